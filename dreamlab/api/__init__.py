@@ -1,0 +1,1 @@
+"""What people type: Lab, Bot and the results that they return."""

@@ -1,0 +1,1 @@
+"""What a dream reads: windows and caps. No store, network or clock."""

@@ -1,0 +1,96 @@
+"""Which messages a dream reads, and how far dreams have read.
+
+A message has a time and an arrival number, which the store counts up. A dream reads a span of
+time as far as the messages had arrived when it began. So a late message needs no mark of its own:
+it lies before the cutoff, and in no span that was read.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from dreamlab.errors import InputError
+
+
+class Span(Struct, frozen=True):
+    """From `start` (None: the beginning) up to and excluding `end`, among arrivals so far."""
+
+    start: datetime | None
+    end: datetime
+    arrivals: int
+
+    def holds(self, created_at: datetime, arrival: int) -> bool:
+        begun = self.start is None or self.start <= created_at
+        return begun and created_at < self.end and arrival <= self.arrivals
+
+
+class Cursor(Struct, frozen=True):
+    """What successful dreams have read."""
+
+    spans: tuple[Span, ...] = ()
+
+    @property
+    def cutoff(self) -> datetime | None:
+        return max((span.end for span in self.spans), default=None)
+
+
+class Window(Struct, frozen=True):
+    """Everything in `span` that none of `already_read` holds."""
+
+    span: Span
+    already_read: tuple[Span, ...] = ()
+    picked: bool = False
+
+    @property
+    def start(self) -> datetime | None:
+        return self.span.start if self.picked else Cursor(self.already_read).cutoff
+
+    @property
+    def end(self) -> datetime:
+        return self.span.end
+
+    def holds(self, created_at: datetime, arrival: int) -> bool:
+        return self.span.holds(created_at, arrival) and not any(
+            span.holds(created_at, arrival) for span in self.already_read
+        )
+
+
+def choose_window(
+    cursor: Cursor,
+    now: datetime,
+    arrivals: int,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Window:
+    """The default window, or the one that a user picked. `since` defaults to the cutoff."""
+    now = _whole_milliseconds(now)
+    if since is None and until is None:
+        # A clock that was set back must not move the cutoff back with it.
+        return Window(Span(None, max(now, cursor.cutoff or now), arrivals), cursor.spans)
+
+    end = min(_whole_milliseconds(until), now) if until else now
+    if since is None:
+        start = cursor.cutoff if cursor.cutoff and cursor.cutoff < end else None
+    elif (start := _whole_milliseconds(since)) >= end:
+        raise InputError(
+            f"The window starts at {since:%Y-%m-%d %H:%M}, which is not before its end at "
+            f"{end.astimezone(since.tzinfo):%Y-%m-%d %H:%M}. Give an earlier start or a later end."
+        )
+    return Window(Span(start, end, arrivals), picked=True)
+
+
+def advance(cursor: Cursor, window: Window, earliest: datetime | None) -> Cursor:
+    """The cursor after a successful dream. `earliest` is the time of the oldest message."""
+    if not window.picked:
+        return Cursor((window.span,))
+    cutoff = cursor.cutoff
+    first_unread = cutoff or earliest
+    leaves_gap = window.start and first_unread and window.start > first_unread
+    if leaves_gap or (cutoff and window.end <= cutoff):
+        return cursor
+    # Only the part past the cutoff counts, so late messages still wait for a default dream.
+    return Cursor((*cursor.spans, Span(cutoff, window.end, window.span.arrivals)))
+
+
+def _whole_milliseconds(moment: datetime) -> datetime:
+    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)

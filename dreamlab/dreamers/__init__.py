@@ -1,0 +1,1 @@
+"""From a digest and a memory to edits: one dreamer a file."""

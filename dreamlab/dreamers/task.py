@@ -1,0 +1,28 @@
+"""What every dreamer is given, and what it gives back."""
+
+from msgspec import Struct
+
+from dreamlab.digest.contents import Digest
+from dreamlab.memory.edits import Edit, apply_edits
+from dreamlab.memory.entries import Memory, month_of
+from dreamlab.records import Persona, Verdict
+
+
+class Task(Struct, frozen=True):
+    persona: Persona
+    memory: Memory
+    cap: int
+    digest: Digest
+
+    def after(self, edits: tuple[Edit, ...]) -> tuple[Memory, tuple[Edit, ...]]:
+        """The memory that these edits would leave, and each edit with its ruling."""
+        months = {message.id: month_of(message.created_at) for message in self.digest.messages}
+        return apply_edits(self.memory, edits, months, month_of(self.digest.clock))
+
+
+class Answer(Struct, frozen=True):
+    """Edits that fit the cap. A proposal without a verdict counts as ignored."""
+
+    edits: tuple[Edit, ...]
+    summary: str
+    verdicts: tuple[Verdict, ...] = ()

@@ -1,0 +1,40 @@
+"""The errors that dreamlab raises on purpose. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DreamlabError(Exception):
+    """The base of every error below."""
+
+
+class InputError(DreamlabError, ValueError):
+    """An argument, a setting or a file that cannot be used as it is."""
+
+
+class NotFoundError(DreamlabError, LookupError):
+    """No workspace, bot, dream or entry goes by that name."""
+
+
+class RefusedError(DreamlabError):
+    """A change that the rules do not allow. Nothing was changed."""
+
+
+class BusyError(RefusedError):
+    """Another dream or process holds what this one needs."""
+
+
+class ModelError(DreamlabError):
+    """A model could not be reached, or gave no usable reply."""
+
+
+class StoreError(DreamlabError):
+    """The DuckDB file could not be read or written."""
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """A sentence that points from a wrong name to the right one."""
+    names = sorted(known)
+    if close := get_close_matches(typed.lower(), names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names[:20])}." if names else "There are none yet."

@@ -1,0 +1,1 @@
+"""Entries, stamps, edits, diffs and the checks on text. No store, network or clock."""

@@ -1,0 +1,117 @@
+"""The edits of a dream or a bot, and the rules that accept or reject each."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreamlab.memory.credentials import holds_credential
+from dreamlab.memory.entries import Entry, Memory, split_stamp
+from dreamlab.memory.injection import scan
+from dreamlab.memory.wording import restates
+from dreamlab.records import Kind
+
+Op = Literal["add", "replace", "confirm", "remove"]
+
+# A fact that is confirmed nightly would otherwise grow every later version.
+_MAX_SOURCES = 20
+
+
+class Edit(Struct, frozen=True):
+    """`targets` are entry ids, `sources` message ids. Several targets of `replace` are merged."""
+
+    op: Op
+    text: str = ""
+    targets: tuple[int, ...] = ()
+    sources: tuple[int, ...] = ()
+    kind: Kind | None = None
+    reason: str = ""
+    # Why the edit was not made. Empty once it is accepted.
+    rejected: str = ""
+
+
+def apply_edits(
+    memory: Memory, edits: Iterable[Edit], months: Mapping[int, str], this_month: str
+) -> tuple[Memory, tuple[Edit, ...]]:
+    """Make the edits in order. Returns the new memory, and each edit with its ruling.
+
+    `months` gives the month of every message that may be cited. The cap is the caller's to check,
+    since only the whole set of edits has to fit.
+    """
+    ruled = []
+    for edit in edits:
+        edit = replace(
+            edit,
+            text=split_stamp(edit.text)[0],
+            sources=tuple(source for source in edit.sources if source in months),
+        )
+        if objection := edit.rejected or _objection(memory, edit):
+            ruled.append(replace(edit, rejected=objection))
+            continue
+        cited = max((months[source] for source in edit.sources), default=None)
+        memory = _edited(memory, edit, cited, this_month)
+        ruled.append(edit)
+    return memory, tuple(ruled)
+
+
+def unsafe(text: str) -> str | None:
+    """Why text from a model or a job may not be kept, if so."""
+    if holds_credential(text):
+        return "it holds a credential"
+    if finding := scan(text):
+        return f"it fails the injection scan: {finding}"
+    return None
+
+
+def _objection(memory: Memory, edit: Edit) -> str | None:
+    targets = () if edit.op == "add" else edit.targets
+    if edit.op != "add" and not targets:
+        return "it names no entry"
+    entries = {entry.id: entry for entry in memory.entries}
+    for target in targets:
+        if target not in entries:
+            return "it names an unknown entry, or one that an earlier edit removed"
+        if entries[target].pinned:
+            return f"it names a pinned entry: {entries[target].text!r}"
+    if edit.op in ("confirm", "remove"):
+        return None
+    if not edit.text:
+        return "it has no text"
+    for entry in memory.entries:
+        if entry.id not in targets and restates(edit.text, entry.text):
+            return f"it repeats an entry: {entry.text!r}"
+    return unsafe(edit.text)
+
+
+def _edited(memory: Memory, edit: Edit, cited: str | None, this_month: str) -> Memory:
+    if edit.op == "add":
+        added = Entry(memory.next_id, edit.text, cited or this_month, edit.kind, _sources([], edit))
+        return Memory((*memory.entries, added), memory.next_id + 1)
+
+    named = [entry for entry in memory.entries if entry.id in edit.targets]
+    successors: dict[int, Entry] = {}
+    if edit.op == "confirm":
+        successors = {entry.id: _renewed([entry], edit, cited or this_month) for entry in named}
+    elif edit.op == "replace":
+        successors = {named[0].id: replace(_renewed(named, edit, cited), text=edit.text)}
+    kept = (e for e in memory.entries if e.id in successors or e.id not in edit.targets)
+    return Memory(tuple(successors.get(entry.id, entry) for entry in kept), memory.next_id)
+
+
+def _renewed(entries: list[Entry], edit: Edit, evidence: str | None) -> Entry:
+    """The first of `entries`, with the newest stamp and the sources of them all."""
+    stamps = [entry.stamp for entry in entries] + [evidence]
+    kinds = [edit.kind] + [entry.kind for entry in entries]
+    return replace(
+        entries[0],
+        stamp=max(filter(None, stamps), default=None),
+        kind=next(filter(None, kinds), None),
+        sources=_sources(entries, edit),
+    )
+
+
+def _sources(entries: list[Entry], edit: Edit) -> tuple[int, ...]:
+    known = [source for entry in entries for source in entry.sources]
+    sources = tuple(dict.fromkeys([*known, *edit.sources]))
+    return sources[:1] + sources[1:][1 - _MAX_SOURCES :]

@@ -1,0 +1,105 @@
+"""Frozen values that every layer shares. All times carry a zone."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Clock = Callable[[], datetime]
+Progress = Callable[[str], None]
+
+Role = Literal["user", "assistant", "tool", "system", "summary"]
+Kind = Literal["user", "project", "feedback", "reference"]
+Author = Literal["user", "bot", "dream", "restore", "import"]
+Action = Literal["add", "replace", "remove", "note"]
+
+SPEECH = ("user", "assistant")
+
+
+def silent(_step: str) -> None:
+    """The `Progress` that shows nothing."""
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    arguments: str
+
+
+class Message(Struct, frozen=True):
+    """One thing in a conversation.
+
+    `user` and `assistant` are speech and nothing else, so a turn that only calls tools has the
+    role `tool`. A compaction summary has the role `summary`.
+    """
+
+    role: Role
+    text: str
+    created_at: datetime
+    speaker: str = ""
+    # Unique among one bot's imported messages, and the same at every import.
+    key: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    # Given by the store.
+    id: int = 0
+
+
+class Log(Struct, frozen=True):
+    """One conversation as a file holds it."""
+
+    name: str
+    messages: tuple[Message, ...]
+    title: str = ""
+    project: str = ""
+    # Keys of messages that the file still holds but that were rewound.
+    withdrawn: tuple[str, ...] = ()
+    # Set where one file holds several independent histories.
+    history: str = ""
+
+
+class Persona(Struct, frozen=True):
+    """What a dream has in view besides memory and digest."""
+
+    name: str
+    soul: str = ""
+    skills: dict[str, str] = {}
+    about_you: str = ""
+
+
+class NoteDay(Struct, frozen=True):
+    day: date
+    text: str
+
+
+class Proposal(Struct, frozen=True):
+    """A change that a job asked for. `old_text` names what to replace or remove."""
+
+    action: Action
+    text: str
+    old_text: str
+    job: str
+    created_at: datetime
+    id: int = 0
+    status: str = "pending"
+    reason: str = ""
+
+
+class Verdict(Struct, frozen=True):
+    proposal_id: int
+    applied: bool
+    reason: str = ""
+
+
+class ModelCall(Struct, frozen=True):
+    """One request to a model, and what came of it. `cost` is None where no price is known."""
+
+    model: str
+    request: str
+    reply: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    seconds: float = 0.0
+    error: str = ""
