@@ -28,6 +28,18 @@ class ModelError(DreamlabError):
     """A model could not be reached, or gave no usable reply."""
 
 
+class CancelledError(DreamlabError):
+    """A person stopped the work."""
+
+
+class DreamError(DreamlabError):
+    """A dream failed and changed nothing. The dream log has it under `dream_id`."""
+
+    def __init__(self, reason: str, dream_id: int = 0) -> None:
+        super().__init__(reason)
+        self.dream_id = dream_id
+
+
 class StoreError(DreamlabError):
     """The DuckDB file could not be read or written."""
 

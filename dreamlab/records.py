@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Clock = Callable[[], datetime]
 Progress = Callable[[str], None]
@@ -57,6 +57,19 @@ class Log(Struct, frozen=True):
     withdrawn: tuple[str, ...] = ()
     # Set where one file holds several independent histories.
     history: str = ""
+
+
+class Profile(Struct, frozen=True):
+    """A bot's settings. A room has only a memory cap and a switch of its own."""
+
+    model: str = "builtin"
+    api_base: str | None = None
+    recipe: str = "hexbot"
+    soul: str = ""
+    skills: dict[str, str] = {}
+    memory_cap: Annotated[int, Meta(ge=1, le=1_000_000)] = 2200
+    exclude: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
+    dreaming: bool = True
 
 
 class Persona(Struct, frozen=True):

@@ -1,0 +1,79 @@
+"""The `json` dreamer: one call, whose reply lists the edits."""
+
+import msgspec
+from msgspec import Struct
+
+from dreamlab.dreamers import wire
+from dreamlab.dreamers.prompt import opening_messages
+from dreamlab.dreamers.repair import ask
+from dreamlab.dreamers.task import Answer, Task
+from dreamlab.memory.entries import fits
+from dreamlab.models.gateway import Gateway
+from dreamlab.models.provider import Json
+from dreamlab.recipe import Recipe
+
+_FORMAT = """\
+Reply with one JSON object and nothing else: {"edits": [...], "summary": "..."}
+Each edit is one of these:
+{"op": "add", "text": "...", "sources": ["m1"]}
+{"op": "replace", "ids": ["e1", "e2"], "text": "...", "sources": ["m1"]}
+{"op": "confirm", "ids": ["e1"], "text": "", "sources": ["m1"]}
+{"op": "remove", "ids": ["e1"], "text": ""}
+"ids" are entries and "sources" are the messages that show it. An edit may also have a short \
+"reason" and a "kind": user, project, feedback or reference. Entries that you do not name stay. \
+The summary tells the user in a few sentences what you changed and why."""
+
+_VERDICTS = """
+Also give a verdict on each proposal, and make the edit for any that you apply:
+"proposals": [{"id": "p1", "verdict": "applied" or "ignored", "reason": "..."}]"""
+
+
+class _Reply(Struct):
+    edits: list[wire.WireEdit]
+    summary: str | None = None
+    proposals: list[wire.WireVerdict] | None = None
+
+
+def opening(recipe: Recipe, task: Task) -> list[Json]:
+    return opening_messages(recipe, task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
+
+
+def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
+    return ask(
+        gateway,
+        opening(recipe, task),
+        _schema(recipe, task),
+        lambda text: _read(text, task),
+        recipe.reply.repairs,
+    )
+
+
+def _schema(recipe: Recipe, task: Task) -> Json:
+    bounds = recipe.reply
+    fields = {
+        "edits": {"type": "array", "items": wire.edit_schema(bounds), "maxItems": bounds.max_edits},
+        "summary": wire.bounded_text(bounds.summary_chars),
+    }
+    if count := len(task.digest.proposals):
+        verdict = wire.verdict_schema(bounds)
+        fields["proposals"] = {"type": "array", "items": verdict, "maxItems": count}
+    return wire.object_schema(list(fields), **fields)
+
+
+def _read(text: str, task: Task) -> Answer:
+    try:
+        reply = msgspec.convert(wire.json_object(text), _Reply)
+    except msgspec.ValidationError as error:
+        raise wire.UnusableReplyError(f"its JSON has the wrong shape ({error})") from None
+    if len(reply.edits) > wire.MOST_EDITS:
+        raise wire.UnusableReplyError(f"it has more than {wire.MOST_EDITS} edits")
+    entry_ids = [entry.id for entry in task.memory.entries]
+    message_ids = [message.id for message in task.digest.messages]
+    edits = tuple(edit.resolve(entry_ids, message_ids) for edit in reply.edits)
+    after, _ = task.after(edits)
+    if not fits(task.memory, after, task.cap):
+        raise wire.UnusableReplyError(
+            f"it would leave {after.size:,} characters of memory, over the cap of {task.cap:,}"
+        )
+    verdicts = wire.resolve_verdicts(reply.proposals or (), task.digest)
+    return Answer(edits, reply.summary or "", verdicts)

@@ -1,0 +1,125 @@
+"""Edits and verdicts as a model writes them, with local names such as e1, m4 and p2."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+
+from dreamlab.digest.contents import Digest
+from dreamlab.memory.edits import Edit, Op
+from dreamlab.models.provider import Json
+from dreamlab.recipe import ReplySettings
+from dreamlab.records import Kind, Verdict
+
+Refs = list[str | int] | str | int | None
+
+# Far past any real reply. Each edit is checked against every entry.
+MOST_EDITS = 1000
+
+_OPS: dict[str, Op] = {op: op for op in get_args(Op)}
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+
+
+class UnusableReplyError(Exception):
+    """Says why, in words that both the model and the dream log get."""
+
+
+class WireEdit(Struct):
+    op: str
+    text: str | None = None
+    ids: Refs = None
+    id: Refs = None
+    sources: Refs = None
+    kind: str | None = None
+    reason: str | None = None
+
+    def resolve(self, entry_ids: Sequence[int], message_ids: Sequence[int]) -> Edit:
+        if not (op := _OPS.get(self.op.strip().lower())):
+            raise UnusableReplyError(f"{self.op[:40]!r} is not one of {', '.join(_OPS)}")
+        named = {} if op == "add" else _resolve(self.ids or self.id, "e", entry_ids)
+        unknown = [str(ref)[:40] for ref, entry_id in named.items() if entry_id is None]
+        return Edit(
+            op,
+            self.text or "",
+            tuple(filter(None, named.values())),
+            tuple(filter(None, _resolve(self.sources, "m", message_ids).values())),
+            _KINDS.get((self.kind or "").lower()),
+            self.reason or "",
+            f"it names an unknown entry: {', '.join(unknown)}" if unknown else "",
+        )
+
+
+class WireVerdict(Struct):
+    id: str | int
+    verdict: str
+    reason: str | None = None
+
+
+def resolve_verdicts(verdicts: Sequence[WireVerdict], digest: Digest) -> tuple[Verdict, ...]:
+    proposal_ids = [proposal.id for proposal in digest.proposals]
+    return tuple(
+        Verdict(proposal_id, each.verdict.lower() == "applied", each.reason or "")
+        for each in verdicts
+        if (proposal_id := _resolve(each.id, "p", proposal_ids)[each.id])
+    )
+
+
+def json_object(text: str) -> Any:
+    """The JSON in a reply, without the reasoning, code fence or remarks around it."""
+    if text.lstrip().startswith("<think>"):
+        text = text.partition("</think>")[2]
+    if not text.strip():
+        raise UnusableReplyError("it is empty")
+    try:
+        return msgspec.json.decode(text[text.index("{") : text.rindex("}") + 1])
+    except (ValueError, RecursionError) as error:
+        detail = f" ({error})" if isinstance(error, msgspec.DecodeError) else ""
+        raise UnusableReplyError(f"it cannot be parsed as one JSON object{detail}") from None
+
+
+def edit_schema(bounds: ReplySettings) -> Json:
+    return object_schema(
+        ["op", "text"],
+        op={"type": "string", "enum": list(_OPS)},
+        text=bounded_text(bounds.entry_chars),
+        ids=_refs(),
+        sources=_refs(),
+        kind={"type": "string", "enum": list(_KINDS)},
+        reason=bounded_text(bounds.entry_chars),
+    )
+
+
+def verdict_schema(bounds: ReplySettings) -> Json:
+    return object_schema(
+        ["id", "verdict"],
+        id=bounded_text(8),
+        verdict={"type": "string", "enum": ["applied", "ignored"]},
+        reason=bounded_text(bounds.entry_chars),
+    )
+
+
+def bounded_text(characters: int) -> Json:
+    return {"type": "string", "maxLength": characters}
+
+
+def _refs() -> Json:
+    return {"type": "array", "items": bounded_text(8), "maxItems": 8}
+
+
+def object_schema(required: list[str], **properties: Json) -> Json:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
+
+
+def _resolve(refs: Refs, prefix: str, ids: Sequence[int]) -> dict[str | int, int | None]:
+    resolved = {}
+    for ref in refs if isinstance(refs, list) else [] if refs is None else [refs]:
+        found = re.fullmatch(rf"{prefix}?(\d{{1,9}})", str(ref).strip().lower())
+        resolved[ref] = ids[int(found[1]) - 1] if found and 0 < int(found[1]) <= len(ids) else None
+    return resolved

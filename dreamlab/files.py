@@ -1,0 +1,73 @@
+"""Reading the text and settings files that people edit, and writing files whole."""
+
+import os
+import tempfile
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from dreamlab.errors import InputError, suggest
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+MAX_TEXT_BYTES = 1_000_000
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TEXT_BYTES + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES:,} characters.")
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def to_settings(data: Mapping[str, Any], kind: type[S], source: object) -> S:
+    """`data` as a `kind`, or an error that names the key at fault."""
+    _refuse_unknown_keys(data, kind, source)
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        problem, _, key = str(error).partition(" - at `$.")
+        where = f"{source}, key {key.rstrip('`')!r}" if key else source
+        raise InputError(f"{where}: {problem.rstrip('.')}.") from None
+
+
+def _refuse_unknown_keys(
+    data: Mapping[str, Any], kind: type[msgspec.Struct], source: object, table: str = ""
+) -> None:
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    for key, value in data.items():
+        if key not in types:
+            raise InputError(f"{source}: unknown key {table + key!r}. {suggest(key, types)}")
+        if isinstance(value, Mapping) and isinstance(types[key], msgspec.StructMeta):
+            _refuse_unknown_keys(value, types[key], source, f"{table}{key}.")  # type: ignore[arg-type]
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """A reader sees the old file or the new one, and only its owner can read it."""
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,73 @@
+"""Changes that a person makes. They get no stamp, and no scan: the memory is theirs."""
+
+from collections import defaultdict, deque
+
+from msgspec.structs import replace
+
+from dreamlab.errors import InputError, NotFoundError
+from dreamlab.memory.entries import Entry, Memory, split_stamp
+
+
+def find_entry(memory: Memory, wanted: int | str) -> Entry:
+    """The entry with this id, this text, or (if there is just one) this text in it."""
+    if isinstance(wanted, int):
+        found = [entry for entry in memory.entries if entry.id == wanted]
+    else:
+        text = split_stamp(wanted)[0].casefold()
+        found = [entry for entry in memory.entries if text and text in entry.text.casefold()]
+        found = [entry for entry in found if entry.text.casefold() == text][:1] or found
+    if not found:
+        raise NotFoundError(f"No entry matches {wanted!r}.")
+    if len(found) > 1:
+        raise InputError(f"{len(found)} entries hold {wanted!r}. Give more of the text.")
+    return found[0]
+
+
+def rewritten(memory: Memory, text: str) -> Memory:
+    """The memory that `text` spells out, one entry a line.
+
+    A line that was there before stays the same entry, with its stamp, pin and sources.
+    """
+    known: dict[str, deque[Entry]] = defaultdict(deque)
+    for entry in memory.entries:
+        known[entry.text].append(entry)
+    entries, next_id = [], memory.next_id
+    for line, stamp in map(split_stamp, text.splitlines()):
+        if known[line]:
+            entry = known[line].popleft()
+            entries.append(replace(entry, stamp=stamp or entry.stamp))
+        elif line:
+            entries.append(Entry(next_id, line, stamp))
+            next_id += 1
+    return Memory(tuple(entries), next_id)
+
+
+def added(memory: Memory, text: str) -> Memory:
+    entry = Entry(memory.next_id, *_entry_line(text))
+    return Memory((*memory.entries, entry), memory.next_id + 1)
+
+
+def reworded(memory: Memory, wanted: int | str, text: str) -> Memory:
+    entry = find_entry(memory, wanted)
+    line, stamp = _entry_line(text)
+    return _swapped(memory, replace(entry, text=line, stamp=stamp))
+
+
+def pinned(memory: Memory, wanted: int | str, pin: bool) -> Memory:
+    return _swapped(memory, replace(find_entry(memory, wanted), pinned=pin))
+
+
+def removed(memory: Memory, wanted: int | str) -> Memory:
+    gone = find_entry(memory, wanted)
+    return replace(memory, entries=tuple(entry for entry in memory.entries if entry is not gone))
+
+
+def _swapped(memory: Memory, new: Entry) -> Memory:
+    return replace(memory, entries=tuple(new if old.id == new.id else old for old in memory.entries))
+
+
+def _entry_line(text: str) -> tuple[str, str | None]:
+    line, stamp = split_stamp(text)
+    if not line:
+        raise InputError("An entry needs some text.")
+    return line, stamp

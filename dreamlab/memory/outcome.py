@@ -1,0 +1,37 @@
+"""What a dream came to, before anything is committed."""
+
+from msgspec import Struct
+
+from dreamlab.memory.diff import Diff, diff
+from dreamlab.memory.edits import Edit
+from dreamlab.memory.entries import Memory
+from dreamlab.records import Verdict
+
+
+class Outcome(Struct, frozen=True):
+    before: Memory
+    after: Memory
+    summary: str = ""
+    edits: tuple[Edit, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    # It cuts so much that a person should look first.
+    drastic: bool = False
+
+    @property
+    def rejected(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.rejected]
+
+    @property
+    def diff(self) -> Diff:
+        merges = [
+            edit.targets
+            for edit in self.edits
+            if edit.op == "replace" and len(edit.targets) > 1 and not edit.rejected
+        ]
+        return diff(self.before, self.after, merges=merges)
+
+
+def is_drastic(before: Memory, after: Memory, entries: int, share: float) -> bool:
+    """Whether a memory of at least `entries` entries keeps under `share` of its text."""
+    had, keeps = (sum(len(entry.text) for entry in side.entries) for side in (before, after))
+    return len(before.entries) >= entries and keeps < had * share

@@ -1,0 +1,104 @@
+"""A model's limits and prices, found without importing litellm, which takes seconds."""
+
+import os
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from dreamlab.recipe import ModelSettings
+
+# Ollama reserves memory for the whole context, so a model's full length is too much to ask for.
+_OLLAMA_CONTEXT = 32_768
+_ollama_lengths: dict[tuple[str, str], int] = {}
+
+
+class ModelInfo(Struct, frozen=True):
+    """Prices are in dollars a token. None means unknown."""
+
+    context: int | None
+    max_output: int
+    input_price: float | None
+    output_price: float | None
+    takes_schema: bool
+
+    @property
+    def input_room(self) -> int | None:
+        return self.context and self.context - self.max_output
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return input_tokens * self.input_price + output_tokens * self.output_price
+
+
+def ollama_name(model: str) -> str | None:
+    provider, _, name = model.partition("/")
+    return name if provider in ("ollama", "ollama_chat") else None
+
+
+def ollama_base(settings: ModelSettings) -> str:
+    base = settings.api_base or os.environ.get("OLLAMA_API_BASE") or "http://localhost:11434"
+    return base.rstrip("/")
+
+
+def look_up(settings: ModelSettings) -> ModelInfo:
+    """What is known of the model. The recipe's own figures come first."""
+    model = settings.name or ""
+    if name := ollama_name(model):
+        listed = _ollama_listing(name, settings)
+    else:
+        table = _litellm_table()
+        listed = table.get(model) or table.get(model.partition("/")[2]) or {}
+
+    def price(per_million: float | None, key: str) -> float | None:
+        return listed.get(key) if per_million is None else per_million / 1e6
+
+    contexts = (settings.context_tokens, listed.get("max_input_tokens"))
+    context = min(filter(None, contexts), default=None) if name else contexts[0] or contexts[1]
+    outputs = (settings.max_tokens, listed.get("max_output_tokens"), context and context // 4)
+    schema_works = settings.structured == "auto" and listed.get("supports_response_schema", False)
+    return ModelInfo(
+        context,
+        min(filter(None, outputs)),
+        price(settings.input_price, "input_cost_per_token"),
+        price(settings.output_price, "output_cost_per_token"),
+        settings.structured == "always" or schema_works,
+    )
+
+
+@cache
+def _litellm_table() -> dict[str, dict[str, Any]]:
+    spec = find_spec("litellm")
+    assert spec and spec.origin
+    table = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
+    return msgspec.json.decode(table.read_bytes(), type=dict[str, dict[str, Any]])
+
+
+def _ollama_listing(name: str, settings: ModelSettings) -> dict[str, Any]:
+    asked = settings.context_tokens or _OLLAMA_CONTEXT
+    length = _ollama_length(ollama_base(settings), name)
+    return {
+        "max_input_tokens": min(asked, length or settings.context_tokens or 8192),
+        "input_cost_per_token": 0.0,
+        "output_cost_per_token": 0.0,
+        "supports_response_schema": True,
+    }
+
+
+def _ollama_length(base: str, name: str) -> int | None:
+    """The context that the model was trained for. A server in trouble is the call's to report."""
+    import httpx
+
+    if (base, name) not in _ollama_lengths:
+        try:
+            shown = httpx.post(f"{base}/api/show", json={"model": name}, timeout=5).json()
+            facts = shown["model_info"]
+            length = facts[f"{facts['general.architecture']}.context_length"]
+            _ollama_lengths[base, name] = int(length)
+        except (httpx.HTTPError, ValueError, LookupError, TypeError):
+            return None
+    return _ollama_lengths[base, name]

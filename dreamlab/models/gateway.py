@@ -1,0 +1,164 @@
+"""Model calls within a budget, with timeouts, retries and an account of each."""
+
+import threading
+import time
+from concurrent.futures import Future, wait
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from dreamlab.errors import CancelledError, ModelError
+from dreamlab.models import provider
+from dreamlab.models.catalogue import ModelInfo, look_up
+from dreamlab.models.failures import explain, without_secrets
+from dreamlab.models.provider import Json, Reply
+from dreamlab.models.tokens import estimate_tokens
+from dreamlab.recipe import Budget, ModelSettings
+from dreamlab.records import ModelCall, Progress, silent
+
+# A server that asks for a longer wait is better tried again by the next dream.
+LONGEST_WAIT = 120.0
+FIRST_BACKOFF = 0.5
+_TOKENS_PER_MESSAGE = 8
+
+
+def request_tokens(messages: list[Json], tools: list[Json] | None = None) -> int:
+    texts = [f"{m.get('content') or ''}{m.get('tool_calls') or ''}" for m in messages]
+    return estimate_tokens("".join(texts) + str(tools or "")) + _TOKENS_PER_MESSAGE * len(messages)
+
+
+class Gateway:
+    """The calls of one dream. `calls` holds every request that went out, failed ones too."""
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        budget: Budget,
+        progress: Progress = silent,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        self.settings = settings
+        self.budget = budget
+        self.calls: list[ModelCall] = []
+        self._progress = progress
+        self._cancel = cancel or threading.Event()
+
+    @cached_property
+    def info(self) -> ModelInfo:
+        return look_up(self.settings)
+
+    def fits(self, messages: list[Json], tools: list[Json] | None = None) -> bool:
+        room = self.info.input_room
+        return room is None or request_tokens(messages, tools) <= room
+
+    def complete(
+        self, messages: list[Json], schema: Json | None = None, tools: list[Json] | None = None
+    ) -> Reply:
+        tokens = request_tokens(messages, tools)
+        if self.info.input_room is not None and tokens > self.info.input_room:
+            raise ModelError(
+                f"A request of about {tokens:,} tokens does not fit the {self.info.input_room:,} "
+                f"that {self.settings.name} has room for: use a model with a larger context."
+            )
+        request = provider.compose(self.settings, self.info, messages, schema, tools)
+        retries = 0
+        while True:
+            self.require_budget(1, tokens)
+            where = self._connection
+            self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
+            started = time.perf_counter()
+            try:
+                reply = self._priced(self._send(request, where))
+            except CancelledError as error:
+                self._record(request, started, error=str(error))
+                raise
+            except Exception as error:  # litellm also lets plain Python errors through.
+                failure = explain(error, self.settings)
+                self._record(request, started, error=failure.sentence)
+                pause = failure.retry_after
+                if pause is None:
+                    pause = FIRST_BACKOFF * 2**retries
+                if not failure.passing or retries == self.settings.retries or pause > LONGEST_WAIT:
+                    raise ModelError(failure.sentence) from None
+                retries += 1
+                self._progress(f"Trying again in {pause:g} s: {failure.sentence}")
+                self._cancel.wait(pause)
+            else:
+                self._record(request, started, reply)
+                return reply
+
+    def require_budget(self, calls: int, input_tokens: int) -> None:
+        """Refuse calls that could pass the budget if their replies were of the greatest length."""
+        output_tokens = calls * self.info.max_output
+        tokens = sum(call.input_tokens + call.output_tokens for call in self.calls)
+        cost = sum(call.cost or 0 for call in self.calls)
+        needs = {
+            "calls": len(self.calls) + calls,
+            "tokens": tokens + input_tokens + output_tokens,
+            "cost": cost + (self.info.price(input_tokens, output_tokens) or 0),
+        }
+        for key, need in needs.items():
+            if need > (cap := getattr(self.budget, key)):
+                raise ModelError(
+                    f"Going on could bring this dream's {key} to {round(need, 4):,}, over the "
+                    f"budget of {cap:,}: raise the recipe's budget.{key}, or pick a shorter window."
+                )
+
+    @cached_property
+    def _connection(self) -> Json:
+        if not provider.is_loaded():
+            self._progress("Loading litellm")
+        return provider.connection(self.settings)
+
+    def _send(self, request: Json, where: Json) -> Reply:
+        """On a thread, as litellm's timeout restarts with every byte and cannot be cancelled."""
+        outcome: Future[Reply] = Future()
+
+        def call() -> None:
+            try:
+                outcome.set_result(provider.send(request, where, self.settings.timeout))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        deadline = time.monotonic() + self.settings.timeout
+        if not self._cancel.is_set():
+            threading.Thread(target=call, daemon=True).start()
+        while not self._cancel.is_set():
+            if wait([outcome], timeout=0.1).done:
+                return outcome.result()
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        raise CancelledError("It was cancelled.")
+
+    def _priced(self, reply: Reply) -> Reply:
+        """litellm's figure knows of cached and reasoning tokens, unless the recipe sets prices."""
+        cost = self.info.price(reply.input_tokens, reply.output_tokens)
+        if self.settings.input_price is None and reply.cost:
+            cost = reply.cost
+        calls = [replace(c, arguments=without_secrets(c.arguments)) for c in reply.tool_calls]
+        return replace(reply, text=without_secrets(reply.text), tool_calls=tuple(calls), cost=cost)
+
+    def _record(
+        self, request: Json, started: float, reply: Reply | None = None, error: str = ""
+    ) -> None:
+        reply = reply or Reply("")
+        said = reply.text
+        if reply.tool_calls:
+            said = msgspec.json.encode({"content": said, "tool_calls": reply.tool_calls}).decode()
+        self.calls.append(
+            ModelCall(
+                request["model"],
+                msgspec.json.encode(request).decode(),
+                said,
+                reply.input_tokens,
+                reply.output_tokens,
+                reply.cost,
+                time.perf_counter() - started,
+                error,
+            )
+        )
+
+    def mark_unusable(self, reason: str) -> None:
+        """Put beside the last reply why it was of no use."""
+        self.calls[-1] = replace(self.calls[-1], error=reason)

@@ -1,0 +1,193 @@
+"""A recipe: the one immutable value that decides a dream.
+
+`recipes/hexbot.toml` documents every key and holds its default.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dreamlab.errors import InputError, NotFoundError, suggest
+from dreamlab.files import read_toml, to_settings, write_atomically
+from dreamlab.templates import check_template
+
+BUILTIN = "builtin"
+DEFAULT_RECIPE = "hexbot"
+SHIPPED_RECIPES = Path(__file__).parent / "recipes"
+
+VARIABLES = {
+    "bot": "the bot's name",
+    "soul": "who the bot is",
+    "skills": "a mapping from each skill's name to its text",
+    "about_you": "the workspace's About you text",
+    "memory": "the entries as JSON, one a line, with the ids that edits name",
+    "used": "the memory's size in characters",
+    "cap": "the memory's cap in characters",
+    "today": "the date of the window's end",
+    "digest": "notes, proposals and conversations as JSON",
+    "reply_format": "how to answer in the recipe's protocol",
+}
+
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+Positive = Annotated[int, Meta(ge=1, le=10**9)]
+Amount = Annotated[float, Meta(ge=0, le=10**9)]
+
+
+class ModelSettings(Struct, frozen=True):
+    max_tokens: Positive
+    timeout: Annotated[float, Meta(gt=0, le=86_400)]
+    retries: Annotated[int, Meta(ge=0, le=10)]
+    structured: Literal["auto", "always", "never"]
+    name: str | None = None
+    api_base: str | None = None
+    temperature: Amount | None = None
+    context_tokens: Positive | None = None
+    input_price: Amount | None = None
+    output_price: Amount | None = None
+
+    def __post_init__(self) -> None:
+        check_api_base(self.api_base)
+
+
+class ReplySettings(Struct, frozen=True):
+    protocol: Literal["json"]
+    repairs: Count
+    max_edits: Positive
+    entry_chars: Positive
+    summary_chars: Positive
+    hold_entries: Positive
+    hold_share: Annotated[float, Meta(ge=0, le=1)]
+
+
+class Budget(Struct, frozen=True):
+    calls: Positive
+    tokens: Positive
+    cost: Amount
+
+
+class DigestCaps(Struct, frozen=True):
+    total_bytes: Annotated[int, Meta(ge=300, le=10**9)]
+    notes_bytes: Count
+    proposals: Count
+    proposals_bytes: Count
+    conversation_chars: Annotated[int, Meta(ge=100, le=10**9)]
+    transcript_chars: Count
+    summary_chars: Count
+    title_chars: Positive
+    conversations: Count
+    sweep: bool
+
+
+class Recipe(Struct, frozen=True):
+    """Load one with `Recipe.load` or `lab.recipe`, and derive others with `change`."""
+
+    name: str
+    prompt: str
+    input: str
+    model: ModelSettings
+    reply: ReplySettings
+    budget: Budget
+    digest: DigestCaps
+
+    @classmethod
+    def load(cls, recipe: str | Path = DEFAULT_RECIPE, folder: Path | None = None) -> "Recipe":
+        """Read a recipe file, or find a recipe by name in `folder` or among the shipped ones."""
+        path = _locate(recipe, folder)
+        return _build(_merged(_defaults(), read_toml(path)) | {"name": path.stem}, path)
+
+    def change(self, **changes: Any) -> "Recipe":
+        """A copy with other values: `change(prompt="...", digest={"total_bytes": 9000})`."""
+        return _build(_merged(msgspec.to_builtins(self), changes), f"Recipe {self.name!r}")
+
+    def save(self, path: str | Path) -> None:
+        import tomlkit
+
+        def table(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: item(value) for key, value in values.items() if value is not None}
+
+        def item(value: Any) -> Any:
+            if isinstance(value, str) and "\n" in value and "\r" not in value:
+                return tomlkit.string(value, multiline=True)
+            return table(value) if isinstance(value, dict) else value
+
+        write_atomically(Path(path), tomlkit.dumps(table(self._contents())))
+
+    @property
+    def hash(self) -> str:
+        """Of everything but the name."""
+        encoded = msgspec.json.encode(self._contents(), order="sorted")
+        return hashlib.sha256(encoded).hexdigest()[:12]
+
+    def _contents(self) -> dict[str, Any]:
+        return {key: value for key, value in msgspec.to_builtins(self).items() if key != "name"}
+
+    def __repr__(self) -> str:
+        return f"<Recipe {self.name} {self.hash}>"
+
+
+def stored_recipe(values: Mapping[str, Any]) -> Recipe:
+    """A recipe from the dream log, which may be older than some of today's keys."""
+    return msgspec.convert(_merged(_defaults(), values), Recipe)
+
+
+def recipe_files(folder: Path | None) -> dict[str, Path]:
+    folders = filter(None, (SHIPPED_RECIPES, folder))
+    return {path.stem: path for each in folders for path in sorted(each.glob("*.toml"))}
+
+
+def check_api_base(url: str | None) -> None:
+    if not url:
+        return
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise InputError("api_base must be a URL such as http://localhost:11434.")
+    if "@" in parts.netloc or parts.query:
+        raise InputError(
+            "api_base is logged, so it may hold no password or query. "
+            "Put the key in the provider's environment variable."
+        )
+
+
+def _locate(recipe: str | Path, folder: Path | None) -> Path:
+    known = recipe_files(folder)
+    if str(recipe) in known:
+        return known[str(recipe)]
+    if (path := Path(recipe).expanduser()).is_file():
+        return path
+    raise NotFoundError(f"There is no recipe {str(recipe)!r}. {suggest(path.stem, known)}")
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return read_toml(SHIPPED_RECIPES / f"{DEFAULT_RECIPE}.toml")
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        if key == "model" and isinstance(value, str):
+            value = {"name": value}
+        both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = {**base[key], **value} if both_tables else value
+    return merged
+
+
+def _build(values: Mapping[str, Any], source: object) -> Recipe:
+    recipe = to_settings(values, Recipe, source)
+    try:
+        used = check_template("prompt", recipe.prompt, VARIABLES)
+        used |= check_template("input", recipe.input, VARIABLES)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    if "digest" not in used:
+        raise InputError(
+            f"{source}: neither 'prompt' nor 'input' uses {{{{ digest }}}}, "
+            "so the model would have nothing to read."
+        )
+    return recipe

@@ -1,0 +1,122 @@
+"""The folder that holds settings, store, recipes, notebooks and runs."""
+
+import hashlib
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from dreamlab.errors import InputError, NotFoundError, StoreError
+from dreamlab.files import read_toml, to_settings, write_atomically
+from dreamlab.times import find_zone
+
+SETTINGS_FILE = "dreamlab.toml"
+PACKAGE = Path(__file__).parent
+# A wheel carries `notebooks/` and `data/` inside the package; a checkout has them beside it.
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
+
+_NEW_SETTINGS = """\
+# Dates that you type, month stamps and schedules are in this zone.
+timezone = "{zone}"
+
+# Whether dreams start by themselves. "Dream now" always works.
+dreaming = true
+"""
+
+
+class Settings(Struct, frozen=True):
+    timezone: str
+    dreaming: bool = True
+
+
+class Workspace:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.store_file = home / "dreamlab.duckdb"
+        self.recipes = home / "recipes"
+        self.notebooks = home / "notebooks"
+        self.runs = home / "runs"
+        self.locks = home / ".locks"
+
+    @classmethod
+    def find(cls, home: str | Path | None = None) -> "Workspace":
+        """The workspace at `home`, else at DREAMLAB_HOME, else at or above the current folder."""
+        if named := home or os.environ.get("DREAMLAB_HOME"):
+            return cls(Path(named).expanduser().resolve())
+        here = Path.cwd()
+        for folder in (here, *here.parents):
+            if (folder / SETTINGS_FILE).is_file():
+                return cls(folder)
+        raise NotFoundError(
+            "There is no workspace here. Make one with `dreamlab init`, "
+            "or name one with --home or DREAMLAB_HOME."
+        )
+
+    @property
+    def exists(self) -> bool:
+        return (self.home / SETTINGS_FILE).is_file()
+
+    @property
+    def settings(self) -> Settings:
+        """Read each time, so that a long-running process follows edits."""
+        path = self.home / SETTINGS_FILE
+        return to_settings(read_toml(path), Settings, path)
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return find_zone(self.settings.timezone)
+
+    def create(self, timezone: str | None = None) -> None:
+        """Make whatever is missing. `timezone` defaults to the machine's."""
+        if self.exists:
+            if timezone and find_zone(timezone).key != self.zone.key:
+                raise InputError(
+                    f"{self.home} is a workspace in {self.zone.key} already. "
+                    f"To change its zone, edit {SETTINGS_FILE}."
+                )
+            return
+        zone = find_zone(timezone) if timezone else _machine_zone()
+        try:
+            self.home.mkdir(parents=True, exist_ok=True)
+            # A folder with other things in it keeps its mode; what dreamlab puts there is private.
+            if not any(self.home.iterdir()):
+                self.home.chmod(0o700)
+            self.install_shipped_files()
+            write_atomically(self.home / SETTINGS_FILE, _NEW_SETTINGS.format(zone=zone.key))
+        except OSError as error:
+            raise StoreError(f"Cannot make a workspace at {self.home}: {error.strerror}.") from None
+
+    def install_shipped_files(self) -> None:
+        """Bring in the current recipes and notebooks, but never over one that was changed."""
+        for folder in (self.recipes, self.notebooks, self.runs, self.locks):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        ledger_file = self.home / ".shipped.json"
+        before = json.loads(ledger_file.read_bytes()) if ledger_file.exists() else {}
+        ledger = dict(before)
+        for source in (*PACKAGE.glob("recipes/*.toml"), *SHIPPED.glob("notebooks/*.ipynb")):
+            name = f"{source.parent.name}/{source.name}"
+            target = self.home / name
+            outdated = ledger.get(name) != _fingerprint(source)
+            if not target.exists() or (outdated and _fingerprint(target) == ledger.get(name)):
+                write_atomically(target, source.read_bytes())
+                ledger[name] = _fingerprint(source)
+        if ledger != before:
+            write_atomically(ledger_file, json.dumps(ledger, indent=1))
+
+
+def _fingerprint(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _machine_zone() -> ZoneInfo:
+    import tzlocal
+
+    try:
+        return find_zone(tzlocal.get_localzone_name() or "UTC")
+    except (LookupError, ValueError):
+        raise InputError(
+            "Cannot tell this machine's time zone. Give one: `dreamlab init --timezone ZONE`."
+        ) from None
