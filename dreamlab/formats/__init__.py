@@ -1,0 +1,15 @@
+"""Log files in, conversations out.
+
+A format is one module that fits `Format`, listed in `FORMATS`. Whatever the format:
+
+- `user` and `assistant` messages are speech, and never blank. Reasoning is dropped.
+- A message has the same key at every import, and a time with a zone.
+- No string holds a lone surrogate.
+- A bad file or line never raises. It is reported as a `Skip`, and the rest is read.
+"""
+
+from dreamlab.formats.discovery import log_files
+from dreamlab.formats.reading import FORMATS, Reading
+from dreamlab.formats.source import Skip
+
+__all__ = ["FORMATS", "Reading", "Skip", "log_files"]

@@ -1,0 +1,142 @@
+"""OpenAI-style messages: an array, `{"messages": [...]}`, or lines of either or of messages."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, convert
+from msgspec.structs import replace
+
+from dreamlab.formats.blocks import Block, as_text, output_text, paragraphs, sort_blocks
+from dreamlab.formats.json_file import FAULTS, explain
+from dreamlab.formats.naming import Namer
+from dreamlab.formats.source import ANY_JSON, UNDATED, Source
+from dreamlab.records import Log, Message, Role, ToolCall
+
+_ROLES: dict[str, Role] = {
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "system": "system",
+    "developer": "system",
+    "tool": "tool",
+    "function": "tool",
+}
+_SESSION_FIELDS = ("session_id", "conversation_id", "sessionId")
+_TIME_FIELDS = ("timestamp", "created_at", "time", "createdAt")
+# Other formats have `role` and `content` too, but hide injected or withdrawn text among them.
+_FOREIGN_SHAPES = (
+    {"record_type"},  # Early Codex
+    {"id", "timestamp", "instructions"},  # Its header
+    {"session_id", "role", "active"},  # Rows of Hermes's database
+)
+_REASONING = re.compile(r"\A<(think|thinking)>.*?(?:</\1>|\Z)\s*", re.DOTALL)
+
+
+class _Function(Struct):
+    name: str = ""
+    arguments: Any = None
+
+
+class _Call(_Function):
+    id: str | None = None
+    function: _Function | None = None
+
+
+class _Turn(Struct):
+    role: str
+    content: Any = None
+    name: str | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+    function_call: _Call | None = None
+    tool_call_id: str | None = None
+
+
+def recognises(source: Source) -> bool:
+    objects = [record for record in source.head if isinstance(record, dict)]
+    if any(record.keys() >= shape for record in objects for shape in _FOREIGN_SHAPES):
+        return False
+    turns = (turn for record in source.head for turn in _turns(record) or [record])
+    return any(isinstance(turn, dict) and turn.keys() >= {"role", "content"} for turn in turns)
+
+
+def read(source: Source) -> Iterator[Log]:
+    namer = Namer(source.stem)
+    loose: dict[str, list[Message]] = defaultdict(list)
+    for line, record in source.records(ANY_JSON):
+        if (turns := _turns(record)) is not None:
+            yield _conversation(record, turns, line, namer, source)
+        elif messages := _read_turn(record, line, source):
+            loose[as_text(_field(record, _SESSION_FIELDS))] += messages
+    for name, messages in loose.items():
+        yield _log(name, messages, UNDATED, namer, source)
+
+
+def _turns(record: object) -> list[Any] | None:
+    """The messages of a record that is a whole conversation."""
+    turns = record.get("messages") if isinstance(record, dict) else record
+    return turns if isinstance(turns, list) else None
+
+
+def _field(record: object, names: tuple[str, ...]) -> object:
+    """The value under the first of `names` that has one."""
+    if not isinstance(record, dict):
+        return None
+    return next((record[name] for name in names if record.get(name) not in (None, "")), None)
+
+
+def _conversation(record: object, turns: list[Any], line: int, namer: Namer, source: Source) -> Log:
+    messages = [message for turn in turns for message in _read_turn(turn, line, source)]
+    name = as_text(_field(record, ("id", *_SESSION_FIELDS)))
+    started = source.time(_field(record, (*_TIME_FIELDS, "session_start", "created")), line)
+    log = _log(name, messages, started, namer, source)
+    return replace(log, title=as_text(_field(record, ("title",))))
+
+
+def _log(
+    name: str, messages: list[Message], started: datetime, namer: Namer, source: Source
+) -> Log:
+    log = namer.by_id(name, messages) if name.strip() else namer.by_content(messages)
+    return replace(log, messages=source.dated(list(log.messages), started))
+
+
+def _read_turn(record: Any, line: int, source: Source) -> list[Message]:
+    try:
+        turn = convert(record, _Turn)
+        if not record.keys() & {"content", "tool_calls", "function_call", "refusal"}:
+            raise ValueError("a message without `content`")
+        return _messages(turn, source.time(_field(record, _TIME_FIELDS), line))
+    except FAULTS as fault:
+        source.skip(line, explain(fault))
+        return []
+
+
+def _messages(turn: _Turn, time: datetime) -> list[Message]:
+    role, speaker = _role(turn.role), turn.name or ""
+    if role == "tool":
+        output = output_text(turn.content)
+        return [Message(role, output, time, speaker, tool_call_id=turn.tool_call_id or "")]
+    content = sort_blocks(convert(turn.refusal or turn.content, str | list[Block] | None))
+    messages = [Message("tool", text, time, tool_call_id=call) for call, text in content.results]
+    text, calls = paragraphs(content.texts), (*content.calls, *_calls(turn))
+    if role == "assistant":
+        text = _REASONING.sub("", text)
+    if text or calls:
+        messages.append(Message(role if text else "tool", text, time, speaker, tool_calls=calls))
+    return messages
+
+
+def _role(spelling: str) -> Role:
+    if role := _ROLES.get(spelling.strip().lower()):
+        return role
+    raise ValueError(f"unknown role {spelling!r}; use user, assistant, system or tool")
+
+
+def _calls(turn: _Turn) -> Iterator[ToolCall]:
+    for call in turn.tool_calls or ([turn.function_call] if turn.function_call else []):
+        function = call.function or call
+        yield ToolCall(call.id or "", function.name, as_text(function.arguments))

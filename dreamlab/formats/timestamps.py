@@ -1,0 +1,80 @@
+"""Times as logs spell them. Spellings that can be read two ways, like 01/02/2024, are refused."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+
+_YEARS = range(1973, 2286)
+# Over those years, counts of seconds, milliseconds and finer units cannot be confused.
+_EPOCH_SECONDS = (1e8, 1e10)
+_UNITS_PER_SECOND = (1, 10**3, 10**6, 10**9)
+
+_NUMBER = re.compile(r"\d+(\.\d+)?")
+_FILLER = re.compile(
+    r",|\b(?:on|at|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE
+)
+_UTC_NAME = re.compile(r"\s*(?:UTC|GMT|Z)$", re.IGNORECASE)
+_CLOCK = re.compile(
+    r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?[+-]\d\d:?\d\d)?", re.IGNORECASE
+)
+_DAYS = (
+    "%d %B %Y",
+    "%d %b %Y",
+    "%B %d %Y",
+    "%b %d %Y",
+    "%d-%b-%Y",
+    "%Y/%m/%d",
+    "%Y-%m-%d",
+    "%d.%m.%Y",
+)
+_CLOCKS = [
+    clock + offset
+    for clock in ("%I:%M%p", "%I:%M:%S%p", "%H:%M", "%H:%M:%S", "%H:%M:%S.%f")
+    for offset in ("", "%z")
+]
+
+
+def parse_time(value: object, zone: tzinfo) -> datetime | None:
+    """The moment in UTC, or None if it cannot be told. `zone` is for times with no offset."""
+    moment = None
+    if isinstance(value, str):
+        text = value.strip()
+        moment = _from_epoch(float(text)) if _NUMBER.fullmatch(text) else _from_text(text)
+    elif isinstance(value, int | float):
+        moment = _from_epoch(value)
+    if moment is None or moment.year not in _YEARS:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+def _from_epoch(count: float) -> datetime | None:
+    earliest, latest = _EPOCH_SECONDS
+    for units in _UNITS_PER_SECOND:
+        if earliest * units <= count < latest * units:
+            return datetime.fromtimestamp(count / units, UTC)
+    return None
+
+
+def _from_text(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _from_words(text) if len(text) < 64 else None
+
+
+def _from_words(text: str) -> datetime | None:
+    text = _UTC_NAME.sub("+0000", _FILLER.sub(" ", text))
+    with suppress(ValueError):
+        return datetime.fromisoformat(text.upper())
+    found = _CLOCK.search(text)
+    clock = _first_fit(found[0].replace(" ", "") if found else "0:00", _CLOCKS)
+    day = _first_fit(_CLOCK.sub(" ", text, count=1).strip(), _DAYS)
+    return datetime.combine(day, clock.timetz()) if day and clock else None
+
+
+def _first_fit(text: str, spellings: Iterable[str]) -> datetime | None:
+    for spelling in spellings:
+        with suppress(ValueError):
+            return datetime.strptime(text, spelling)  # noqa: DTZ007
+    return None

@@ -1,0 +1,128 @@
+import os
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from dreamlab.records import ToolCall
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+
+
+def chat(*texts):
+    return [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(texts)]
+
+
+@pytest.mark.parametrize("records", [[{"messages": chat("Hi", "Yo")}], chat("Hi", "Yo")])
+def test_every_layout_gives_the_same_conversation(records, save, read):
+    assert read(save(*records)).keys == read(save(chat("Hi", "Yo"))).keys != []
+
+
+def test_each_line_can_be_a_conversation_with_its_own_id_and_title(save, read):
+    first = {"id": 7, "title": "Greeting", "messages": chat("Hi")}
+    result = read(save(first, {"session_id": "b", "messages": chat("Yo")}, first))
+    assert [log.name for log in result.logs] == ["7", "b", "7~2"]
+    assert result.logs[0].title == "Greeting"
+
+
+def test_loose_messages_are_grouped_by_session(save, read):
+    result = read(save(*(chat("Hi")[0] | {"session_id": name} for name in "aba")))
+    assert [(log.name, len(log.messages)) for log in result.logs] == [("a", 2), ("b", 1)]
+
+
+def test_tools_instructions_and_reasoning_are_not_speech(save, read):
+    call = {"id": "c", "function": {"name": "date", "arguments": "{}"}}
+    result = read(
+        save(
+            {"role": "developer", "content": "Be brief"},
+            {"role": " User", "name": "Ada", "content": [{"type": "text", "text": "Day?"}]},
+            {"role": "assistant", "content": None, "reasoning": "Hmm", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "c", "content": {"day": 1}},
+            {"role": "user", "content": [{"type": "tool_result", "content": "Sunday"}]},
+            {"role": "ASSISTANT", "content": "<think>Easy</think>\nIt is Sunday"},
+        )
+    )
+    assert result.speech == ["Day?", "It is Sunday"]
+    assert [role for role, _ in result.said] == ["system", "user", *["tool"] * 3, "assistant"]
+    assert result.messages[1].speaker == "Ada"
+    assert result.messages[2].tool_calls == (ToolCall("c", "date", "{}"),)
+    assert result.messages[3].tool_call_id == "c"
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [({"role": "narrator", "content": "x"}, "narrator"), ({"role": "user", "txt": "x"}, "content")],
+)
+def test_a_bad_message_is_reported_and_the_rest_is_read(bad, cause, save, read):
+    result = read(save(*chat("Hi"), bad))
+    assert (result.speech, result.skipped[0].line, cause in result.reasons) == (["Hi"], 2, True)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2026-03-01T12:00:00Z",
+        "2026-03-01 13:00",
+        "2026-03-01 12:00:00 UTC",
+        "2026/03/01 13:00:00.000",
+        "01.03.2026 13:00",
+        "Sun, 01 Mar 2026 07:00:00 -0500",
+        "March 1st, 2026 at 1:00 PM",
+        NOON.timestamp(),
+        int(NOON.timestamp() * 1000),
+        str(int(NOON.timestamp() * 1000)),
+    ],
+)
+def test_times_are_read_in_their_usual_spellings(spelling, save, read):
+    result = read(save(chat("Hi")[0] | {"created_at": spelling}), ZoneInfo("Europe/Paris"))
+    assert (result.messages[0].created_at, result.estimated) == (NOON, 0)
+
+
+@pytest.mark.parametrize("spelling", ["01/02/2026", "1 March 2026 10:00 EST", 12.5, 10**30, True])
+def test_an_unclear_time_is_reported_rather_than_guessed(spelling, save, read):
+    result = read(save(chat("Hi")[0] | {"time": spelling}))
+    assert ("unclear time" in result.reasons, result.estimated) == (True, 1)
+
+
+def test_a_missing_time_is_a_neighbours_else_the_conversations_else_the_files(save, read):
+    first, second = chat("Hi", "Yo")
+    by_neighbour = save([first, second | {"timestamp": NOON.isoformat()}], name="a.json")
+    by_conversation = save({"created_at": NOON.isoformat(), "messages": [first]}, name="b.json")
+    by_file = save(first)
+    os.utime(by_file, (0, NOON.timestamp()))
+    for result in map(read, (by_neighbour, by_conversation, by_file)):
+        assert (result.messages[0].created_at, result.estimated) == (NOON, 1)
+
+
+def test_a_derived_name_survives_growth_and_a_move(save, read):
+    before = read(save(chat("Hi", "Yo"), name="here/chat.json"))
+    after = read(save(chat("Hi", "Yo", "More"), name="there/chat.json"))
+    assert after.logs[0].name == before.logs[0].name
+    assert after.keys[:2] == before.keys
+
+
+def test_a_prompt_imported_before_its_reply_is_not_left_behind_as_a_copy(save, read):
+    before = read(save(chat("Hi")))
+    assert list(read(save(chat("Hi", "Yo"))).logs[0].withdrawn) == before.keys
+
+
+def test_conversations_that_open_alike_stay_apart(save, read):
+    one = read(save(chat("Hi", "Yo"), name="a/chat.json"))
+    other = read(save(chat("Hi", "Hello"), name="b/chat.json"))
+    assert one.logs[0].name != other.logs[0].name
+    assert set(one.keys).isdisjoint(other.keys)
+
+
+def test_conversations_that_part_later_do_not_overwrite_each_other(save, read):
+    one, other = (read(save(chat("Hi", "Yo", drink, "ok"))) for drink in ("Tea", "Coffee"))
+    assert set(one.keys[2:]).isdisjoint(other.keys)
+
+
+def test_a_message_that_grew_keeps_its_key_where_there_is_an_id(save, read):
+    before, after = (read(save({"id": "a", "messages": chat("Hi", t)})) for t in ("He", "Hello"))
+    assert before.keys == after.keys
+
+
+def test_an_early_codex_log_is_not_taken_for_plain_messages(save, read):
+    header = {"id": "x", "timestamp": "2025-01-01T00:00:00Z", "instructions": None}
+    assert read(save(header, *chat("<environment_context>"))).format is None

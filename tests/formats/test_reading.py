@@ -1,0 +1,133 @@
+import json
+import os
+from datetime import UTC
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dreamlab.errors import InputError
+from dreamlab.formats import FORMATS, Reading, json_file
+
+TIME = "2026-03-01T10:00:00Z"
+TURNS = [
+    {"role": "user", "content": "Café\u2028open?", "timestamp": TIME},
+    {"role": "assistant", "content": "Yes", "timestamp": TIME, "tool_calls": [{"name": "f"}]},
+]
+BLOCKS = [{"type": "text", "text": "Hi"}, {"type": "tool_result", "content": [{"type": "text"}]}]
+ENVELOPE = {"sessionId": "s", "parentUuid": "p", "timestamp": TIME, "message": {"content": BLOCKS}}
+ROWS = [ENVELOPE | {"type": kind, "uuid": kind} for kind in ("user", "assistant")]
+SESSION = {"session_1": [{"speaker": "A", "text": "Hi"}], "session_1_date_time": "1 May 2023"}
+ITEMS = [{"sample_id": "c", "conversation": {"speaker_a": "A", "speaker_b": "B"} | SESSION}]
+
+
+def lines(records, end="\n", **options):
+    return "".join(json.dumps(record, ensure_ascii=False, **options) + end for record in records)
+
+
+@pytest.mark.parametrize("records", [TURNS, ROWS, ITEMS])
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda records: "\ufeff" + lines(records),
+        lambda records: lines(records, "\r\n"),
+        lambda records: lines(records, "\r"),
+        lambda records: "\n" + lines(records, "\n \n"),
+        lambda records: lines(records, indent=2),
+        lambda records: "\ufeff" + json.dumps(records, indent=2, sort_keys=True),
+        lambda records: "[\n" + ",\n".join(map(json.dumps, records)) + "\n]",
+    ],
+)
+def test_the_way_a_file_was_saved_makes_no_difference(records, written, save, read):
+    clean, result = read(save(*records)), read(save(written(records).encode()))
+    assert result.logs == clean.logs != []
+    assert result.skipped == []
+
+
+def test_torn_lines_are_reported_by_number_and_the_rest_is_read(save, read):
+    result = read(save(b'{"role": "us\n', *TURNS, b'{"content": "caf\xc3'))
+    assert (len(result.speech), [skip.line for skip in result.skipped]) == (2, [1, 4])
+
+
+def test_a_bad_item_of_an_array_is_reported_with_its_line(save, read):
+    result = read(save(b"[\n", TURNS[0], b",\n\n42]"))
+    assert [skip.line for skip in result.skipped] == [5]
+
+
+def test_half_an_emoji_becomes_a_replacement_character(save, read):
+    result = read(save({"role": "user", "content": "\ud83d 🎉 \udc00 \\ud83d"}))
+    assert result.speech == ["\ufffd 🎉 \ufffd \\ud83d"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (lines(TURNS).encode("utf-16"), "UTF-8"),
+        (json.dumps(TURNS, indent=1).encode()[:-9], "truncated"),
+        (b"SQLite format 3\0", "unrecognised"),
+        (b'{"theme": "dark"}', "unrecognised"),
+        (b"[" * 100_000, "nested too deeply"),
+    ],
+    ids=["empty", "utf-16", "cut short", "binary", "other JSON", "deep"],
+)
+def test_a_file_that_cannot_be_read_gives_one_skip_with_the_cause(data, cause, save, read):
+    result = read(save(data))
+    assert (result.logs, len(result.skipped)) == ([], 1)
+    assert cause in result.reasons
+
+
+def test_a_line_over_the_limit_is_passed_over(save, read, monkeypatch):
+    monkeypatch.setattr(json_file, "MAX_BYTES", 200)
+    result = read(save({"role": "user", "content": "x" * 999}, *TURNS))
+    assert (len(result.speech), [skip.line for skip in result.skipped]) == (2, [1])
+    assert "limit" in result.reasons
+
+
+def test_a_vanished_file_and_a_pipe_are_reported(tmp_path, read):
+    os.mkfifo(tmp_path / "pipe")
+    assert "cannot be read" in read(tmp_path / "gone").reasons
+    assert "not a regular file" in read(tmp_path / "pipe").reasons
+
+
+def test_forcing_the_wrong_format_is_reported(save, read):
+    result = read(save(*TURNS), format="claude-code")
+    assert (result.logs, len(result.skipped)) == ([], 2)
+
+
+def test_a_misspelt_format_gets_a_suggestion(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'claude-code'"):
+        Reading(tmp_path, UTC, "claudecode")
+
+
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(" a\ud83d<", max_size=4),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["type", "text"]), inner),
+    max_leaves=4,
+)
+
+
+def mutated(value, draw):
+    if not isinstance(value, dict | list) or draw(st.integers(0, 9)) == 9:
+        return draw(JUNK)
+    copy = value.copy()
+    place = draw(st.sampled_from(list(copy) if isinstance(copy, dict) else range(len(copy))))
+    copy[place] = mutated(copy[place], draw)
+    return copy
+
+
+@settings(max_examples=500)
+@given(st.data(), st.sampled_from([TURNS, [{"id": "a", "messages": TURNS}], ROWS, ITEMS]))
+def test_no_mutation_raises_or_breaks_a_guarantee(save, read, data, records):
+    raw = "\n".join(json.dumps(mutated(r, data.draw)) + "\n" + json.dumps(r) for r in records)
+    cut = data.draw(st.integers(0, len(raw)))
+    path = save(raw[:cut].encode(), data.draw(st.binary(max_size=2)), raw[cut:].encode())
+
+    result = read(path, format=data.draw(st.sampled_from([None, None, *FORMATS])))
+
+    assert result.logs or result.skipped
+    assert all(text.strip() for text in result.speech)
+    assert all(message.key and message.created_at.year > 1970 for message in result.messages)
+    assert all(message.created_at.tzinfo for message in result.messages)
+    msgspec.json.encode((result.logs, result.skipped))  # Refuses lone surrogates.
