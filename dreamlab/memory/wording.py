@@ -22,6 +22,7 @@ _FUNCTION_WORDS = _NO_MEANING | set(
 )
 _SAME_WORD = {"am": "is", "do": "does", "have": "has", "prefer": "prefers", "my": "their"}
 
+_MAYBE_CONTRACTED = re.compile(r"\b\w++(?:(?:'\w+)+|(?<=nt)|(?<=cannot))", re.IGNORECASE)
 _CONTRACTIONS = [
     (re.compile(pattern, re.IGNORECASE), expansion)
     for pattern, expansion in [
@@ -63,10 +64,7 @@ def restates(a: str, b: str) -> bool:
 
 def spelled_out(text: str) -> str:
     """The text with its English contractions expanded."""
-    text = text.replace("’", "'")
-    for contraction, expansion in _CONTRACTIONS:
-        text = contraction.sub(expansion, text)
-    return text
+    return _MAYBE_CONTRACTED.sub(_expanded, text.replace("’", "'"))
 
 
 def third_person(verb: str) -> str:
@@ -78,6 +76,13 @@ def third_person(verb: str) -> str:
     if re.search(r"[^aeiou]y$", verb):
         return f"{verb[:-1]}ies"
     return f"{verb}es" if verb.endswith(("s", "sh", "ch", "x", "o")) else f"{verb}s"
+
+
+def _expanded(found: re.Match[str]) -> str:
+    word = found[0]
+    for contraction, expansion in _CONTRACTIONS:
+        word = contraction.sub(expansion, word)
+    return word
 
 
 def _words(text: str) -> list[str]:
