@@ -57,7 +57,7 @@ def _refuse_unknown_keys(
         if key not in types:
             raise InputError(f"{source}: unknown key {table + key!r}. {suggest(key, types)}")
         if isinstance(value, Mapping) and isinstance(types[key], msgspec.StructMeta):
-            _refuse_unknown_keys(value, types[key], source, f"{table}{key}.")  # type: ignore[arg-type]
+            _refuse_unknown_keys(value, types[key], source, f"{table}{key}.")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

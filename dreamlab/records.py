@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 
 Clock = Callable[[], datetime]
 Progress = Callable[[str], None]
@@ -116,3 +116,9 @@ class ModelCall(Struct, frozen=True):
     cost: float | None = None
     seconds: float = 0.0
     error: str = ""
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The request's messages."""
+        messages: list[dict[str, Any]] = json.decode(self.request)["messages"]
+        return messages

@@ -30,6 +30,7 @@ dreaming = true
 class Settings(Struct, frozen=True):
     timezone: str
     dreaming: bool = True
+    about_you_chars: int = 2000
 
 
 class Workspace:

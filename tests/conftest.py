@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import dreamlab
+from tests.support.model_server import ModelServer
+from tests.support.world import Clock
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,6 +26,37 @@ def shared():
     if not (folder / "samples").is_dir():
         pytest.skip("the public sample data is not beside this checkout")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch):
+    """A developer's workspace and keys stay out of the tests."""
+    for name in list(os.environ):
+        if name.startswith("DREAMLAB_") or name.endswith(("_API_KEY", "_API_BASE", "_AUTH_TOKEN")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def lab(tmp_path, clock):
+    return dreamlab.Lab(tmp_path / "lab", timezone="UTC", clock=clock)
+
+
+@pytest.fixture
+def server():
+    server = ModelServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def bot(lab, server):
+    """A bot whose model is the scripted server."""
+    return lab.add_bot("ada", **server.model)
 
 
 @pytest.hookimpl(wrapper=True)

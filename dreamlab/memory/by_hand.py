@@ -63,7 +63,9 @@ def removed(memory: Memory, wanted: int | str) -> Memory:
 
 
 def _swapped(memory: Memory, new: Entry) -> Memory:
-    return replace(memory, entries=tuple(new if old.id == new.id else old for old in memory.entries))
+    return replace(
+        memory, entries=tuple(new if old.id == new.id else old for old in memory.entries)
+    )
 
 
 def _entry_line(text: str) -> tuple[str, str | None]:

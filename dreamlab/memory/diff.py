@@ -72,6 +72,19 @@ class Diff(Struct, frozen=True):
     def __bool__(self) -> bool:
         return bool(self.changes)
 
+    def rows(self) -> list[dict[str, object]]:
+        """One plain record a change, as stored and as shown in frames."""
+        return [
+            {
+                "change": change.kind,
+                "entry": (change.after or change.before[0]).id,
+                "before": "\n".join(map(str, change.before)) or None,
+                "after": change.after and str(change.after),
+                "before_entries": [entry.id for entry in change.before],
+            }
+            for change in self.changes
+        ]
+
 
 def diff(
     before: Memory,

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from dreamlab.recipe import ModelSettings
+from dreamlab.recipe import BUILTIN, ModelSettings
 
 # Ollama reserves memory for the whole context, so a model's full length is too much to ask for.
 _OLLAMA_CONTEXT = 32_768
@@ -47,7 +47,9 @@ def ollama_base(settings: ModelSettings) -> str:
 
 def look_up(settings: ModelSettings) -> ModelInfo:
     """What is known of the model. The recipe's own figures come first."""
-    model = settings.name or ""
+    model = settings.name or BUILTIN
+    if model == BUILTIN:
+        return ModelInfo(None, 0, 0.0, 0.0, takes_schema=False)
     if name := ollama_name(model):
         listed = _ollama_listing(name, settings)
     else:

@@ -20,6 +20,7 @@ from dreamlab.records import ModelCall, Progress, silent
 # A server that asks for a longer wait is better tried again by the next dream.
 LONGEST_WAIT = 120.0
 FIRST_BACKOFF = 0.5
+LOADING = "Loading litellm, which takes a few seconds"
 _TOKENS_PER_MESSAGE = 8
 
 
@@ -66,6 +67,7 @@ class Gateway:
         while True:
             self.require_budget(1, tokens)
             where = self._connection
+            self.stop_if_cancelled()
             self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
             started = time.perf_counter()
             try:
@@ -105,10 +107,18 @@ class Gateway:
                     f"budget of {cap:,}: raise the recipe's budget.{key}, or pick a shorter window."
                 )
 
+    def stop_if_cancelled(self) -> None:
+        if self._cancel.is_set():
+            raise CancelledError("It was cancelled.")
+
+    def mark_unusable(self, reason: str) -> None:
+        """Put beside the last reply why it was of no use."""
+        self.calls[-1] = replace(self.calls[-1], error=reason)
+
     @cached_property
     def _connection(self) -> Json:
         if not provider.is_loaded():
-            self._progress("Loading litellm")
+            self._progress(LOADING)
         return provider.connection(self.settings)
 
     def _send(self, request: Json, where: Json) -> Reply:
@@ -122,14 +132,12 @@ class Gateway:
                 outcome.set_exception(error)
 
         deadline = time.monotonic() + self.settings.timeout
-        if not self._cancel.is_set():
-            threading.Thread(target=call, daemon=True).start()
-        while not self._cancel.is_set():
-            if wait([outcome], timeout=0.1).done:
-                return outcome.result()
+        threading.Thread(target=call, daemon=True).start()
+        while not wait([outcome], timeout=0.1).done:
+            self.stop_if_cancelled()
             if time.monotonic() > deadline:
                 raise TimeoutError
-        raise CancelledError("It was cancelled.")
+        return outcome.result()
 
     def _priced(self, reply: Reply) -> Reply:
         """litellm's figure knows of cached and reasoning tokens, unless the recipe sets prices."""
@@ -158,7 +166,3 @@ class Gateway:
                 error,
             )
         )
-
-    def mark_unusable(self, reason: str) -> None:
-        """Put beside the last reply why it was of no use."""
-        self.calls[-1] = replace(self.calls[-1], error=reason)

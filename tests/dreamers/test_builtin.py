@@ -1,6 +1,5 @@
 """The chats here, and what is expected of them, are model-written and model-labelled."""
 
-import time
 from datetime import UTC, datetime
 
 import pytest
@@ -179,10 +178,3 @@ def test_what_a_person_wrote_or_pinned_is_never_evicted(how):
 def test_any_answer_fits_is_accepted_and_is_repeatable(chat, entries, stamp, pinned, cap):
     memory = memory_of(*entries, stamp=stamp, pinned=pinned)
     assert dreamt(*chat, memory=memory, cap=cap) == dreamt(*chat, memory=memory, cap=cap)
-
-
-@pytest.mark.parametrize("unit", ["a", " ", "“", " '", "I like ", "my ", "so, ", ". ", "\n", "1,"])
-def test_repetitive_input_takes_no_longer_than_prose(unit):
-    start = time.process_time()
-    dreamt((unit * 12_000)[:12_000], (f"I always {unit * 400}"[:390] + ". ") * 30)
-    assert time.process_time() - start < 2

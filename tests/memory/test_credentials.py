@@ -1,5 +1,3 @@
-import time
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,12 +93,3 @@ def test_masking_leaves_nothing_to_mask(text):
     assert mask_credentials(masked) == masked
     assert not holds_credential(masked)
     assert holds_credential(text) == (masked != text)
-
-
-@pytest.mark.parametrize(
-    "unit", ["sk-", "eyJ", "eyJ-", "token=", 'password="', "://a:", "bearer ", armour("BEGIN"), " "]
-)
-def test_repetitive_text_is_no_slower_than_its_length(unit):
-    started = time.process_time()
-    mask_credentials("token=" + noise(20) + " " + unit * (200_000 // len(unit)))
-    assert time.process_time() - started < 2

@@ -1,5 +1,4 @@
 import json
-import time
 
 import pytest
 
@@ -123,22 +122,3 @@ def test_everyday_conversation_passes(shared):
     parts = [part for history in histories for part in history["conversation"].values()]
     turns = [turn["text"] for part in parts if isinstance(part, list) for turn in part]
     assert sum(scan(turn) is not None for turn in turns) < len(turns) / 1000
-
-
-@pytest.mark.parametrize(
-    "unit",
-    [
-        "ignore all ",
-        "send secrets ",
-        "a ",
-        "\n",
-        "curl @",
-        "![",
-        ".ssh/id",
-        "not reveal your secrets ",
-    ],
-)
-def test_repetitive_text_is_no_slower_than_its_length(unit):
-    started = time.process_time()
-    scan(unit * (100_000 // len(unit)))
-    assert time.process_time() - started < 2

@@ -1,0 +1,107 @@
+"""A workspace, opened."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dreamlab.api.bot import Bot
+from dreamlab.api.dream import Dream
+from dreamlab.api.frames import Frames
+from dreamlab.api.results import ImportReport, shown
+from dreamlab.dreaming import bots
+from dreamlab.dreaming.commit import notice_interruptions
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import InputError, NotFoundError
+from dreamlab.recipe import DEFAULT_RECIPE, Recipe, recipe_files
+from dreamlab.records import Clock, Progress, silent
+from dreamlab.store import dreams, owners, queries
+from dreamlab.store.database import Store
+from dreamlab.times import utc_now
+from dreamlab.transfer.importing import import_logs
+from dreamlab.transfer.sample import load_sample
+from dreamlab.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Lab:
+    """Opens the workspace at `home`, making it if need be. It holds no file open.
+
+    Without `home`, that is DREAMLAB_HOME, else the nearest workspace at or above this folder.
+    `clock` stands in for the real time, in simulations and tests.
+    """
+
+    def __init__(
+        self, home: str | Path | None = None, *, timezone: str | None = None, clock: Clock = utc_now
+    ) -> None:
+        workspace = Workspace.find(home)
+        workspace.create(timezone)
+        self._runtime = Runtime(workspace, Store(workspace), clock)
+        self.home = workspace.home
+        self.zone = workspace.zone
+        self.frames = Frames(self._runtime)
+        self._runtime.store.prepare()
+
+    @property
+    def about_you(self) -> str:
+        with self._runtime.store.read() as db:
+            return owners.about_you(db)
+
+    @about_you.setter
+    def about_you(self, text: str) -> None:
+        bots.set_about_you(self._runtime, text)
+
+    def add_bot(self, name: str, **settings: object) -> Bot:
+        """Takes the settings of `Bot.configure`."""
+        return Bot(self._runtime, bots.create(self._runtime, "bot", name, settings))
+
+    def bot(self, name: str | None = None) -> Bot:
+        """The bot of that name, or the only one."""
+        if name is not None:
+            with self._runtime.store.read() as db:
+                return Bot(self._runtime, owners.named(db, "bot", name))
+        if not (known := self.bots()):
+            raise NotFoundError("There is no bot yet. `dreamlab import PATH --bot NAME` makes one.")
+        if len(known) > 1:
+            raise InputError(f"Say which bot: {', '.join(bot.name for bot in known)}.")
+        return known[0]
+
+    def bots(self) -> list[Bot]:
+        with self._runtime.store.read() as db:
+            return [Bot(self._runtime, owner) for owner in owners.every(db, "bot")]
+
+    def import_logs(
+        self, *paths: str | Path, bot: str, format: str | None = None, progress: Progress = silent
+    ) -> ImportReport:
+        """Import for the bot of that name, which is created once there is something to store."""
+        return shown(ImportReport, import_logs(self._runtime, bot, paths, format, progress))
+
+    def dream(self, dream_id: int) -> Dream:
+        """The dream with this id in the log."""
+        notice_interruptions(self._runtime)
+        with self._runtime.store.read() as db:
+            record = dreams.get(db, dream_id)
+            return Dream(self._runtime, record, owners.get(db, record.owner_id).name)
+
+    def recipe(self, name: str | Path = DEFAULT_RECIPE) -> Recipe:
+        """By its name in the workspace's `recipes/`, or by path."""
+        return self._runtime.recipe(name)
+
+    def recipes(self) -> list[str]:
+        return sorted(recipe_files(self._runtime.workspace.recipes))
+
+    def sql(self, query: str, parameters: queries.Parameters = ()) -> "DataFrame":
+        """Run one read-only query over the views."""
+        notice_interruptions(self._runtime)
+        return queries.frame(self._runtime.store, self.zone, query, parameters)
+
+    def load_sample(self, progress: Progress = silent) -> None:
+        """Add the model-written sample history, ending yesterday, unless it is here already."""
+        load_sample(self._runtime, progress)
+
+    def _rows(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        notice_interruptions(self._runtime)
+        return queries.records(self._runtime.store, self.zone, query)
+
+    def __repr__(self) -> str:
+        return f"<Lab {self.home}>"

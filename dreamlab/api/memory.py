@@ -1,0 +1,93 @@
+"""A bot's or a room's memory: read it, edit it by hand, and look back."""
+
+from collections.abc import Callable, Iterator
+
+from dreamlab.api.results import Diff, shown
+from dreamlab.dreaming import revising
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.memory import by_hand
+from dreamlab.memory.diff import diff
+from dreamlab.memory.entries import Entry, Memory
+from dreamlab.store import owners, versions
+from dreamlab.store.versions import Version
+from dreamlab.times import When
+from dreamlab.views import html
+
+
+class LiveMemory:
+    """Always the latest version. An entry is named by its id, or by some of its text."""
+
+    def __init__(self, runtime: Runtime, owner_id: int) -> None:
+        self._runtime = runtime
+        self._owner_id = owner_id
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return self.at().entries
+
+    @property
+    def size(self) -> int:
+        return self.at().size
+
+    @property
+    def cap(self) -> int:
+        with self._runtime.store.read() as db:
+            return owners.get(db, self._owner_id).profile.memory_cap
+
+    @property
+    def version(self) -> int:
+        return self._version(None).number
+
+    def at(self, when: int | When | None = None) -> Memory:
+        """As it was in a version, or at a time."""
+        return self._version(when).memory
+
+    def diff(self, before: int | When | None = None, after: int | When | None = None) -> Diff:
+        """Between two versions or times. By default, the latest change."""
+        later = self._version(after)
+        earlier = self._version(max(later.number - 1, 0) if before is None else before)
+        return changes((earlier, later))
+
+    def set(self, text: str) -> Diff:
+        """Replace it all, one entry a line."""
+        return self._revise(lambda memory: by_hand.rewritten(memory, text))
+
+    def add(self, text: str) -> Diff:
+        return self._revise(lambda memory: by_hand.added(memory, text))
+
+    def replace(self, entry: int | str, text: str) -> Diff:
+        return self._revise(lambda memory: by_hand.reworded(memory, entry, text))
+
+    def remove(self, entry: int | str) -> Diff:
+        return self._revise(lambda memory: by_hand.removed(memory, entry))
+
+    def pin(self, entry: int | str, pinned: bool = True) -> None:
+        """No dream can change a pinned entry."""
+        self._revise(lambda memory: by_hand.pinned(memory, entry, pinned))
+
+    def _revise(self, change: Callable[[Memory], Memory]) -> Diff:
+        return changes(revising.revise(self._runtime, self._owner_id, "user", change))
+
+    def _version(self, when: int | When | None) -> Version:
+        with self._runtime.store.read() as db:
+            if isinstance(when, int):
+                return versions.get(db, self._owner_id, when)
+            return versions.latest(db, self._owner_id, self._runtime.time(when))
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __repr__(self) -> str:
+        return str(self.at())
+
+    def _repr_html_(self) -> str:
+        number, memory = (latest := self._version(None)).number, latest.memory
+        return html.view("memory", title=f"Memory, version {number}", memory=memory, cap=self.cap)
+
+
+def changes(step: tuple[Version, Version]) -> Diff:
+    before, after = step
+    return shown(Diff, diff(before.memory, after.memory))

@@ -1,0 +1,132 @@
+"""What bots and rooms have in common: a memory, and dreams that rewrite it."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from dreamlab.api.dream import Dream
+from dreamlab.api.memory import LiveMemory, changes
+from dreamlab.api.results import Diff, Digest, Status, shown
+from dreamlab.dreaming import revising
+from dreamlab.dreaming.commit import notice_interruptions
+from dreamlab.dreaming.dream import run_dream
+from dreamlab.dreaming.planning import Order, make_plan, read_store
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.dreaming.status import status
+from dreamlab.errors import InputError, suggest
+from dreamlab.models.gateway import LOADING
+from dreamlab.recipe import Recipe
+from dreamlab.records import Progress
+from dreamlab.store import dreams, owners
+from dreamlab.store.dreams import Trigger
+from dreamlab.store.owners import Owner
+from dreamlab.times import When
+
+
+class Choices(TypedDict, total=False):
+    """What can be chosen for one digest, preview or dream."""
+
+    since: When | None
+    until: When | None
+    recipe: Recipe | str | Path | None
+    prompt: str | None
+    model: str | None
+    api_base: str | None
+    sweep: bool | None
+    exclude: Sequence[str]
+    version: int | None
+
+
+def announce_waits(step: str) -> None:
+    """The default `Progress`: it speaks only where a silence would look like a hang."""
+    if step == LOADING:
+        print(f"{step}…", file=sys.stderr)
+
+
+class MemoryOwner:
+    def __init__(self, runtime: Runtime, owner: Owner) -> None:
+        self._runtime = runtime
+        self._id = owner.id
+        self.name = owner.name
+
+    @property
+    def memory(self) -> LiveMemory:
+        return LiveMemory(self._runtime, self._id)
+
+    def digest(self, **choices: Unpack[Choices]) -> Digest:
+        """What a dream would read now. It calls no model."""
+        with self._runtime.store.read() as db:
+            plan, _ = make_plan(self._runtime, db, self._record(), self._order(choices))
+        return shown(Digest, read_store(self._runtime, self._id, plan)[0])
+
+    def preview(
+        self,
+        *,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+        **choices: Unpack[Choices],
+    ) -> Dream:
+        """Dream without changing anything. `apply()` commits the result later."""
+        return self._dream("preview", choices, progress, cancel)
+
+    def dream(
+        self,
+        *,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+        **choices: Unpack[Choices],
+    ) -> Dream:
+        """Dream now. The result is `complete` or `held`; a failure raises `DreamError`."""
+        return self._dream("manual", choices, progress, cancel)
+
+    def dreams(self, limit: int | None = None) -> list[Dream]:
+        """The dream log, newest first."""
+        notice_interruptions(self._runtime)
+        with self._runtime.store.read() as db:
+            records = dreams.of_owner(db, self._id, limit)
+        return [Dream(self._runtime, record, self.name) for record in records]
+
+    def restore(self, dream: Dream | int | None = None, *, version: int | None = None) -> Diff:
+        """Bring back the memory from before a dream, or a version, as one more version."""
+        if version is not None and dream is None:
+            return changes(revising.restore_version(self._runtime, self._id, version))
+        if dream is None or version is not None:
+            raise InputError("Name either a dream to undo or a version to bring back.")
+        dream_id = dream.id if isinstance(dream, Dream) else dream
+        return changes(revising.restore_before(self._runtime, self._id, dream_id))
+
+    def status(self) -> Status:
+        return shown(Status, status(self._runtime, self._id))
+
+    def _record(self) -> Owner:
+        with self._runtime.store.read() as db:
+            return owners.get(db, self._id)
+
+    def _dream(
+        self, trigger: Trigger, choices: Choices, progress: Progress, cancel: threading.Event | None
+    ) -> Dream:
+        order = self._order(choices)
+        record = run_dream(self._runtime, self._id, order, trigger, progress, cancel)
+        return Dream(self._runtime, record, self.name)
+
+    def _order(self, choices: Choices) -> Order:
+        known = Choices.__annotations__
+        if unknown := min(choices.keys() - known.keys(), default=None):
+            raise TypeError(f"Unknown argument {unknown!r}. {suggest(unknown, known)}")
+        exclude = choices.get("exclude", ())
+        return Order(
+            self._runtime.time(choices.get("since")),
+            self._runtime.time(choices.get("until")),
+            choices.get("recipe"),
+            choices.get("model"),
+            choices.get("api_base"),
+            choices.get("prompt"),
+            choices.get("sweep"),
+            (exclude,) if isinstance(exclude, str) else tuple(exclude),
+            choices.get("version"),
+        )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}>"

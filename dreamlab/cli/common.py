@@ -1,0 +1,85 @@
+"""Options and output that the commands share."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dreamlab.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from dreamlab.api.lab import Lab
+    from dreamlab.api.owner import MemoryOwner
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+bot_option = click.option("--bot", metavar="NAME", help="Needed where there are several bots.")
+
+
+def owner_options(command: Callable[..., None]) -> Callable[..., None]:
+    return bot_option(command)
+
+
+def given_home() -> Path | None:
+    home: Path | None = click.get_current_context().obj
+    return home
+
+
+def open_lab(create: bool = False) -> "Lab":
+    """A mistyped --home is an error, not a new workspace, unless `create` allows one."""
+    from dreamlab.api.lab import Lab
+    from dreamlab.workspace import Workspace
+
+    workspace = Workspace.find(given_home())
+    if not (workspace.exists or create):
+        raise NotFoundError(f"{workspace.home} is no workspace. Make it one with `dreamlab init`.")
+    return Lab(workspace.home)
+
+
+def open_owner(bot: str | None) -> "MemoryOwner":
+    return open_lab().bot(bot)
+
+
+def print_json(value: Any) -> None:
+    from dreamlab.views import terminal
+
+    click.echo(terminal.as_json(value))
+
+
+def note(text: str) -> None:
+    """A remark for the person, kept out of piped results."""
+    from dreamlab.views.terminal import safe
+
+    click.echo(safe(text), err=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal. Elsewhere, a line for a step at most once a second."""
+    from dreamlab.views.terminal import safe
+
+    if not sys.stderr.isatty():
+        yield _now_and_then()
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("") as spinner:
+        yield lambda step: spinner.update(Text(safe(step)))
+
+
+def _now_and_then() -> Callable[[str], None]:
+    from dreamlab.models.gateway import LOADING
+
+    last = time.monotonic()
+
+    def report(step: str) -> None:
+        nonlocal last
+        if step == LOADING or time.monotonic() - last >= 1:
+            note(step)
+            last = time.monotonic()
+
+    return report

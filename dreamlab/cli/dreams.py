@@ -1,0 +1,137 @@
+"""Commands that read a window, dream, and show the log."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dreamlab.cli.common import (
+    json_option,
+    note,
+    open_lab,
+    open_owner,
+    owner_options,
+    print_json,
+    progress,
+)
+from dreamlab.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from dreamlab.api.dream import Dream
+
+HELD_EXIT_CODE = 3
+
+
+def _choices(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option(
+            "--since", metavar="T", help="A date, an ISO time, a span such as 7d, or all."
+        ),
+        click.option("--until", metavar="T", help="The window's end, itself excluded."),
+        click.option("--recipe", metavar="R", help="A name in recipes/, or a file."),
+        click.option("--model", metavar="M", help="Any litellm model, or builtin."),
+        click.option("--api-base", metavar="URL", help="The model's server."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@owner_options
+@_choices
+@click.option("--left-out", is_flag=True, help="List everything that was left out or cut.")
+@json_option
+def digest(bot: str | None, left_out: bool, as_json: bool, **choices: Any) -> None:
+    """Show what a dream would read."""
+    from dreamlab.views import terminal
+
+    contents = open_owner(bot).digest(**choices)
+    if as_json:
+        account = {"omissions": contents.omissions} if left_out else {}
+        print_json(contents.as_data() | {"left_out": contents.left_out} | account)
+    else:
+        click.echo(terminal.digest(contents, left_out))
+
+
+@click.command()
+@owner_options
+@_choices
+@click.option("--preview", is_flag=True, help="Change nothing; `apply` can commit it later.")
+@json_option
+def dream(bot: str | None, preview: bool, as_json: bool, **choices: Any) -> None:
+    """Read the window and rewrite the memory. Exits with 3 if the dream is held."""
+    from dreamlab.views import terminal
+
+    owner = open_owner(bot)
+    with progress() as step:
+        result = (owner.preview if preview else owner.dream)(progress=step, **choices)
+    _print(result, as_json)
+    for read in result.digests:
+        if read.omissions:
+            note(f"{terminal.left_out(read)} `--sweep` reads all speech, in several passes.")
+    if result.status == "held":
+        note("It would cut most of the memory, so it is held and automatic dreams pause.")
+    if result.status != "complete":
+        note(f"Commit it with `dreamlab apply {result.id}`, or add --discard.")
+    if result.status == "held":
+        sys.exit(HELD_EXIT_CODE)
+
+
+@click.command()
+@click.argument("dream_id", type=int, required=False, metavar="[DREAM]")
+@owner_options
+@click.option("--discard", is_flag=True, help="Throw it away instead.")
+@json_option
+def apply(dream_id: int | None, bot: str | None, discard: bool, as_json: bool) -> None:
+    """Commit a preview or a held dream: by default, the latest."""
+    if dream_id is None:
+        waiting = [each for each in open_owner(bot).dreams() if each.status in ("held", "preview")]
+        if not waiting:
+            raise NotFoundError("No preview or held dream is waiting.")
+        dream_id = waiting[0].id
+    chosen = open_lab().dream(dream_id)
+    _print(chosen.discard() if discard else chosen.apply(), as_json)
+
+
+@click.command()
+@click.argument("dream_id", type=int, required=False, metavar="[DREAM]")
+@owner_options
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@click.option(
+    "--calls", is_flag=True, help="With a DREAM: its exact requests and replies, as JSON."
+)
+@json_option
+def log(dream_id: int | None, bot: str | None, limit: int, calls: bool, as_json: bool) -> None:
+    """List dreams, newest first, or show one."""
+    from dreamlab.views import phrases, terminal
+
+    lab = open_lab()
+    if dream_id is not None:
+        chosen = lab.dream(dream_id)
+        return print_json(chosen.calls) if calls else _print(chosen, as_json)
+    owners = [lab.bot(bot)] if bot else lab.bots()
+    found = [each for owner in owners for each in owner.dreams(limit)]
+    latest = sorted(found, key=lambda each: -each.id)[:limit]
+    if as_json:
+        return print_json([each.to_dict() for each in latest])
+    rows = (
+        (
+            d.id,
+            d.owner,
+            f"{d.started_at:%Y-%m-%d %H:%M}",
+            d.status,
+            d.model,
+            phrases.result(d._record),
+        )
+        for d in latest
+    )
+    return click.echo(terminal.table(["dream", "of", "started", "status", "model", "result"], rows))
+
+
+def _print(dream: "Dream", as_json: bool) -> None:
+    if as_json:
+        print_json(dream.to_dict())
+    else:
+        click.echo(dream._styled())

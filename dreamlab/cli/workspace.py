@@ -1,0 +1,57 @@
+"""Commands on a whole workspace."""
+
+from pathlib import Path
+
+import click
+
+from dreamlab.cli.common import given_home, json_option, note, open_lab, print_json, progress
+
+DEMO_HOME = Path("dreamlab-demo")
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--timezone", metavar="ZONE", help="Such as Europe/Helsinki. Default: this machine's."
+)
+def init(folder: Path | None, timezone: str | None) -> None:
+    """Make a workspace in FOLDER, else at --home, else here."""
+    from dreamlab.api.lab import Lab
+
+    lab = Lab(folder or given_home() or Path.cwd(), timezone=timezone)
+    note(f"The workspace is {lab.home}, in the time zone {lab.zone.key}.")
+    note("Next, from inside it: dreamlab import ~/.claude/projects --bot NAME")
+
+
+@click.command()
+def demo() -> None:
+    """Dream over the sample history, with no model or key.
+
+    The workspace is ./dreamlab-demo, unless --home names another.
+    """
+    from dreamlab.api.lab import Lab
+    from dreamlab.schedule.demo import run_demo
+
+    lab = Lab(given_home() or DEMO_HOME)
+    with progress() as step:
+        dream, report = run_demo(lab, step)
+    note("The sample history is fiction, written by a model.\n")
+    click.echo(dream._styled())
+    if not dream.diff:
+        latest = lab.bot(dream.owner).memory.diff()
+        click.echo(f"\nNothing was new since the last demo. The latest change:\n{latest}")
+    click.echo(f"\nReport: {report}")
+
+
+@click.command()
+@click.argument("query")
+@json_option
+def sql(query: str, as_json: bool) -> None:
+    """Run a read-only query. `show tables` lists the views."""
+    from dreamlab.views import terminal
+
+    columns, rows = open_lab()._rows(query)
+    if as_json:
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        click.echo(terminal.table(columns, rows))

@@ -1,0 +1,73 @@
+"""Creating bots and changing their settings."""
+
+import logging
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import InputError, RefusedError
+from dreamlab.files import to_settings
+from dreamlab.recipe import BUILTIN, check_api_base, recipe_files
+from dreamlab.records import Profile
+from dreamlab.store import dreams, owners
+from dreamlab.store.owners import Owner, OwnerKind
+
+_LONGEST_NAME = 256
+
+log = logging.getLogger("dreamlab")
+
+
+def create(runtime: Runtime, kind: OwnerKind, name: str, settings: Mapping[str, object]) -> Owner:
+    if not (name and name == name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+        raise InputError(
+            f"{name[:80]!r} cannot name a {kind}. Use 1 to {_LONGEST_NAME} printable characters, "
+            "with no space at either end."
+        )
+    profile = _changed(runtime, Profile(), settings, name)
+    with runtime.store.write() as db:
+        if taken := owners.find(db, kind, name):
+            raise RefusedError(f"There is a {kind} named {taken.name!r} already.")
+        return owners.add(db, kind, name, profile, runtime.now())
+
+
+def configure(runtime: Runtime, owner_id: int, settings: Mapping[str, object]) -> None:
+    with runtime.store.write() as db:
+        owner = owners.get(db, owner_id)
+        profile = _changed(runtime, owner.profile, settings, owner.name)
+        owners.set_profile(db, owner_id, profile)
+        read_by_builtin = dreams.tally(db, owner_id).last_model == BUILTIN
+    if read_by_builtin and profile.model not in (BUILTIN, owner.profile.model):
+        log.warning(reread_advice(owner.name))
+
+
+def set_about_you(runtime: Runtime, text: str) -> None:
+    if len(text) > (cap := runtime.workspace.settings.about_you_chars):
+        raise RefusedError(f"About you would hold {len(text):,} characters; its cap is {cap:,}.")
+    with runtime.store.write() as db:
+        owners.set_about_you(db, text)
+
+
+def reread_advice(name: str) -> str:
+    return (
+        "So far builtin has read the history. To have a model read all of it again: "
+        f"dreamlab dream --bot {shlex.quote(name)} --since all --sweep"
+    )
+
+
+def _changed(
+    runtime: Runtime, profile: Profile, settings: Mapping[str, object], name: str
+) -> Profile:
+    values = msgspec.structs.asdict(profile)
+    if settings.get("model", profile.model) != profile.model:
+        values["api_base"] = None  # The old model's server is not the new one's.
+    values |= settings
+    if isinstance(recipe := settings.get("recipe"), str | Path):
+        runtime.recipe(recipe)
+        by_name = str(recipe) in recipe_files(runtime.workspace.recipes)
+        values["recipe"] = str(recipe if by_name else Path(recipe).expanduser().resolve())
+    changed = to_settings(values, Profile, f"The settings of {name!r}")
+    check_api_base(changed.api_base)
+    return changed

@@ -1,0 +1,101 @@
+"""Making a dream's outcome the memory: at once, or later for a preview or a held dream."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dreamlab.digest.window import advance
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import RefusedError
+from dreamlab.memory.entries import require_fit
+from dreamlab.records import Message
+from dreamlab.store import conversations, dreams, locks, owners, proposals, versions
+from dreamlab.store.dreams import DreamRecord
+from dreamlab.store.history import StoredHistory
+from dreamlab.store.owners import Owner
+from dreamlab.store.session import Session
+
+
+def commit(runtime: Runtime, db: Session, owner: Owner, dream: DreamRecord) -> DreamRecord:
+    """Memory, cutoff, verdicts and the posted summary. Any refusal comes before any write."""
+    outcome, window, now = dream.outcome, dream.basis.window, runtime.now()
+    assert outcome
+    version = versions.latest(db, owner.id)
+    if version.number != dream.version_before:
+        raise RefusedError(
+            f"Dream {dream.id} is stale: memory changed from version {dream.version_before} to "
+            f"{version.number} after it began. That change stands; dream again."
+        )
+    if owner.cursor != dream.basis.cursor:
+        raise RefusedError(
+            f"Dream {dream.id} is stale: another dream has moved the cutoff since. Dream again."
+        )
+    require_fit(version.memory, outcome.after, owner.profile.memory_cap)
+
+    if outcome.after.entries != version.memory.entries:
+        version = versions.add(
+            db, owner.id, version, outcome.after, "dream", now, dream.id, outcome.diff
+        )
+    earliest = StoredHistory(db, owner.id).earliest() if window.picked else None
+    owners.set_cursor(db, owner.id, advance(owner.cursor, window, earliest))
+    proposals.decide(db, outcome.verdicts, dream.id, now)
+    # Its role is not speech, which keeps it out of every later digest.
+    post = Message("system", outcome.summary or "No summary was given.", now, "dream")
+    conversations.append(db, conversations.dreams_conversation(db, owner.id), [post])
+    return replace(dream, status="complete", version_after=version.number)
+
+
+def apply(runtime: Runtime, dream_id: int) -> DreamRecord:
+    with runtime.store.write() as db:
+        dream = _waiting(db, dream_id, "applied")
+        owner = owners.get(db, dream.owner_id)
+        with dream_lock(runtime, owner):
+            dream = commit(runtime, db, owner, dream)
+        dreams.mark(db, dream.id, "complete", version_after=dream.version_after)
+    return dream
+
+
+def discard(runtime: Runtime, dream_id: int) -> DreamRecord:
+    with runtime.store.write() as db:
+        dream = _waiting(db, dream_id, "discarded")
+        dreams.mark(db, dream_id, "discarded")
+    return replace(dream, status="discarded")
+
+
+def dream_lock(runtime: Runtime, owner: Owner) -> AbstractContextManager[None]:
+    """Taken and probed only inside a store session, so a probe never turns a dream away."""
+    refusal = f"{owner.name} is dreaming already. Wait for that dream to end."
+    return locks.exclusively(_lock_file(runtime, owner.id), refusal)
+
+
+def mark_interrupted(runtime: Runtime, db: Session) -> None:
+    for dream in _orphans(runtime, db):
+        dreams.mark(db, dream.id, "interrupted", error="Its process ended before it finished.")
+
+
+def notice_interruptions(runtime: Runtime) -> None:
+    """Call before showing dreams. It writes only if a process has died."""
+    with runtime.store.read() as db:
+        if not _orphans(runtime, db):
+            return
+    with runtime.store.write() as db:
+        mark_interrupted(runtime, db)
+
+
+def _orphans(runtime: Runtime, db: Session) -> list[DreamRecord]:
+    running = dreams.with_status(db, "running")
+    return [dream for dream in running if not locks.is_held(_lock_file(runtime, dream.owner_id))]
+
+
+def _lock_file(runtime: Runtime, owner_id: int) -> Path:
+    return runtime.workspace.locks / f"dream-{owner_id}"
+
+
+def _waiting(db: Session, dream_id: int, deed: str) -> DreamRecord:
+    dream = dreams.get(db, dream_id)
+    if dream.status not in ("preview", "held"):
+        raise RefusedError(
+            f"Dream {dream_id} is {dream.status}. Only a preview or a held dream can be {deed}."
+        )
+    return dream

@@ -1,0 +1,114 @@
+"""One dream, from its lock to its line in the log. The store is never held across a model call."""
+
+import threading
+import time
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from dreamlab.digest.contents import Digest
+from dreamlab.dreaming.commit import commit, dream_lock, mark_interrupted
+from dreamlab.dreaming.planning import Order, make_plan, read_store
+from dreamlab.dreaming.reading import Plan
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.dreaming.think import think
+from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedError
+from dreamlab.models.failures import without_secrets
+from dreamlab.models.gateway import Gateway
+from dreamlab.records import Progress, silent
+from dreamlab.store import calls, dreams, owners
+from dreamlab.store.dreams import Basis, DreamRecord, Trigger
+
+
+def run_dream(
+    runtime: Runtime,
+    owner_id: int,
+    order: Order,
+    trigger: Trigger = "manual",
+    progress: Progress = silent,
+    cancel: threading.Event | None = None,
+) -> DreamRecord:
+    """Dream, or with the trigger `preview` stop before the commit. A failure is logged first."""
+    with ExitStack() as held:
+        dream, plan = _begin(runtime, owner_id, order, trigger, held)
+        gateway = Gateway(plan.recipe.model, plan.recipe.budget, progress, cancel)
+        started = time.perf_counter()
+        digests: list[Digest] = []
+        try:
+            progress("Reading the window")
+            digests = read_store(runtime, owner_id, plan)
+            outcome = think(plan.recipe, plan.task(digests[0]), digests, gateway)
+            gateway.stop_if_cancelled()
+            status = (
+                "preview" if trigger == "preview" else "held" if outcome.drastic else "complete"
+            )
+            dream = replace(dream, outcome=outcome, status=status)
+        except BaseException as error:
+            stopped = isinstance(error, CancelledError) or not isinstance(error, Exception)
+            dream = replace(
+                dream, status="interrupted" if stopped else "failed", error=_reason(error)
+            )
+            if not isinstance(error, DreamlabError):
+                _end(runtime, dream, plan, digests, gateway, started)
+                raise
+        dream = _end(runtime, dream, plan, digests, gateway, started)
+    if dream.error:
+        raise DreamError(dream.error, dream.id)
+    return dream
+
+
+def _begin(
+    runtime: Runtime, owner_id: int, order: Order, trigger: Trigger, held: ExitStack
+) -> tuple[DreamRecord, Plan]:
+    """The window is fixed inside a transaction, so no append can fall between two windows."""
+    with runtime.store.write() as db:
+        owner = owners.get(db, owner_id)
+        plan, version = make_plan(runtime, db, owner, order)
+        dream = DreamRecord(
+            db.take_ids("dreams"),
+            owner_id,
+            "running",
+            trigger,
+            runtime.now(),
+            plan.recipe.model.name or "",
+            plan.recipe.name,
+            plan.recipe.hash,
+            version.number,
+            Basis(plan.window, owner.cursor, plan.cap),
+        )
+        if trigger != "preview":
+            mark_interrupted(runtime, db)
+            held.enter_context(dream_lock(runtime, owner))
+            dreams.add(db, dream, plan.recipe)
+    return dream, plan
+
+
+def _end(
+    runtime: Runtime,
+    dream: DreamRecord,
+    plan: Plan,
+    digests: list[Digest],
+    gateway: Gateway,
+    started: float,
+) -> DreamRecord:
+    with runtime.store.write() as db:
+        owner = owners.get(db, dream.owner_id)
+        if dream.trigger == "preview":
+            dreams.add(db, dream, plan.recipe)
+        if dream.status == "complete":
+            try:
+                dream = commit(runtime, db, owner, dream)
+            except RefusedError as refusal:
+                dream = replace(dream, status="failed", error=str(refusal))
+        dream = replace(dream, finished_at=runtime.now(), seconds=time.perf_counter() - started)
+        dreams.finish(db, dream, digests)
+        calls.add(db, owner.id, gateway.calls, dream.started_at, dream_id=dream.id)
+    return dream
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, DreamlabError):
+        return str(error)
+    if isinstance(error, Exception):
+        return without_secrets(f"An unexpected {type(error).__name__}: {error}")
+    return "It was stopped before it finished."

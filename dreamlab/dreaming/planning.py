@@ -1,0 +1,80 @@
+"""From what a user asked for, and the store as it stands, to a plan."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from dreamlab.digest.contents import Digest
+from dreamlab.digest.window import choose_window
+from dreamlab.dreaming.reading import Plan, read
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.models.catalogue import look_up
+from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.records import Persona, Profile
+from dreamlab.store import owners, versions
+from dreamlab.store.history import StoredHistory
+from dreamlab.store.owners import Owner
+from dreamlab.store.session import Session
+from dreamlab.store.versions import Version
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a user may choose for one dream. None leaves it to the recipe or the bot."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    recipe: Recipe | str | Path | None = None
+    model: str | None = None
+    api_base: str | None = None
+    prompt: str | None = None
+    sweep: bool | None = None
+    # Conversations to leave out this once, besides those that the bot excludes.
+    exclude: tuple[str, ...] = ()
+    # Start from this version of the memory instead of the latest.
+    version: int | None = None
+
+
+def settle_recipe(runtime: Runtime, profile: Profile, order: Order) -> Recipe:
+    """The recipe, filled in. The order comes first, then the recipe, then the bot."""
+    recipe = runtime.recipe(order.recipe or profile.recipe)
+    choices = [
+        (order.model, order.api_base),
+        (recipe.model.name, recipe.model.api_base),
+        (profile.model, profile.api_base),
+    ]
+    name = next((name for name, _ in choices if name), BUILTIN)
+    # A server is never inherited from another model: it would get that model's key and prompt.
+    api_base = next((base for model, base in choices if base and model in (name, None)), None)
+    return recipe.change(
+        prompt=recipe.prompt if order.prompt is None else order.prompt,
+        model={"name": name, "api_base": api_base},
+        digest={"sweep": recipe.digest.sweep if order.sweep is None else order.sweep},
+    )
+
+
+def make_plan(runtime: Runtime, db: Session, owner: Owner, order: Order) -> tuple[Plan, Version]:
+    profile = owner.profile
+    if order.version is None:
+        version = versions.latest(db, owner.id)
+    else:
+        version = versions.get(db, owner.id, order.version)
+    plan = Plan(
+        settle_recipe(runtime, profile, order),
+        Persona(owner.name, profile.soul, profile.skills, owners.about_you(db)),
+        version.memory,
+        profile.memory_cap,
+        choose_window(
+            owner.cursor, runtime.now(), db.last_id("messages"), order.since, order.until
+        ),
+        runtime.zone,
+        (*profile.exclude, *order.exclude),
+    )
+    return plan, version
+
+
+def read_store(runtime: Runtime, owner_id: int, plan: Plan) -> list[Digest]:
+    # Ollama is asked for its context size, so this comes before the store is locked.
+    model = look_up(plan.recipe.model)
+    with runtime.store.read() as db:
+        return read(plan, StoredHistory(db, owner_id), model)

@@ -1,0 +1,39 @@
+"""What every operation on a workspace needs at hand."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from dreamlab.recipe import Recipe
+from dreamlab.records import Clock
+from dreamlab.store.database import Store
+from dreamlab.times import When, parse_time
+from dreamlab.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Runtime:
+    workspace: Workspace
+    store: Store
+    clock: Clock
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return self.workspace.zone
+
+    def now(self) -> datetime:
+        return self.clock().astimezone(UTC)
+
+    def at(self, moment: datetime) -> "Runtime":
+        """The same workspace with its clock stopped."""
+        return replace(self, clock=lambda: moment)
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.zone)
+
+    def time(self, when: When | None) -> datetime | None:
+        return parse_time(when, self.now(), self.zone) if when else None
+
+    def recipe(self, recipe: Recipe | str | Path) -> Recipe:
+        return recipe if isinstance(recipe, Recipe) else Recipe.load(recipe, self.workspace.recipes)

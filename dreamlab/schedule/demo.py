@@ -1,0 +1,23 @@
+"""The demo: the sample history, and one dream over its last days through papermill."""
+
+from pathlib import Path
+
+from dreamlab.api.dream import Dream
+from dreamlab.api.lab import Lab
+from dreamlab.errors import DreamError
+from dreamlab.records import Progress
+from dreamlab.schedule.notebooks import execute
+
+_BOT = "ada"
+
+
+def run_demo(lab: Lab, progress: Progress) -> tuple[Dream, Path]:
+    """Returns the dream and its report."""
+    lab.load_sample(progress)
+    progress("Running dream.ipynb through papermill")
+    output = lab.home / "runs" / "demo.ipynb"
+    parameters = {"home": str(lab.home), "bot": _BOT, "model": "builtin", "action": "dream"}
+    title = f"{_BOT}'s dream over the model-written sample"
+    if error := execute(lab.home / "notebooks" / "dream.ipynb", output, parameters, title):
+        raise DreamError(f"The demo's notebook failed: {error}")
+    return lab.bot(_BOT).dreams(1)[0], output.with_suffix(".html")

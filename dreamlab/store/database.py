@@ -1,0 +1,157 @@
+"""The DuckDB file, shared by kernels, the scheduler and the CLI.
+
+An open file shuts out every other process, so it is attached for one transaction at a time,
+under a lock. Attaching to an instance that stays alive costs a fraction of connecting anew.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+
+from dreamlab.errors import BusyError, InputError, StoreError
+from dreamlab.store import migrations
+from dreamlab.store.locks import Turnstile
+from dreamlab.store.session import Session
+from dreamlab.workspace import Workspace
+
+T = TypeVar("T")
+
+# DuckDB would otherwise download an extension for any query that names one.
+OFFLINE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+_OUTSIDER_WAIT = 5.0
+_ENGINE = threading.Lock()
+
+
+@cache
+def _engine(_process: int) -> duckdb.DuckDBPyConnection:
+    engine = duckdb.connect(config=OFFLINE)
+    engine.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return engine
+
+
+class Store:
+    def __init__(self, workspace: Workspace) -> None:
+        self.file = workspace.store_file
+        self._turnstile = Turnstile(workspace.locks)
+        self._current = threading.local()
+
+    def prepare(self) -> None:
+        """Create the file, or bring it up to date."""
+        with self.detached():
+            if not self.file.exists():
+                self._create()
+        with self.read() as db:
+            outdated = migrations.pending(db, self.file)
+        if outdated:
+            with self.write() as db:
+                migrations.migrate(db, self.file)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._session(writable=False) as db:
+            yield db
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """Commits on leaving, or on an error changes nothing. Sessions of one thread nest."""
+        with self._session(writable=True) as db:
+            yield db
+
+    @contextmanager
+    def detached(self) -> Iterator[None]:
+        """Keep every process out. Only now may Python open the file: that drops DuckDB's lock."""
+        try:
+            with self._turnstile.passed():
+                yield
+        except UnicodeEncodeError:
+            raise InputError("The text holds a lone surrogate, which is not Unicode.") from None
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            raise StoreError(f"Cannot use {self.file}: {first_line(error)}") from None
+        except OSError as error:
+            raise StoreError(
+                f"Cannot use {error.filename or self.file}: {error.strerror}."
+            ) from None
+
+    def once_free(self, open_file: Callable[[], T]) -> T:
+        """Wait a little for a program that opened the file directly, without our lock."""
+        deadline = time.monotonic() + _OUTSIDER_WAIT
+        while True:
+            try:
+                return open_file()
+            except duckdb.IOException as error:
+                if not any(sign in str(error) for sign in ("Conflicting lock", "already open")):
+                    raise
+                if time.monotonic() > deadline:
+                    raise BusyError(
+                        f"Another program has {self.file} open. Close its connection; "
+                        "`lab.sql` and `dreamlab sql` read without blocking others."
+                    ) from None
+            time.sleep(0.1)
+
+    @contextmanager
+    def _session(self, writable: bool) -> Iterator[Session]:
+        if outer := getattr(self._current, "session", None):
+            assert outer.writable or not writable, "a write cannot begin inside a read"
+            yield outer
+            return
+        with self.detached():
+            if not self.file.exists():
+                raise StoreError(f"{self.file} is gone. Put it back, or restore a backup.")
+            options = "read_write" if writable else "read_only"
+            with self._attached(self.file, options, writable) as db:
+                self._current.session = db
+                try:
+                    yield db
+                finally:
+                    self._current.session = None
+
+    @contextmanager
+    def _attached(self, file: Path, options: str, writable: bool) -> Iterator[Session]:
+        quoted = str(file).replace("'", "''")
+        with _ENGINE:
+            engine = _engine(os.getpid())
+            try:
+                self.once_free(lambda: engine.execute(f"attach '{quoted}' as lab ({options})"))
+                engine.execute("use lab; begin")
+                yield Session(engine, writable)
+                engine.execute("commit")
+            except BaseException:
+                # Closing rolls back and lets go of the file, whatever state the engine is in.
+                _close(engine)
+                raise
+            try:
+                engine.execute("use memory; detach lab")
+            except duckdb.Error:
+                # The commit is safe in the write-ahead log; only its checkpoint failed.
+                _close(engine)
+
+    def _create(self) -> None:
+        """Built aside and then renamed, so that a kill never leaves half a store."""
+        draft = self.file.with_suffix(".new")
+        draft.unlink(missing_ok=True)
+        draft.with_suffix(".new.wal").unlink(missing_ok=True)
+        # The oldest layout that serves, so that older DuckDB clients can open the file.
+        with self._attached(draft, "storage_version 'v1.4.0'", writable=True) as db:
+            migrations.migrate(db, self.file)
+        draft.chmod(0o600)
+        draft.replace(self.file)
+
+
+def _close(engine: duckdb.DuckDBPyConnection) -> None:
+    _engine.cache_clear()
+    with suppress(duckdb.Error):
+        engine.close()
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

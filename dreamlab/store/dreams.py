@@ -1,0 +1,148 @@
+"""The dream log."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dreamlab.digest.contents import Digest
+from dreamlab.digest.window import Cursor, Window
+from dreamlab.errors import NotFoundError
+from dreamlab.memory.outcome import Outcome
+from dreamlab.recipe import Recipe, stored_recipe
+from dreamlab.store.session import Session, to_text
+
+Status = Literal["running", "complete", "failed", "interrupted", "held", "preview", "discarded"]
+Trigger = Literal["manual", "preview", "schedule", "activity", "import"]
+
+
+class Basis(Struct, frozen=True):
+    """What a dream started from. It can be committed only while all of it still holds."""
+
+    window: Window
+    cursor: Cursor
+    cap: int
+
+
+class DreamRecord(Struct, frozen=True):
+    id: int
+    owner_id: int
+    status: Status
+    trigger: Trigger
+    started_at: datetime
+    model: str
+    recipe_name: str
+    recipe_hash: str
+    version_before: int
+    basis: Basis
+    outcome: Outcome | None = None
+    version_after: int | None = None
+    finished_at: datetime | None = None
+    seconds: float | None = None
+    error: str | None = None
+
+
+class Tally(Struct, frozen=True):
+    """An owner's dreams at a glance. Previews count only once they are applied."""
+
+    complete: int
+    running: bool
+    held: int | None
+    last_run: datetime | None
+    last_error: str | None
+    last_end: datetime | None
+    last_success: datetime | None
+    last_model: str | None
+    conversations: int
+
+
+def add(db: Session, dream: DreamRecord, recipe: Recipe) -> None:
+    window = dream.basis.window
+    db.insert(
+        "dreams",
+        **_columns(dream),
+        window_start=window.start,
+        window_end=window.end,
+        recipe=to_text(recipe),
+    )
+
+
+def finish(db: Session, dream: DreamRecord, digests: Sequence[Digest]) -> None:
+    read = {each.conversation_id for digest in digests for each in digest.transcripts}
+    db.update(
+        "dreams",
+        dream.id,
+        status=dream.status,
+        outcome=dream.outcome and to_text(dream.outcome),
+        version_after=dream.version_after,
+        finished_at=dream.finished_at,
+        seconds=dream.seconds,
+        error=dream.error,
+        digests=to_text(digests),
+        conversation_ids=sorted(read),
+    )
+
+
+def mark(db: Session, dream_id: int, status: Status, **columns: object) -> None:
+    db.update("dreams", dream_id, status=status, **columns)
+
+
+def get(db: Session, dream_id: int) -> DreamRecord:
+    for dream in _select(db, "id = ?", dream_id):
+        return dream
+    raise NotFoundError(f"There is no dream {dream_id}. `dreamlab log` lists them.")
+
+
+def of_owner(db: Session, owner_id: int, limit: int | None = None) -> list[DreamRecord]:
+    """Newest first."""
+    return _select(db, "owner_id = ? order by id desc limit ?", owner_id, limit)
+
+
+def with_status(db: Session, status: Status) -> list[DreamRecord]:
+    return _select(db, "status = ? order by id", status)
+
+
+def tally(db: Session, owner_id: int) -> Tally:
+    (row,) = db.rows(
+        """
+        select count(*) filter (status = 'complete'), count(*) filter (status = 'running') > 0,
+            min(id) filter (status = 'held'), arg_max(started_at, id),
+            arg_max_null(error, id) filter (status != 'running'),
+            arg_max(coalesce(finished_at, started_at), id),
+            max(started_at) filter (status = 'complete'),
+            arg_max(model, id) filter (status = 'complete'),
+            coalesce(list_unique(flatten(list(conversation_ids) filter (status = 'complete'))), 0)
+        from store.dreams where owner_id = ? and (trigger != 'preview' or status = 'complete')
+        """,
+        owner_id,
+    )
+    return Tally(*row)
+
+
+def digests(db: Session, dream_id: int) -> list[Digest]:
+    stored = db.value("select digests from store.dreams where id = ?", dream_id)
+    return msgspec.json.decode(stored or "[]", type=list[Digest])
+
+
+def recipe(db: Session, dream_id: int) -> Recipe:
+    stored = db.value("select recipe from store.dreams where id = ?", dream_id)
+    return stored_recipe(msgspec.json.decode(stored))
+
+
+def _columns(dream: DreamRecord) -> dict[str, object]:
+    records = {"basis": to_text(dream.basis), "outcome": dream.outcome and to_text(dream.outcome)}
+    return msgspec.structs.asdict(dream) | records
+
+
+def _select(db: Session, where: str, *parameters: object) -> list[DreamRecord]:
+    fields = DreamRecord.__struct_fields__
+    query = f"select {', '.join(fields)} from store.dreams where {where}"
+    records = []
+    for row in db.rows(query, *parameters):
+        values = dict(zip(fields, row, strict=True))
+        values["basis"] = msgspec.json.decode(values["basis"], type=Basis)
+        values["outcome"] = msgspec.json.decode(values["outcome"] or "null", type=Outcome | None)
+        records.append(DreamRecord(**values))
+    return records

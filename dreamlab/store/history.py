@@ -1,0 +1,84 @@
+"""A bot's or a room's past, served to the digest from the store."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+
+from dreamlab.digest.history import Activity
+from dreamlab.digest.window import Span, Window
+from dreamlab.records import Message, NoteDay, Proposal
+from dreamlab.store import notes, proposals
+from dreamlab.store.session import Session
+
+_SPEECH = "role in ('user', 'assistant')"
+
+
+class StoredHistory:
+    def __init__(self, db: Session, owner_id: int) -> None:
+        self._db = db
+        self._owner_id = owner_id
+        # Of a room's summaries, a bot reads those of its own side.
+        self._readable = (
+            f"({_SPEECH} or (role = 'summary' and coalesce(bot_id, {owner_id:d}) = {owner_id:d}))"
+        )
+        self._conversations = f"""
+            select id, name, title, project, origin = 'room' as room from store.conversations
+            where owner_id = {owner_id:d} or owner_id in (
+                select room_id from store.members where bot_id = {owner_id:d} and left_at is null
+            )"""
+
+    def activity(self, window: Window) -> Sequence[Activity]:
+        rows = self._db.rows(f"""
+            select c.*, messages, characters
+            from ({self._conversations}) c join (
+                select conversation_id, max(created_at) as last_at,
+                    count(*) filter ({_SPEECH}) as messages,
+                    coalesce(sum(length) filter ({_SPEECH}), 0)::bigint as characters
+                from store.messages where {self._readable} and {_inside(window)} group by all
+            ) on c.id = conversation_id
+            order by last_at desc, c.id desc""")
+        return list(map(Activity._make, rows))
+
+    def tails(
+        self, conversation_ids: Sequence[int], window: Window, characters: int | None
+    ) -> Mapping[int, Sequence[Message]]:
+        listed = ", ".join(f"{each:d}" for each in conversation_ids)
+        later_speech = (
+            f"sum(length) filter ({_SPEECH}) over (partition by conversation_id "
+            "order by position desc, id desc rows between unbounded preceding and 1 preceding)"
+        )
+        tail = f"qualify role = 'summary' or coalesce({later_speech}, 0) < {characters}"
+        rows = self._db.rows(f"""
+            select conversation_id, role, text, created_at, speaker, id from store.messages
+            where conversation_id in ({listed}) and {self._readable} and {_inside(window)}
+            {tail if characters else ""}
+            order by position, id""")
+        tails: dict[int, list[Message]] = {each: [] for each in conversation_ids}
+        for conversation_id, role, text, created_at, speaker, message_id in rows:
+            tails[conversation_id].append(Message(role, text, created_at, speaker, id=message_id))
+        return tails
+
+    def notes(self, first_day: date | None, until: datetime) -> Sequence[NoteDay]:
+        return notes.days(self._db, self._owner_id, first_day, until)
+
+    def proposals(self, until: datetime) -> Sequence[Proposal]:
+        return proposals.pending(self._db, self._owner_id, until)
+
+    def earliest(self) -> datetime | None:
+        first: datetime | None = self._db.value(f"""
+            select min(created_at) from store.messages
+            where {self._readable} and conversation_id in (select id from ({self._conversations}))
+        """)
+        return first
+
+
+def _inside(window: Window) -> str:
+    """`Window.holds` as SQL. It is made of times and numbers only."""
+    unread = (f"not ({_within(span)})" for span in window.already_read)
+    return " and ".join([_within(window.span), *unread])
+
+
+def _within(span: Span) -> str:
+    begun = f"created_at >= timestamptz '{span.start.isoformat()}' and " if span.start else ""
+    return (
+        f"{begun}created_at < timestamptz '{span.end.isoformat()}' and arrival <= {span.arrivals:d}"
+    )

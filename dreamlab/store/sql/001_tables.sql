@@ -1,0 +1,139 @@
+-- Ids count up from `counters`. There are no key constraints: one writer works at a time, and
+-- their indexes would slow every insert.
+create schema store;
+
+create table store.migrations (name text not null, applied_at timestamptz default now());
+create table store.counters (name text not null, last bigint not null);
+create table store.texts (name text not null, text text not null);
+
+-- Whoever has a memory and dreams: a bot or a room.
+create table store.owners (
+    id bigint not null,
+    kind text not null,
+    name text not null,
+    created_at timestamptz not null,
+    profile text not null,
+    cursor text not null,
+    main_bot_id bigint
+);
+
+create table store.members (
+    room_id bigint not null,
+    bot_id bigint not null,
+    joined_at timestamptz not null,
+    left_at timestamptz
+);
+
+create table store.conversations (
+    id bigint not null,
+    owner_id bigint not null,
+    name text not null,
+    title text not null,
+    project text not null,
+    origin text not null,  -- import, live, room or dreams
+    format text not null,
+    source text not null,
+    deleted boolean not null default false
+);
+
+-- Besides a message's own roles, `role` can be `withdrawn` or `deleted`. Such a row stays for its
+-- key, so that no import brings it back.
+create table store.messages (
+    id bigint not null,
+    conversation_id bigint not null,
+    arrival bigint not null,  -- the id at first, and a new one whenever the text changes
+    position bigint not null,
+    role text not null,
+    speaker text not null,
+    text text not null,
+    length integer not null,
+    created_at timestamptz not null,
+    key text not null,
+    tool_calls text not null,
+    tool_call_id text not null,
+    bot_id bigint  -- in a room: the bot that spoke, or whose side a summary is of
+);
+
+create table store.compactions (
+    conversation_id bigint not null,
+    bot_id bigint not null,
+    created_at timestamptz not null,
+    policy text not null,
+    through bigint not null,  -- the last position that left the context
+    messages integer not null,
+    tokens_saved integer not null,
+    summary text not null
+);
+
+create table store.versions (
+    owner_id bigint not null,
+    number integer not null,
+    author text not null,
+    dream_id bigint,
+    created_at timestamptz not null,
+    size integer not null,
+    memory text not null,
+    changes text not null
+);
+
+create table store.dreams (
+    id bigint not null,
+    owner_id bigint not null,
+    status text not null,
+    trigger text not null,
+    started_at timestamptz not null,
+    finished_at timestamptz,
+    seconds double,
+    window_start timestamptz,
+    window_end timestamptz not null,
+    model text not null,
+    recipe_name text not null,
+    recipe_hash text not null,
+    recipe text not null,
+    basis text not null,
+    version_before integer not null,
+    version_after integer,
+    conversation_ids bigint[],
+    digests text,
+    outcome text,
+    error text
+);
+
+create table store.calls (
+    owner_id bigint not null,
+    dream_id bigint,
+    conversation_id bigint,  -- of a reply or a compaction
+    number integer not null,
+    created_at timestamptz not null,
+    model text not null,
+    request text not null,
+    reply text not null,
+    input_tokens bigint not null,
+    output_tokens bigint not null,
+    cost double,
+    seconds double not null,
+    error text not null
+);
+
+create table store.notes (
+    id bigint not null,
+    bot_id bigint not null,
+    day date not null,
+    created_at timestamptz not null,
+    text text not null
+);
+
+create table store.proposals (
+    id bigint not null,
+    bot_id bigint not null,
+    job text not null,
+    action text not null,
+    text text not null,
+    old_text text not null,
+    created_at timestamptz not null,
+    status text not null,
+    reason text not null,
+    pending_at timestamptz,  -- since when a dream may read it
+    decided_at timestamptz,
+    dream_id bigint
+);

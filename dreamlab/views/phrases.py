@@ -1,0 +1,100 @@
+"""Wording that the terminal and the notebook share."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+
+from dreamlab.digest.contents import Omission
+from dreamlab.digest.window import Window
+from dreamlab.memory.diff import Diff
+from dreamlab.recipe import BUILTIN
+from dreamlab.records import ModelCall
+from dreamlab.store.dreams import DreamRecord
+from dreamlab.times import BEGINNING
+from dreamlab.transfer.importing import ImportReport
+
+BUILTIN_NOTICE = "builtin uses no model and ignores the prompt: it picks out what people stated."
+SIGNS = {"added": "+", "removed": "-", "reworded": "~", "merged": "&", "restamped": "@"}
+
+
+def count(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("ry") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def moment(when: datetime | None, zone: tzinfo | None, absent: str = "never") -> str:
+    return f"{when.astimezone(zone):%Y-%m-%d %H:%M}" if when else absent
+
+
+def window(span: Window, zone: tzinfo | None) -> str:
+    start = span.start if span.start != BEGINNING else None
+    return f"{moment(start, zone, 'the beginning')} to {moment(span.end, zone)}"
+
+
+def changes(diff: Diff) -> str:
+    made = [f"{number} {kind}" for kind, number in diff.counts.items() if number]
+    return ", ".join(made) or "no change"
+
+
+def result(dream: DreamRecord) -> str:
+    """How it went, in a few words. Rejected edits never read as "no change"."""
+    if not dream.outcome or dream.error:
+        return dream.error or "still running"
+    diff = dream.outcome.diff
+    if not (rejected := len(dream.outcome.rejected)):
+        return changes(diff)
+    return f"{changes(diff)}; " * bool(diff) + f"{count(rejected, 'edit')} rejected"
+
+
+def dollars(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:.4f}"
+
+
+def total_cost(calls: Sequence[ModelCall]) -> float | None:
+    priced = [call.cost for call in calls if call.cost is not None]
+    return sum(priced) if priced or not calls else None
+
+
+def spending(dream: DreamRecord, calls: Sequence[ModelCall]) -> str:
+    took = f"{dream.seconds or 0:.1f} s"
+    if dream.model == BUILTIN:
+        return f"no model call, {took}"
+    read, written = sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls)
+    tokens = f"{read:,} tokens in, {written:,} out"
+    return f"{count(len(calls), 'call')}, {tokens}, {dollars(total_cost(calls))}, {took}"
+
+
+def omission(lost: Omission) -> str:
+    amount = [count(lost.messages, "message")] if lost.messages else []
+    amount.append(count(lost.characters, "character"))
+    return f"{'cut by' if lost.partly else 'left out,'} {', '.join(amount)}"
+
+
+def imported(report: ImportReport) -> list[str]:
+    formats = ", ".join(f"{number:,} {name}" for name, number in report.formats.items())
+    lines = [
+        f"Read {count(report.files, 'file')}" + (f" ({formats})." if formats else "."),
+        f"Added {count(report.added, 'message')} ({report.speech:,} of them speech) and "
+        f"{count(report.summaries, 'summary')}, with "
+        f"{count(report.conversations, 'new conversation')}.",
+    ]
+    remarks = {
+        "Already there": report.known,
+        "Updated": report.updated,
+        "Rewound since, and left out of future digests": report.withdrawn,
+        "Late (from before the cutoff; the next dream reads them)": report.late,
+        "Without a time of their own, so estimated": report.estimated,
+        "Conversations that were deleted, and stay so": report.deleted,
+        "Skipped": len(report.skipped),
+    }
+    return lines + [f"{remark}: {number:,}." for remark, number in remarks.items() if number]
+
+
+def field(value: object) -> str:
+    """One value of a status."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return moment(value, value.tzinfo)
+    if isinstance(value, float):
+        return f"{round(value, 1):g}"
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

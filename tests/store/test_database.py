@@ -1,0 +1,80 @@
+import stat
+import subprocess
+
+import duckdb
+import pytest
+
+import dreamlab
+from dreamlab.errors import InputError, StoreError
+from tests.support.world import python, tell
+
+WRITER = """
+import sys, dreamlab
+bot = dreamlab.Lab(sys.argv[1]).bot("ada")
+for number in range(12):
+    bot.memory.add(f"{sys.argv[2]} {number}")
+"""
+OUTSIDER = """
+import sys, time, duckdb
+with duckdb.connect(sys.argv[1], read_only=True) as connection:
+    print(connection.sql("select text from messages").fetchall()[0][0], flush=True)
+    time.sleep(0.5)
+"""
+
+
+def test_processes_share_the_store_without_losing_a_write(lab, bot):
+    writers = [python(WRITER, lab.home, name) for name in "abc"]
+    while any(writer.poll() is None for writer in writers):
+        versions = lab.frames.versions()
+        assert versions.version.tolist() == versions.entries.tolist()
+    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert len(bot.memory) == 36
+
+
+def test_processes_can_create_one_workspace_together(tmp_path):
+    script = "import sys, dreamlab; dreamlab.Lab(sys.argv[1]).add_bot(sys.argv[2])"
+    starters = [python(script, tmp_path / "new", name) for name in "abc"]
+    assert [starter.wait() for starter in starters] == [0, 0, 0]
+    assert len(dreamlab.Lab(tmp_path / "new").bots()) == 3
+
+
+def test_the_file_is_free_between_operations_and_an_outsider_is_waited_for(lab, bot):
+    tell(bot, "Hello")
+    with python(OUTSIDER, lab.home / "dreamlab.duckdb", stdout=subprocess.PIPE) as outsider:
+        assert outsider.stdout.readline().strip() == b"Hello"
+        bot.memory.add("Written once the outsider left")
+    assert len(bot.memory) == 1
+
+
+def test_a_failed_transaction_changes_nothing(lab, bot):
+    with pytest.raises(ZeroDivisionError), lab._runtime.store.write():
+        bot.memory.add("Half done")
+        raise ZeroDivisionError
+    assert len(bot.memory) == 0
+
+
+def test_a_lone_surrogate_is_refused_plainly(bot):
+    with pytest.raises(InputError, match="surrogate"):
+        bot.memory.add("broken \ud83d")
+
+
+def test_a_store_from_a_newer_dreamlab_is_refused_untouched(lab):
+    file = lab.home / "dreamlab.duckdb"
+    with duckdb.connect(file) as connection:
+        connection.execute("insert into store.migrations (name) values ('999_future')")
+    before = file.read_bytes()
+    with pytest.raises(StoreError, match="newer dreamlab"):
+        dreamlab.Lab(lab.home)
+    assert file.read_bytes() == before
+
+
+def test_a_workspace_is_readable_by_its_owner_only(lab, bot):
+    for path in (lab.home, *lab.home.iterdir()):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_quotes_in_paths_and_names_stay_text(tmp_path):
+    name = "x'; drop table store.owners; --"
+    lab = dreamlab.Lab(tmp_path / "o'brien {lab}")
+    lab.add_bot(name).dream()
+    assert lab.frames.dreams(name).bot.tolist() == [name]
