@@ -13,16 +13,18 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
+from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.files import read_toml, to_settings, write_atomically
 from dreamlab.templates import check_template
+from dreamlab.times import check_cron
 
 BUILTIN = "builtin"
 DEFAULT_RECIPE = "hexbot"
 SHIPPED_RECIPES = Path(__file__).parent / "recipes"
 
 VARIABLES = {
-    "bot": "the bot's name",
+    "bot": "the bot's name, or the room's",
     "soul": "who the bot is",
     "skills": "a mapping from each skill's name to its text",
     "about_you": "the workspace's About you text",
@@ -33,6 +35,8 @@ VARIABLES = {
     "digest": "notes, proposals and conversations as JSON",
     "reply_format": "how to answer in the recipe's protocol",
 }
+
+COMPACTION_VARIABLES = ("bot", "limit")
 
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
@@ -56,7 +60,8 @@ class ModelSettings(Struct, frozen=True):
 
 
 class ReplySettings(Struct, frozen=True):
-    protocol: Literal["json"]
+    protocol: Literal["json", "tools"]
+    typed: bool
     repairs: Count
     max_edits: Positive
     entry_chars: Positive
@@ -84,6 +89,36 @@ class DigestCaps(Struct, frozen=True):
     sweep: bool
 
 
+class RoomTemplates(Struct, frozen=True):
+    prompt: str
+    input: str
+
+
+class TriggerSettings(Struct, frozen=True):
+    kind: Literal["daily", "activity"]
+    cron: str
+    min_hours: Amount
+    min_conversations: Count
+    rest_hours: Annotated[float, Meta(ge=0, le=10**5)]
+
+    def __post_init__(self) -> None:
+        check_cron(self.cron)
+
+
+class CompactionSettings(Struct, frozen=True):
+    enabled: bool
+    policy: Literal["drop", "summarize"]
+    max_messages: Positive
+    keep_messages: Positive
+    max_tokens: Count
+    summary_chars: Annotated[int, Meta(ge=50, le=10**6)]
+    prompt: str
+
+    def __post_init__(self) -> None:
+        if self.keep_messages > self.max_messages:
+            raise InputError("keep_messages cannot be more than max_messages.")
+
+
 class Recipe(Struct, frozen=True):
     """Load one with `Recipe.load` or `lab.recipe`, and derive others with `change`."""
 
@@ -94,6 +129,9 @@ class Recipe(Struct, frozen=True):
     reply: ReplySettings
     budget: Budget
     digest: DigestCaps
+    trigger: TriggerSettings
+    compaction: CompactionSettings
+    room: RoomTemplates
 
     @classmethod
     def load(cls, recipe: str | Path = DEFAULT_RECIPE, folder: Path | None = None) -> "Recipe":
@@ -107,6 +145,8 @@ class Recipe(Struct, frozen=True):
 
     def save(self, path: str | Path) -> None:
         import tomlkit
+
+        refuse_in_job()
 
         def table(values: Mapping[str, Any]) -> dict[str, Any]:
             return {key: item(value) for key, value in values.items() if value is not None}
@@ -181,13 +221,19 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 def _build(values: Mapping[str, Any], source: object) -> Recipe:
     recipe = to_settings(values, Recipe, source)
     try:
-        used = check_template("prompt", recipe.prompt, VARIABLES)
-        used |= check_template("input", recipe.input, VARIABLES)
+        _check_templates(recipe, "")
+        _check_templates(recipe.room, "room.")
+        check_template("compaction.prompt", recipe.compaction.prompt, COMPACTION_VARIABLES)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
+    return recipe
+
+
+def _check_templates(templates: Recipe | RoomTemplates, table: str) -> None:
+    used = check_template(f"{table}prompt", templates.prompt, VARIABLES)
+    used |= check_template(f"{table}input", templates.input, VARIABLES)
     if "digest" not in used:
         raise InputError(
-            f"{source}: neither 'prompt' nor 'input' uses {{{{ digest }}}}, "
+            f"Neither '{table}prompt' nor '{table}input' uses {{{{ digest }}}}, "
             "so the model would have nothing to read."
         )
-    return recipe

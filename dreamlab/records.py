@@ -26,6 +26,10 @@ class ToolCall(Struct, frozen=True):
     name: str
     arguments: str
 
+    def as_json(self) -> dict[str, Any]:
+        function = {"name": self.name, "arguments": self.arguments}
+        return {"id": self.id, "type": "function", "function": function}
+
 
 class Message(Struct, frozen=True):
     """One thing in a conversation.
@@ -70,6 +74,8 @@ class Profile(Struct, frozen=True):
     memory_cap: Annotated[int, Meta(ge=1, le=1_000_000)] = 2200
     exclude: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
     dreaming: bool = True
+    # A cron expression, in place of the recipe's.
+    schedule: str | None = None
 
 
 class Persona(Struct, frozen=True):
@@ -79,6 +85,7 @@ class Persona(Struct, frozen=True):
     soul: str = ""
     skills: dict[str, str] = {}
     about_you: str = ""
+    room: bool = False
 
 
 class NoteDay(Struct, frozen=True):
@@ -122,3 +129,14 @@ class ModelCall(Struct, frozen=True):
         """The request's messages."""
         messages: list[dict[str, Any]] = json.decode(self.request)["messages"]
         return messages
+
+
+class Compaction(Struct, frozen=True):
+    """The active context losing every message up to the one with the id `through`."""
+
+    created_at: datetime
+    policy: str
+    through: int
+    messages: int
+    tokens_saved: int
+    summary: str = ""

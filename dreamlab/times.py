@@ -4,6 +4,8 @@ import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
+from cronsim import CronSim, CronSimError
+
 from dreamlab.errors import InputError, suggest
 
 When = str | date | datetime
@@ -57,3 +59,21 @@ def _parse_text(text: str, now: datetime, zone: tzinfo) -> date:
     if span := _SPAN.fullmatch(words):
         return now.astimezone(UTC) - timedelta(**{_UNITS[span[2][0]]: float(span[1])})
     return datetime.fromisoformat(words.upper())
+
+
+def check_cron(cron: str) -> None:
+    try:
+        next(CronSim(cron, BEGINNING))
+    except (CronSimError, StopIteration) as error:
+        raise InputError(
+            f"{cron!r} is no cron expression that ever fires ({error}). 03:00 daily is '0 3 * * *'."
+        ) from None
+
+
+def next_slot(cron: str, after: datetime, zone: tzinfo) -> datetime:
+    """The first slot later than `after`.
+
+    Compared in UTC: from inside the hour that repeats in autumn, cronsim can name one already past.
+    """
+    slots = CronSim(cron, after.astimezone(zone))
+    return next(slot for slot in slots if slot.astimezone(UTC) > after.astimezone(UTC))

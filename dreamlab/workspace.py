@@ -5,9 +5,10 @@ import json
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from dreamlab.errors import InputError, NotFoundError, StoreError
 from dreamlab.files import read_toml, to_settings, write_atomically
@@ -24,13 +25,24 @@ timezone = "{zone}"
 
 # Whether dreams start by themselves. "Dream now" always works.
 dreaming = true
+
+# about_you_chars = 2000
+# note_chars = 4000        # for one day
+# note_days = 30           # older days are removed
+# proposal_bytes = 10000   # of JSON
 """
+
+
+Positive = Annotated[int, Meta(ge=1)]
 
 
 class Settings(Struct, frozen=True):
     timezone: str
     dreaming: bool = True
-    about_you_chars: int = 2000
+    about_you_chars: Positive = 2000
+    note_chars: Positive = 4000
+    note_days: Annotated[int, Meta(ge=0, le=100_000)] = 30
+    proposal_bytes: Positive = 10_000
 
 
 class Workspace:
@@ -69,6 +81,10 @@ class Workspace:
     @cached_property
     def zone(self) -> ZoneInfo:
         return find_zone(self.settings.timezone)
+
+    def runs_of(self, owner_id: int) -> Path:
+        """Named by id, since a bot's name need not be a sound file name."""
+        return self.runs / str(owner_id)
 
     def create(self, timezone: str | None = None) -> None:
         """Make whatever is missing. `timezone` defaults to the machine's."""

@@ -1,23 +1,23 @@
 """A bot."""
 
+from datetime import date
 from pathlib import Path
 
+from dreamlab.api.conversation import Conversation
+from dreamlab.api.job import Job
 from dreamlab.api.owner import MemoryOwner
-from dreamlab.api.results import ImportReport, shown
-from dreamlab.dreaming import bots
-from dreamlab.records import Profile, Progress, silent
+from dreamlab.api.results import CompactionStatus, ImportReport, shown
+from dreamlab.binding import current_binding
+from dreamlab.chat import compacting
+from dreamlab.chat.side import Side
+from dreamlab.dreaming import notes, proposals
+from dreamlab.errors import InputError
+from dreamlab.records import NoteDay, Progress, Proposal, silent
+from dreamlab.store.proposals import every
 from dreamlab.transfer.importing import import_logs
 
 
 class Bot(MemoryOwner):
-    @property
-    def settings(self) -> Profile:
-        return self._record().profile
-
-    def configure(self, **settings: object) -> None:
-        """Change model, api_base, recipe, soul, skills, memory_cap, exclude or dreaming."""
-        bots.configure(self._runtime, self._id, settings)
-
     def import_logs(
         self, *paths: str | Path, format: str | None = None, progress: Progress = silent
     ) -> ImportReport:
@@ -25,14 +25,41 @@ class Bot(MemoryOwner):
         report = import_logs(self._runtime, self._record().name, paths, format, progress)
         return shown(ImportReport, report)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        """`bot.model = ...` saves the setting, where a plain attribute would be lost unseen."""
-        if name in Profile.__struct_fields__:
-            self.configure(**{name: value})
-        else:
-            super().__setattr__(name, value)
+    def conversation(self, name: str) -> Conversation:
+        """The conversation of that name. Its first message creates it."""
+        if not name.strip():
+            raise InputError("A conversation needs a name.")
+        return Conversation(Side(self._runtime, self._id, name))
 
-    def __getattr__(self, name: str) -> object:
-        if name in Profile.__struct_fields__:
-            return getattr(self.settings, name)
-        raise AttributeError(f"A bot has no attribute {name!r}")
+    def compaction_status(self) -> CompactionStatus:
+        return shown(CompactionStatus, compacting.status(self._runtime, self._id))
+
+    def note(self, text: str) -> Proposal | None:
+        """Add to today's notes. In a job, propose to."""
+        if current_binding():
+            return self.job().note(text)
+        notes.add(self._runtime, self._id, text)
+        return None
+
+    def notes(self) -> list[NoteDay]:
+        return notes.read(self._runtime, self._id)
+
+    def set_notes(self, day: date, text: str) -> None:
+        notes.rewrite(self._runtime, self._id, day, text)
+
+    def job(self, name: str = "unnamed", mode: str = "auto") -> Job:
+        """A handle that can only propose. `manual` proposals wait for `approve`."""
+        return Job(self._runtime, self._id, proposals.bind(self.name, name, mode))
+
+    def proposals(self) -> list[Proposal]:
+        """Newest first."""
+        with self._runtime.store.read() as db:
+            return every(db, self._id)
+
+    def approve(self, proposal: Proposal | int, approved: bool = True) -> None:
+        """Let the next dream read a manual job's proposal."""
+        proposal_id = proposal.id if isinstance(proposal, Proposal) else proposal
+        proposals.review(self._runtime, self._id, proposal_id, approved)
+
+    def reject(self, proposal: Proposal | int) -> None:
+        self.approve(proposal, approved=False)

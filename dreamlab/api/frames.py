@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from dreamlab.dreaming import notes
 from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import owners, queries
@@ -51,6 +52,27 @@ class Frames:
 
     def model_calls(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
         return self._view("model_calls", bot, room)
+
+    def notes(self, bot: str | None = None) -> "DataFrame":
+        """One row an addition."""
+        with self._runtime.store.read() as db:
+            bots = [owners.named(db, "bot", bot)] if bot else owners.every(db, "bot")
+        for each in bots:
+            notes.read(self._runtime, each.id)  # Reading is what removes old days.
+        return self._view("notes", bot)
+
+    def proposals(self, bot: str | None = None) -> "DataFrame":
+        return self._view("proposals", bot)
+
+    def rooms(self) -> "DataFrame":
+        return self._view("rooms", None)
+
+    def members(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """Each stay of a bot in a room."""
+        return self._view("members", bot, room)
+
+    def compactions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        return self._view("compactions", bot, room)
 
     def _view(self, name: str, bot: str | None, room: str | None = None) -> "DataFrame":
         if bot or room:

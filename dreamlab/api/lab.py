@@ -1,5 +1,6 @@
 """A workspace, opened."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,9 @@ from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.frames import Frames
 from dreamlab.api.results import ImportReport, shown
-from dreamlab.dreaming import bots
+from dreamlab.api.room import Room, name_of
+from dreamlab.binding import current_binding
+from dreamlab.dreaming import bots, rooms
 from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError
@@ -56,7 +59,9 @@ class Lab:
         return Bot(self._runtime, bots.create(self._runtime, "bot", name, settings))
 
     def bot(self, name: str | None = None) -> Bot:
-        """The bot of that name, or the only one."""
+        """The bot of that name. Without a name, a job's own bot, or the only one."""
+        if name is None and (binding := current_binding()):
+            name = binding.bot
         if name is not None:
             with self._runtime.store.read() as db:
                 return Bot(self._runtime, owners.named(db, "bot", name))
@@ -69,6 +74,25 @@ class Lab:
     def bots(self) -> list[Bot]:
         with self._runtime.store.read() as db:
             return [Bot(self._runtime, owner) for owner in owners.every(db, "bot")]
+
+    def add_room(
+        self,
+        name: str,
+        bots: Sequence[Bot | str] = (),
+        main_bot: Bot | str | None = None,
+        memory_cap: int = rooms.MEMORY_CAP,
+    ) -> Room:
+        """Only a room with a main bot dreams."""
+        members, main = list(map(name_of, bots)), name_of(main_bot) if main_bot else None
+        return Room(self._runtime, rooms.create(self._runtime, name, members, main, memory_cap))
+
+    def room(self, name: str) -> Room:
+        with self._runtime.store.read() as db:
+            return Room(self._runtime, owners.named(db, "room", name))
+
+    def rooms(self) -> list[Room]:
+        with self._runtime.store.read() as db:
+            return [Room(self._runtime, owner) for owner in owners.every(db, "room")]
 
     def import_logs(
         self, *paths: str | Path, bot: str, format: str | None = None, progress: Progress = silent
@@ -98,6 +122,11 @@ class Lab:
     def load_sample(self, progress: Progress = silent) -> None:
         """Add the model-written sample history, ending yesterday, unless it is here already."""
         load_sample(self._runtime, progress)
+
+    def _owner_of(self, dream_id: int) -> Bot | Room:
+        with self._runtime.store.read() as db:
+            owner = owners.get(db, dreams.get(db, dream_id).owner_id)
+        return (Bot if owner.kind == "bot" else Room)(self._runtime, owner)
 
     def _rows(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         notice_interruptions(self._runtime)

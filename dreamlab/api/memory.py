@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 
+from dreamlab.api.job import Job
 from dreamlab.api.results import Diff, shown
+from dreamlab.binding import current_binding
 from dreamlab.dreaming import revising
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.memory import by_hand
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Entry, Memory
+from dreamlab.records import Proposal
 from dreamlab.store import owners, versions
 from dreamlab.store.versions import Version
 from dreamlab.times import When
@@ -52,18 +55,32 @@ class LiveMemory:
         """Replace it all, one entry a line."""
         return self._revise(lambda memory: by_hand.rewritten(memory, text))
 
-    def add(self, text: str) -> Diff:
+    def add(self, text: str) -> Diff | Proposal:
+        """In a job, this and `replace` and `remove` save a proposal instead."""
+        if job := self._job():
+            return job.add(text)
         return self._revise(lambda memory: by_hand.added(memory, text))
 
-    def replace(self, entry: int | str, text: str) -> Diff:
+    def replace(self, entry: int | str, text: str) -> Diff | Proposal:
+        if job := self._job():
+            return job.replace(self._text_of(entry), text)
         return self._revise(lambda memory: by_hand.reworded(memory, entry, text))
 
-    def remove(self, entry: int | str) -> Diff:
+    def remove(self, entry: int | str) -> Diff | Proposal:
+        if job := self._job():
+            return job.remove(self._text_of(entry))
         return self._revise(lambda memory: by_hand.removed(memory, entry))
 
     def pin(self, entry: int | str, pinned: bool = True) -> None:
         """No dream can change a pinned entry."""
         self._revise(lambda memory: by_hand.pinned(memory, entry, pinned))
+
+    def _job(self) -> Job | None:
+        binding = current_binding()
+        return Job(self._runtime, self._owner_id, binding) if binding else None
+
+    def _text_of(self, entry: int | str) -> str:
+        return entry if isinstance(entry, str) else by_hand.find_entry(self.at(), entry).text
 
     def _revise(self, change: Callable[[Memory], Memory]) -> Diff:
         return changes(revising.revise(self._runtime, self._owner_id, "user", change))

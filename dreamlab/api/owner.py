@@ -4,12 +4,12 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from dreamlab.api.dream import Dream
 from dreamlab.api.memory import LiveMemory, changes
 from dreamlab.api.results import Diff, Digest, Status, shown
-from dreamlab.dreaming import revising
+from dreamlab.dreaming import bots, deleting, revising
 from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.planning import Order, make_plan, read_store
@@ -18,7 +18,7 @@ from dreamlab.dreaming.status import status
 from dreamlab.errors import InputError, suggest
 from dreamlab.models.gateway import LOADING
 from dreamlab.recipe import Recipe
-from dreamlab.records import Progress
+from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
 from dreamlab.store.dreams import Trigger
 from dreamlab.store.owners import Owner
@@ -50,6 +50,18 @@ class MemoryOwner:
         self._runtime = runtime
         self._id = owner.id
         self.name = owner.name
+
+    @property
+    def settings(self) -> Profile:
+        return self._record().profile
+
+    def configure(self, **settings: object) -> None:
+        """Change any of `settings`. A room uses only memory_cap, dreaming and schedule."""
+        bots.configure(self._runtime, self._id, settings)
+
+    def delete(self) -> None:
+        """Delete it for good, with its memory, conversations, dreams and runs."""
+        deleting.delete_owner(self._runtime, self._id)
 
     @property
     def memory(self) -> LiveMemory:
@@ -127,6 +139,20 @@ class MemoryOwner:
             (exclude,) if isinstance(exclude, str) else tuple(exclude),
             choices.get("version"),
         )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """`bot.model = ...` saves the setting, where a plain attribute would be lost unseen."""
+        if name in Profile.__struct_fields__:
+            self.configure(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
+    if not TYPE_CHECKING:  # Seen by a type checker, this would let any misspelt name through.
+
+        def __getattr__(self, name: str) -> object:
+            if name in Profile.__struct_fields__:
+                return getattr(self.settings, name)
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

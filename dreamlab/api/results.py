@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 from click import unstyle
 
+from dreamlab.chat import compacting
+from dreamlab.compaction import compact
 from dreamlab.digest import contents
-from dreamlab.dreaming import status
+from dreamlab.dreaming import deleting, status
 from dreamlab.memory import diff
 from dreamlab.transfer import importing
 from dreamlab.views import html, phrases, terminal
@@ -56,9 +58,30 @@ class ImportReport(importing.ImportReport, frozen=True):
         return html.view("import", report=self)
 
 
-class Status(status.Status, frozen=True):
+class _Fields(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return unstyle(terminal.fields(self))
 
     def _repr_html_(self) -> str:
         return html.view("fields", values=msgspec.structs.asdict(self))
+
+
+class Status(_Fields, status.Status, frozen=True):
+    pass
+
+
+class CompactionStatus(_Fields, compacting.CompactionStatus, frozen=True):
+    pass
+
+
+class Trial(compact.Trial, frozen=True):
+    def __repr__(self) -> str:
+        return terminal.trial(self)
+
+    def _repr_html_(self) -> str:
+        return html.view("trial", trial=self)
+
+
+class Remains(deleting.Remains, frozen=True):
+    def __repr__(self) -> str:
+        return terminal.remains(self)

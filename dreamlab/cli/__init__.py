@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dreamlab import __version__
-from dreamlab.cli import bots, dreams, memory, transfer, workspace
+from dreamlab.cli import bots, compaction, dreams, jobs, memory, transfer, workspace
 from dreamlab.errors import DreamlabError
 
 
@@ -25,7 +25,7 @@ def cli(context: click.Context, home: Path | None) -> None:
     context.obj = home
 
 
-for module in (workspace, bots, transfer, dreams, memory):
+for module in (workspace, bots, transfer, dreams, memory, jobs, compaction):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

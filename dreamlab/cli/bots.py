@@ -5,7 +5,15 @@ from typing import Any
 
 import click
 
-from dreamlab.cli.common import json_option, open_lab, owner_options, print_json
+from dreamlab.cli.common import (
+    json_option,
+    note,
+    open_lab,
+    open_owner,
+    open_owners,
+    owner_options,
+    print_json,
+)
 from dreamlab.errors import NotFoundError
 
 
@@ -62,13 +70,71 @@ def bots(
 @click.command()
 @owner_options
 @json_option
-def status(bot: str | None, as_json: bool) -> None:
-    """Show where each bot stands."""
+def status(bot: str | None, room: str | None, as_json: bool) -> None:
+    """Show where each bot and room stands, and why no dream is due."""
+    from dreamlab.views import terminal
+
+    statuses = [owner.status() for owner in open_owners(bot, room)]
+    if as_json:
+        print_json(statuses[0] if bot or room else statuses)
+    else:
+        click.echo("\n\n".join(map(terminal.fields, statuses)) or "There are no bots yet.")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--join", multiple=True, metavar="BOT")
+@click.option("--leave", multiple=True, metavar="BOT")
+@click.option("--main-bot", metavar="BOT", help="The bot that dreams for the room.")
+@click.option("--say", nargs=2, metavar="PERSON TEXT", help="Add a person's message.")
+@json_option
+def rooms(
+    name: str | None,
+    join: tuple[str, ...],
+    leave: tuple[str, ...],
+    main_bot: str | None,
+    say: tuple[str, str] | None,
+    as_json: bool,
+) -> None:
+    """List the rooms. With a NAME, change that room; --join or --main-bot creates it."""
     from dreamlab.views import terminal
 
     lab = open_lab()
-    statuses = [owner.status() for owner in ([lab.bot(bot)] if bot else lab.bots())]
+    if name is None and (join or leave or main_bot or say):
+        raise click.UsageError("Name the room to change: dreamlab rooms NAME --join ...")
+    if name is not None:
+        try:
+            room = lab.room(name)
+        except NotFoundError:
+            if not (join or main_bot):
+                raise
+            room = lab.add_room(name, join, main_bot)
+        for bot in join:
+            room.join(bot)
+        for bot in leave:
+            room.leave(bot)
+        if main_bot:
+            room.main_bot = main_bot
+        if say:
+            room.append("user", say[1], name=say[0])
+    rows = [{"name": r.name, "main_bot": r.main_bot, "bots": r.bots} for r in lab.rooms()]
     if as_json:
-        print_json(statuses[0] if bot else statuses)
+        print_json(rows)
     else:
-        click.echo("\n\n".join(map(terminal.fields, statuses)) or "There are no bots yet.")
+        cells = ((r.name, r.main_bot, ", ".join(r.bots)) for r in lab.rooms())
+        click.echo(terminal.table(["name", "main_bot", "bots"], cells))
+
+
+@click.command()
+@owner_options
+@click.option("--conversation", metavar="NAME", help="Only this conversation of the bot.")
+@click.confirmation_option(prompt="This cannot be undone. Delete?")
+def delete(bot: str | None, room: str | None, conversation: str | None) -> None:
+    """Delete a bot, a room or a conversation, with everything that hangs on it."""
+    if not (bot or room) or (conversation is not None and not bot):
+        raise click.UsageError("Name what to delete: --bot, --room, or --bot with --conversation.")
+    if conversation is None:
+        open_owner(bot, room).delete()
+        note("Deleted.")
+    else:
+        click.echo(open_lab().bot(bot).conversation(conversation).delete())

@@ -20,7 +20,7 @@ bot_option = click.option("--bot", metavar="NAME", help="Needed where there are 
 
 
 def owner_options(command: Callable[..., None]) -> Callable[..., None]:
-    return bot_option(command)
+    return bot_option(click.option("--room", metavar="NAME", help="In place of a bot.")(command))
 
 
 def given_home() -> Path | None:
@@ -39,8 +39,18 @@ def open_lab(create: bool = False) -> "Lab":
     return Lab(workspace.home)
 
 
-def open_owner(bot: str | None) -> "MemoryOwner":
-    return open_lab().bot(bot)
+def open_owner(bot: str | None, room: str | None) -> "MemoryOwner":
+    if bot and room:
+        raise click.UsageError("Give --bot or --room, not both.")
+    return open_lab().room(room) if room else open_lab().bot(bot)
+
+
+def open_owners(bot: str | None, room: str | None) -> list["MemoryOwner"]:
+    """The one that was named, or all."""
+    if bot or room:
+        return [open_owner(bot, room)]
+    lab = open_lab()
+    return [*lab.bots(), *lab.rooms()]
 
 
 def print_json(value: Any) -> None:

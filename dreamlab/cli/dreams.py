@@ -11,6 +11,7 @@ from dreamlab.cli.common import (
     note,
     open_lab,
     open_owner,
+    open_owners,
     owner_options,
     print_json,
     progress,
@@ -43,11 +44,13 @@ def _choices(command: Callable[..., None]) -> Callable[..., None]:
 @_choices
 @click.option("--left-out", is_flag=True, help="List everything that was left out or cut.")
 @json_option
-def digest(bot: str | None, left_out: bool, as_json: bool, **choices: Any) -> None:
+def digest(
+    bot: str | None, room: str | None, left_out: bool, as_json: bool, **choices: Any
+) -> None:
     """Show what a dream would read."""
     from dreamlab.views import terminal
 
-    contents = open_owner(bot).digest(**choices)
+    contents = open_owner(bot, room).digest(**choices)
     if as_json:
         account = {"omissions": contents.omissions} if left_out else {}
         print_json(contents.as_data() | {"left_out": contents.left_out} | account)
@@ -58,19 +61,21 @@ def digest(bot: str | None, left_out: bool, as_json: bool, **choices: Any) -> No
 @click.command()
 @owner_options
 @_choices
+@click.option("--sweep", is_flag=True, default=None, help="Read all speech, in several passes.")
 @click.option("--preview", is_flag=True, help="Change nothing; `apply` can commit it later.")
 @json_option
-def dream(bot: str | None, preview: bool, as_json: bool, **choices: Any) -> None:
+def dream(bot: str | None, room: str | None, preview: bool, as_json: bool, **choices: Any) -> None:
     """Read the window and rewrite the memory. Exits with 3 if the dream is held."""
     from dreamlab.views import terminal
 
-    owner = open_owner(bot)
+    owner = open_owner(bot, room)
     with progress() as step:
         result = (owner.preview if preview else owner.dream)(progress=step, **choices)
     _print(result, as_json)
     for read in result.digests:
         if read.omissions:
-            note(f"{terminal.left_out(read)} `--sweep` reads all speech, in several passes.")
+            lost = {"digest full", "conversation cap", "conversation limit"} & set(read.left_out)
+            note(terminal.left_out(read) + " --sweep reads all speech." * bool(lost))
     if result.status == "held":
         note("It would cut most of the memory, so it is held and automatic dreams pause.")
     if result.status != "complete":
@@ -84,10 +89,14 @@ def dream(bot: str | None, preview: bool, as_json: bool, **choices: Any) -> None
 @owner_options
 @click.option("--discard", is_flag=True, help="Throw it away instead.")
 @json_option
-def apply(dream_id: int | None, bot: str | None, discard: bool, as_json: bool) -> None:
+def apply(
+    dream_id: int | None, bot: str | None, room: str | None, discard: bool, as_json: bool
+) -> None:
     """Commit a preview or a held dream: by default, the latest."""
     if dream_id is None:
-        waiting = [each for each in open_owner(bot).dreams() if each.status in ("held", "preview")]
+        waiting = [
+            each for each in open_owner(bot, room).dreams() if each.status in ("held", "preview")
+        ]
         if not waiting:
             raise NotFoundError("No preview or held dream is waiting.")
         dream_id = waiting[0].id
@@ -103,16 +112,16 @@ def apply(dream_id: int | None, bot: str | None, discard: bool, as_json: bool) -
     "--calls", is_flag=True, help="With a DREAM: its exact requests and replies, as JSON."
 )
 @json_option
-def log(dream_id: int | None, bot: str | None, limit: int, calls: bool, as_json: bool) -> None:
+def log(
+    dream_id: int | None, bot: str | None, room: str | None, limit: int, calls: bool, as_json: bool
+) -> None:
     """List dreams, newest first, or show one."""
     from dreamlab.views import phrases, terminal
 
-    lab = open_lab()
     if dream_id is not None:
-        chosen = lab.dream(dream_id)
+        chosen = open_lab().dream(dream_id)
         return print_json(chosen.calls) if calls else _print(chosen, as_json)
-    owners = [lab.bot(bot)] if bot else lab.bots()
-    found = [each for owner in owners for each in owner.dreams(limit)]
+    found = [each for owner in open_owners(bot, room) for each in owner.dreams(limit)]
     latest = sorted(found, key=lambda each: -each.id)[:limit]
     if as_json:
         return print_json([each.to_dict() for each in latest])

@@ -31,6 +31,7 @@ def _version_or_time(_context: object, _option: object, typed: str | None) -> in
 @json_option
 def memory(
     bot: str | None,
+    room: str | None,
     file: Path | None,
     pin: str | None,
     unpin: str | None,
@@ -41,7 +42,7 @@ def memory(
     from dreamlab.files import read_text
     from dreamlab.views import phrases, terminal
 
-    live = open_owner(bot).memory
+    live = open_owner(bot, room).memory
     if file:
         note(f"{phrases.changes(live.set(read_text(file))).capitalize()}.")
     if pin:
@@ -64,6 +65,7 @@ def memory(
 def diff(
     dream_id: int | None,
     bot: str | None,
+    room: str | None,
     before: int | str | None,
     after: int | str | None,
     as_json: bool,
@@ -73,7 +75,7 @@ def diff(
     + added, - removed, ~ reworded, & merged, @ restamped.
     """
     if dream_id is None:
-        _print(open_owner(bot).memory.diff(before, after), as_json)
+        _print(open_owner(bot, room).memory.diff(before, after), as_json)
     else:
         _print(open_lab().dream(dream_id).diff, as_json)
 
@@ -83,11 +85,14 @@ def diff(
 @owner_options
 @click.option("--version", type=int, help="Bring back this version instead.")
 @json_option
-def restore(dream_id: int | None, bot: str | None, version: int | None, as_json: bool) -> None:
+def restore(
+    dream_id: int | None, bot: str | None, room: str | None, version: int | None, as_json: bool
+) -> None:
     """Bring back the memory from before a dream: by default, the last that changed it."""
-    if dream_id is not None and bot is None:
-        bot = open_lab().dream(dream_id).owner
-    owner = open_owner(bot)
+    if dream_id is None or bot or room:
+        owner = open_owner(bot, room)
+    else:
+        owner = open_lab()._owner_of(dream_id)
     if dream_id is None and version is None:
         changed = (each.id for each in owner.dreams() if each.status == "complete" and each.diff)
         if (dream_id := next(changed, None)) is None:

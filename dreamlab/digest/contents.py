@@ -48,6 +48,10 @@ class Transcript(Struct, frozen=True):
     room: bool = False
     cut: bool = False
 
+    @property
+    def marker(self) -> str:
+        return conversation_marker(self.conversation_id)
+
     def as_data(self, refs: Iterator[str]) -> dict[str, object]:
         data: dict[str, object] = {"room" if self.room else "title": self.title}
         if self.summaries:
@@ -108,6 +112,11 @@ class Digest(Struct, frozen=True):
 
     def as_json(self) -> str:
         return to_json(self.as_data())
+
+
+def conversation_marker(conversation_id: int) -> str:
+    """Goes wherever a transcript is shown, so that deleting it can find the reports."""
+    return f"dl-conversation-{conversation_id}-shown"
 
 
 def note_data(note: NoteDay) -> dict[str, object]:

@@ -1,13 +1,12 @@
 """The `json` dreamer: one call, whose reply lists the edits."""
 
-import msgspec
 from msgspec import Struct
 
 from dreamlab.dreamers import wire
 from dreamlab.dreamers.prompt import opening_messages
-from dreamlab.dreamers.repair import ask
+from dreamlab.dreamers.repair import REPAIR_TOKENS, ask
 from dreamlab.dreamers.task import Answer, Task
-from dreamlab.memory.entries import fits
+from dreamlab.models.catalogue import ModelInfo
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Json
 from dreamlab.recipe import Recipe
@@ -38,6 +37,10 @@ def opening(recipe: Recipe, task: Task) -> list[Json]:
     return opening_messages(recipe, task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
 
 
+def headroom(model: ModelInfo) -> int:
+    return REPAIR_TOKENS
+
+
 def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
     return ask(
         gateway,
@@ -61,19 +64,12 @@ def _schema(recipe: Recipe, task: Task) -> Json:
 
 
 def _read(text: str, task: Task) -> Answer:
-    try:
-        reply = msgspec.convert(wire.json_object(text), _Reply)
-    except msgspec.ValidationError as error:
-        raise wire.UnusableReplyError(f"its JSON has the wrong shape ({error})") from None
+    reply = wire.read_reply(text, _Reply)
     if len(reply.edits) > wire.MOST_EDITS:
         raise wire.UnusableReplyError(f"it has more than {wire.MOST_EDITS} edits")
     entry_ids = [entry.id for entry in task.memory.entries]
     message_ids = [message.id for message in task.digest.messages]
     edits = tuple(edit.resolve(entry_ids, message_ids) for edit in reply.edits)
-    after, _ = task.after(edits)
-    if not fits(task.memory, after, task.cap):
-        raise wire.UnusableReplyError(
-            f"it would leave {after.size:,} characters of memory, over the cap of {task.cap:,}"
-        )
+    wire.require_fit(task, task.after(edits)[0])
     verdicts = wire.resolve_verdicts(reply.proposals or (), task.digest)
     return Answer(edits, reply.summary or "", verdicts)

@@ -10,6 +10,8 @@ from dreamlab.models.provider import Json
 
 T = TypeVar("T")
 
+# Room for sending a bad reply back with its reason.
+REPAIR_TOKENS = 120
 TRUNCATED = "it was truncated at the token limit, so it must be shorter"
 
 
@@ -31,14 +33,20 @@ def ask(
         except UnusableReplyError as error:
             reason = str(error)
         gateway.mark_unusable(reason)
-        complaint = {
-            "role": "user",
-            "content": f"That reply was not used: {reason}. Send the whole reply again, corrected.",
-        }
-        messages = [*opening, {"role": "assistant", "content": reply.text}, complaint]
-        if not reply.text.strip() or not gateway.fits(messages):
-            messages = [*opening, {"role": "assistant", "content": "(not shown)"}, complaint]
+        messages = opening + complaint(reply.text, reason)
+        if not gateway.fits(messages):
+            messages = opening + complaint("", reason)
     raise gave_up(gateway, repairs + 1, reason)
+
+
+def complaint(said: str, reason: str) -> list[Json]:
+    return [
+        {"role": "assistant", "content": said.strip() or "(not shown)"},
+        {
+            "role": "user",
+            "content": f"That reply was not used: {reason}. Send it again, corrected.",
+        },
+    ]
 
 
 def gave_up(gateway: Gateway, tries: int, reason: str) -> ModelError:

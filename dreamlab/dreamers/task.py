@@ -26,3 +26,5 @@ class Answer(Struct, frozen=True):
     edits: tuple[Edit, ...]
     summary: str
     verdicts: tuple[Verdict, ...] = ()
+    # A whole new memory, in place of edits.
+    rewrite: Memory | None = None

@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
 
 from dreamlab.digest.contents import Digest
+from dreamlab.dreamers.task import Task
 from dreamlab.memory.edits import Edit, Op
+from dreamlab.memory.entries import Memory, fits
 from dreamlab.models.provider import Json
 from dreamlab.recipe import ReplySettings
 from dreamlab.records import Kind, Verdict
 
+S = TypeVar("S", bound=Struct)
 Refs = list[str | int] | str | int | None
 
 # Far past any real reply. Each edit is checked against every entry.
 MOST_EDITS = 1000
 
 _OPS: dict[str, Op] = {op: op for op in get_args(Op)}
-_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 
 
 class UnusableReplyError(Exception):
@@ -45,7 +48,7 @@ class WireEdit(Struct):
             self.text or "",
             tuple(filter(None, named.values())),
             tuple(filter(None, _resolve(self.sources, "m", message_ids).values())),
-            _KINDS.get((self.kind or "").lower()),
+            KINDS.get((self.kind or "").lower()),
             self.reason or "",
             f"it names an unknown entry: {', '.join(unknown)}" if unknown else "",
         )
@@ -66,27 +69,36 @@ def resolve_verdicts(verdicts: Sequence[WireVerdict], digest: Digest) -> tuple[V
     )
 
 
-def json_object(text: str) -> Any:
+def read_reply(text: str, shape: type[S]) -> S:
     """The JSON in a reply, without the reasoning, code fence or remarks around it."""
     if text.lstrip().startswith("<think>"):
         text = text.partition("</think>")[2]
     if not text.strip():
         raise UnusableReplyError("it is empty")
     try:
-        return msgspec.json.decode(text[text.index("{") : text.rindex("}") + 1])
+        return msgspec.json.decode(text[text.index("{") : text.rindex("}") + 1], type=shape)
+    except msgspec.ValidationError as error:
+        raise UnusableReplyError(f"its JSON has the wrong shape ({error})") from None
     except (ValueError, RecursionError) as error:
         detail = f" ({error})" if isinstance(error, msgspec.DecodeError) else ""
         raise UnusableReplyError(f"it cannot be parsed as one JSON object{detail}") from None
 
 
+def require_fit(task: Task, after: Memory) -> None:
+    if not fits(task.memory, after, task.cap):
+        raise UnusableReplyError(
+            f"it would leave {after.size:,} characters of memory, over the cap of {task.cap:,}"
+        )
+
+
 def edit_schema(bounds: ReplySettings) -> Json:
     return object_schema(
-        ["op", "text"],
+        ["op", "text", "kind"] if bounds.typed else ["op", "text"],
         op={"type": "string", "enum": list(_OPS)},
         text=bounded_text(bounds.entry_chars),
         ids=_refs(),
         sources=_refs(),
-        kind={"type": "string", "enum": list(_KINDS)},
+        kind={"type": "string", "enum": list(KINDS)},
         reason=bounded_text(bounds.entry_chars),
     )
 

@@ -14,6 +14,7 @@ from dreamlab.recipe import BUILTIN, check_api_base, recipe_files
 from dreamlab.records import Profile
 from dreamlab.store import dreams, owners
 from dreamlab.store.owners import Owner, OwnerKind
+from dreamlab.times import check_cron
 
 _LONGEST_NAME = 256
 
@@ -70,4 +71,6 @@ def _changed(
         values["recipe"] = str(recipe if by_name else Path(recipe).expanduser().resolve())
     changed = to_settings(values, Profile, f"The settings of {name!r}")
     check_api_base(changed.api_base)
+    if changed.schedule:
+        check_cron(changed.schedule)
     return changed

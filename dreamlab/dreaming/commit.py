@@ -79,7 +79,7 @@ def notice_interruptions(runtime: Runtime) -> None:
     with runtime.store.read() as db:
         if not _orphans(runtime, db):
             return
-    with runtime.store.write() as db:
+    with runtime.store.write(even_in_job=True) as db:
         mark_interrupted(runtime, db)
 
 

@@ -7,7 +7,9 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from dreamlab.digest.contents import Digest
+from dreamlab.dreaming import notes
 from dreamlab.dreaming.commit import commit, dream_lock, mark_interrupted
+from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.planning import Order, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.dreaming.runtime import Runtime
@@ -16,7 +18,7 @@ from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedEr
 from dreamlab.models.failures import without_secrets
 from dreamlab.models.gateway import Gateway
 from dreamlab.records import Progress, silent
-from dreamlab.store import calls, dreams, owners
+from dreamlab.store import calls, dreams, erasure, owners
 from dreamlab.store.dreams import Basis, DreamRecord, Trigger
 
 
@@ -63,6 +65,11 @@ def _begin(
     """The window is fixed inside a transaction, so no append can fall between two windows."""
     with runtime.store.write() as db:
         owner = owners.get(db, owner_id)
+        if trigger != "preview":
+            mark_interrupted(runtime, db)
+        # Asked again here, since another process may have dreamt since the caller looked.
+        if trigger == "activity" and (gate := Standing(runtime, db, owner).closed_gate()):
+            raise RefusedError(f"No dream is due: {gate}.")
         plan, version = make_plan(runtime, db, owner, order)
         dream = DreamRecord(
             db.take_ids("dreams"),
@@ -77,8 +84,8 @@ def _begin(
             Basis(plan.window, owner.cursor, plan.cap),
         )
         if trigger != "preview":
-            mark_interrupted(runtime, db)
             held.enter_context(dream_lock(runtime, owner))
+            notes.expire(runtime, db, owner_id)
             dreams.add(db, dream, plan.recipe)
     return dream, plan
 
@@ -103,6 +110,7 @@ def _end(
         dream = replace(dream, finished_at=runtime.now(), seconds=time.perf_counter() - started)
         dreams.finish(db, dream, digests)
         calls.add(db, owner.id, gateway.calls, dream.started_at, dream_id=dream.id)
+        erasure.scrub_deleted(db, dream.id, digests)
     return dream
 
 

@@ -8,6 +8,7 @@ from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import choose_window
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import RefusedError
 from dreamlab.models.catalogue import look_up
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Persona, Profile
@@ -35,7 +36,7 @@ class Order:
     version: int | None = None
 
 
-def settle_recipe(runtime: Runtime, profile: Profile, order: Order) -> Recipe:
+def settle_recipe(runtime: Runtime, profile: Profile, order: Order, room: bool = False) -> Recipe:
     """The recipe, filled in. The order comes first, then the recipe, then the bot."""
     recipe = runtime.recipe(order.recipe or profile.recipe)
     choices = [
@@ -46,11 +47,29 @@ def settle_recipe(runtime: Runtime, profile: Profile, order: Order) -> Recipe:
     name = next((name for name, _ in choices if name), BUILTIN)
     # A server is never inherited from another model: it would get that model's key and prompt.
     api_base = next((base for model, base in choices if base and model in (name, None)), None)
+    if order.prompt is not None:
+        prompt = {"prompt": order.prompt}
+        recipe = recipe.change(room=prompt) if room else recipe.change(**prompt)
     return recipe.change(
-        prompt=recipe.prompt if order.prompt is None else order.prompt,
         model={"name": name, "api_base": api_base},
         digest={"sweep": recipe.digest.sweep if order.sweep is None else order.sweep},
     )
+
+
+def dreaming_profile(db: Session, owner: Owner) -> Profile:
+    """Whose model and recipe apply: a bot's own, or for a room its main bot's."""
+    if owner.kind == "bot":
+        return owner.profile
+    if owner.main_bot_id is None:
+        raise RefusedError(f"The room {owner.name!r} has no main bot to dream for it. Set one.")
+    return owners.get(db, owner.main_bot_id).profile
+
+
+def persona_of(db: Session, owner: Owner) -> Persona:
+    """Every member sees a room's memory, so its dream sees nothing that is private."""
+    if owner.kind == "room":
+        return Persona(owner.name, room=True)
+    return Persona(owner.name, owner.profile.soul, owner.profile.skills, owners.about_you(db))
 
 
 def make_plan(runtime: Runtime, db: Session, owner: Owner, order: Order) -> tuple[Plan, Version]:
@@ -60,8 +79,8 @@ def make_plan(runtime: Runtime, db: Session, owner: Owner, order: Order) -> tupl
     else:
         version = versions.get(db, owner.id, order.version)
     plan = Plan(
-        settle_recipe(runtime, profile, order),
-        Persona(owner.name, profile.soul, profile.skills, owners.about_you(db)),
+        settle_recipe(runtime, dreaming_profile(db, owner), order, owner.kind == "room"),
+        persona_of(db, owner),
         version.memory,
         profile.memory_cap,
         choose_window(

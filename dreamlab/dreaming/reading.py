@@ -9,19 +9,18 @@ from msgspec.structs import replace
 from dreamlab.digest.build import build_digest
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.history import History
+from dreamlab.digest.sweep import sweep
 from dreamlab.digest.window import Window
-from dreamlab.dreamers import dreamer_for
+from dreamlab.dreamers import Dreamer, dreamer_for
 from dreamlab.dreamers.task import Task
 from dreamlab.errors import ModelError
 from dreamlab.memory.entries import Memory
 from dreamlab.models.catalogue import ModelInfo
 from dreamlab.models.gateway import request_tokens
 from dreamlab.models.provider import Json
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import BUILTIN, DigestCaps, Recipe
 from dreamlab.records import Persona
 
-# Room for sending a bad reply back with its reason.
-_REPAIR_TOKENS = 120
 _SMALLEST_DIGEST = 400
 
 
@@ -40,28 +39,48 @@ class Plan:
     def task(self, digest: Digest) -> Task:
         return Task(self.persona, self.memory, self.cap, digest)
 
+    @property
+    def dreamer(self) -> Dreamer:
+        return dreamer_for(self.recipe, self.persona)
+
     def request(self, digest: Digest) -> list[Json]:
-        return dreamer_for(self.recipe).opening(self.recipe, self.task(digest))
+        return self.dreamer.opening(self.recipe, self.task(digest))
 
 
 def read(plan: Plan, history: History, model: ModelInfo) -> list[Digest]:
-    """Tokens per byte depend on the text, so the byte budget shrinks until the request fits."""
+    """Tokens per byte depend on the text, so the byte budget shrinks until the requests fit."""
     caps = plan.recipe.digest
     while True:
-        digests = [build_digest(history, plan.window, caps, plan.zone, plan.exclude)]
+        digests = _digests(plan, history, caps)
         if model.input_room is None:
             return digests
-        blank = Digest(plan.window, digests[0].clock, 0)
-        fixed = request_tokens(plan.request(blank))
-        room = model.input_room - _REPAIR_TOKENS - fixed
+        fixed = request_tokens(plan.request(Digest(plan.window, digests[0].clock, 0)))
+        # Later passes show a memory that may have grown to its cap, at most a token a character.
+        growth = max(0, plan.cap - plan.memory.size) if len(digests) > 1 else 0
+        room = model.input_room - plan.dreamer.headroom(model) - fixed - growth
         tokens, size = max((request_tokens(plan.request(d)) - fixed, d.size) for d in digests)
         if tokens <= room:
             return digests
         smaller = int(size * room / max(tokens, 1) * 0.97)
         if smaller < _SMALLEST_DIGEST:
             raise ModelError(
-                f"The prompt and the memory take about {fixed:,} of the {model.input_room:,} "
-                f"tokens that {plan.recipe.model.name} can read, which leaves no room for a "
-                "digest: shorten the prompt, or use a larger context (model.context_tokens)."
+                f"The prompt and the memory take about {fixed + growth:,} of the "
+                f"{model.input_room:,} tokens that {plan.recipe.model.name} can read, which leaves "
+                "no room for a digest: shorten the prompt, or use a larger context."
             )
         caps = replace(caps, total_bytes=smaller)
+
+
+def _digests(plan: Plan, history: History, caps: DigestCaps) -> list[Digest]:
+    single = build_digest(history, plan.window, caps, plan.zone, plan.exclude)
+    lost = [e for e in single.omissions if e.what == "conversation" and e.reason != "excluded"]
+    if not (caps.sweep and lost):
+        return [single]
+    # Checked before the whole window is loaded, which could be years of it.
+    fewest_passes = sum(each.characters for each in lost) // caps.total_bytes
+    if plan.recipe.model.name != BUILTIN and fewest_passes > plan.recipe.budget.calls:
+        raise ModelError(
+            f"This sweep needs at least {fewest_passes:,} calls, over the budget of "
+            f"{plan.recipe.budget.calls}: raise budget.calls, or pick a shorter window."
+        )
+    return sweep(history, plan.window, caps, plan.zone, plan.exclude)

@@ -1,7 +1,7 @@
 """What every operation on a workspace needs at hand."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,9 @@ class Runtime:
 
     def now(self) -> datetime:
         return self.clock().astimezone(UTC)
+
+    def today(self) -> date:
+        return self.local(self.now()).date()
 
     def at(self, moment: datetime) -> "Runtime":
         """The same workspace with its clock stopped."""

@@ -104,12 +104,17 @@ def _log(
     return replace(log, messages=source.dated(list(log.messages), started))
 
 
+def to_messages(record: Any, time: datetime) -> list[Message]:
+    """One OpenAI-style message. Raises one of `FAULTS` if it is none."""
+    turn = convert(record, _Turn)
+    if not record.keys() & {"content", "tool_calls", "function_call", "refusal"}:
+        raise ValueError("a message without `content`")
+    return _messages(turn, time)
+
+
 def _read_turn(record: Any, line: int, source: Source) -> list[Message]:
     try:
-        turn = convert(record, _Turn)
-        if not record.keys() & {"content", "tool_calls", "function_call", "refusal"}:
-            raise ValueError("a message without `content`")
-        return _messages(turn, source.time(_field(record, _TIME_FIELDS), line))
+        return to_messages(record, source.time(_field(record, _TIME_FIELDS), line))
     except FAULTS as fault:
         source.skip(line, explain(fault))
         return []

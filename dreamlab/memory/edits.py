@@ -76,7 +76,7 @@ def _objection(memory: Memory, edit: Edit) -> str | None:
             return f"it names a pinned entry: {entries[target].text!r}"
     if edit.op in ("confirm", "remove"):
         return None
-    if not edit.text:
+    if not any(character.isalnum() for character in edit.text):
         return "it has no text"
     for entry in memory.entries:
         if entry.id not in targets and restates(edit.text, entry.text):

@@ -15,9 +15,10 @@ def run_demo(lab: Lab, progress: Progress) -> tuple[Dream, Path]:
     """Returns the dream and its report."""
     lab.load_sample(progress)
     progress("Running dream.ipynb through papermill")
-    output = lab.home / "runs" / "demo.ipynb"
+    bot = lab.bot(_BOT)
+    output = lab._runtime.workspace.runs_of(bot._id) / "demo.ipynb"
     parameters = {"home": str(lab.home), "bot": _BOT, "model": "builtin", "action": "dream"}
     title = f"{_BOT}'s dream over the model-written sample"
     if error := execute(lab.home / "notebooks" / "dream.ipynb", output, parameters, title):
         raise DreamError(f"The demo's notebook failed: {error}")
-    return lab.bot(_BOT).dreams(1)[0], output.with_suffix(".html")
+    return bot.dreams(1)[0], output.with_suffix(".html")

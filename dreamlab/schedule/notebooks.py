@@ -16,6 +16,7 @@ from dreamlab.views import html
 def execute(notebook: Path, output: Path, parameters: Mapping[str, object], title: str) -> str:
     """Leaves the executed notebook at `output` and a report beside it. Returns any error."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    output.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     error = ""
     try:
         papermill.execute_notebook(

@@ -55,13 +55,17 @@ def add(db: Session, conversations: Sequence[ConversationRow]) -> None:
     db.insert_many("conversations", _CONVERSATION_TYPES, conversations)
 
 
-def find(db: Session, owner_id: int, names: Sequence[str]) -> dict[str, ConversationRow]:
-    """By name, deleted ones too. Dream summaries are known by their origin, never by name."""
+def find(
+    db: Session, owner_id: int, names: Sequence[str], origin: Origin | None = None
+) -> dict[str, ConversationRow]:
+    """By name, deleted ones too. Of namesakes, one that stands comes first, then a live one."""
     rows = db.rows(
         f"select {', '.join(_CONVERSATION_TYPES)} from store.conversations "
-        "where owner_id = ? and origin != 'dreams' "
-        "and name in (select unnest(from_json(?, '[\"text\"]'))) order by id",
+        "where owner_id = ? and origin != 'dreams' and origin = coalesce(?, origin) "
+        "and name in (select unnest(from_json(?, '[\"text\"]'))) "
+        "order by not deleted, origin = 'live', id",
         owner_id,
+        origin,
         to_text(names),
     )
     return {row[2]: ConversationRow(*row) for row in rows}

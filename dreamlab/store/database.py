@@ -15,6 +15,7 @@ from typing import TypeVar
 
 import duckdb
 
+from dreamlab.binding import refuse_in_job
 from dreamlab.errors import BusyError, InputError, StoreError
 from dreamlab.store import migrations
 from dreamlab.store.locks import Turnstile
@@ -49,12 +50,19 @@ class Store:
         """Create the file, or bring it up to date."""
         with self.detached():
             if not self.file.exists():
-                self._create()
+                self._build(self.file)
         with self.read() as db:
             outdated = migrations.pending(db, self.file)
         if outdated:
             with self.write() as db:
                 migrations.migrate(db, self.file)
+
+    def rewrite(self) -> None:
+        """Copy the rows to a new file, since deleted ones linger in DuckDB's blocks."""
+        with self.detached():
+            with self._attached(self.file, "read_write", writable=True) as db:
+                db.run("commit; checkpoint; begin")
+            self._build(self.file, source=self.file)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -62,8 +70,13 @@ class Store:
             yield db
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """Commits on leaving, or on an error changes nothing. Sessions of one thread nest."""
+    def write(self, *, even_in_job: bool = False) -> Iterator[Session]:
+        """Commits on leaving, or on an error changes nothing. Sessions of one thread nest.
+
+        Every change comes through here, so this is where a job is refused.
+        """
+        if not even_in_job:
+            refuse_in_job()
         with self._session(writable=True) as db:
             yield db
 
@@ -117,11 +130,10 @@ class Store:
 
     @contextmanager
     def _attached(self, file: Path, options: str, writable: bool) -> Iterator[Session]:
-        quoted = str(file).replace("'", "''")
         with _ENGINE:
             engine = _engine(os.getpid())
             try:
-                self.once_free(lambda: engine.execute(f"attach '{quoted}' as lab ({options})"))
+                self.once_free(lambda: engine.execute(f"attach {quoted(file)} as lab ({options})"))
                 engine.execute("use lab; begin")
                 yield Session(engine, writable)
                 engine.execute("commit")
@@ -135,16 +147,36 @@ class Store:
                 # The commit is safe in the write-ahead log; only its checkpoint failed.
                 _close(engine)
 
-    def _create(self) -> None:
-        """Built aside and then renamed, so that a kill never leaves half a store."""
-        draft = self.file.with_suffix(".new")
-        draft.unlink(missing_ok=True)
-        draft.with_suffix(".new.wal").unlink(missing_ok=True)
-        # The oldest layout that serves, so that older DuckDB clients can open the file.
-        with self._attached(draft, "storage_version 'v1.4.0'", writable=True) as db:
-            migrations.migrate(db, self.file)
-        draft.chmod(0o600)
-        draft.replace(self.file)
+    def _build(self, target: Path, source: Path | None = None) -> None:
+        """A new file, with the rows of `source`. Built aside, so that a kill leaves no half."""
+        draft = target.with_name(f"{target.name}.new")
+        for leftover in (draft, log_file(draft)):
+            leftover.unlink(missing_ok=True)
+        try:
+            # The oldest layout that serves, so that older DuckDB clients can open the file.
+            with self._attached(draft, "storage_version 'v1.4.0'", writable=True) as db:
+                migrations.migrate(db, target)
+                if source:
+                    self.once_free(lambda: db.run(f"attach {quoted(source)} as old (read_only)"))
+                    migrations.copy_rows(db)
+            if log_file(draft).exists():
+                raise StoreError(f"Cannot finish writing {target}. Is the disk full?")
+            draft.chmod(0o600)
+            draft.replace(target)
+        finally:
+            with _ENGINE:
+                _close(_engine(os.getpid()))
+            for leftover in (draft, log_file(draft)):
+                leftover.unlink(missing_ok=True)
+
+
+def log_file(database: Path) -> Path:
+    """DuckDB's write-ahead log, which is there only after a crash or a failed checkpoint."""
+    return database.with_name(f"{database.name}.wal")
+
+
+def quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
 
 
 def _close(engine: duckdb.DuckDBPyConnection) -> None:

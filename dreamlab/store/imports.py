@@ -44,7 +44,7 @@ class _Batch:
         self._db = db
         self._bot = bot
         self._cutoff = bot.cursor.cutoff
-        self._conversations = conversations.find(db, bot.id, [each.log.name for each in logs])
+        self._conversations = conversations.find(db, bot.id, [e.log.name for e in logs], "import")
         self._stored = self._look_up(logs)
         self._first_id = self._next_id = db.last_id("messages") + 1
         self._first_conversation_id = db.last_id("conversations") + 1

@@ -32,3 +32,10 @@ def migrate(db: Session, file: Path) -> None:
         db.run((SQL / f"{name}.sql").read_text("utf-8"))
         db.insert("migrations", name=name)
     db.run((SQL / "views.sql").read_text("utf-8"))
+
+
+def copy_rows(db: Session) -> None:
+    """From the store attached as `old`, which has the same format."""
+    query = "select table_name from duckdb_tables() where database_name = 'lab'"
+    for table in db.column(f"{query} and table_name != 'migrations'"):
+        db.run(f"insert into lab.store.{table} by name from old.store.{table}")

@@ -28,12 +28,8 @@ def remove_day(db: Session, bot_id: int, day: date) -> None:
     db.run("delete from store.notes where bot_id = ? and day = ?", bot_id, day)
 
 
-def any_before(db: Session, day: date) -> bool:
-    return bool(db.value("select count(*) from store.notes where day < ?", day))
-
-
-def remove_before(db: Session, day: date) -> None:
-    db.run("delete from store.notes where day < ?", day)
+def remove_before(db: Session, bot_id: int, day: date) -> None:
+    db.run("delete from store.notes where bot_id = ? and day < ?", bot_id, day)
 
 
 def any_since(db: Session, bot_id: int, moment: datetime | None) -> bool:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import duckdb
 
 from dreamlab.errors import InputError
-from dreamlab.store.database import OFFLINE, Store
+from dreamlab.store.database import OFFLINE, Store, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +29,11 @@ VIEW_ORDER = {
     "version_entries": "bot, room, version, entry",
     "entries": "bot, room, entry",
     "changes": "bot, room, version, entry",
+    "notes": "bot, day, created_at",
+    "proposals": "id",
+    "rooms": "room",
+    "members": "room, joined_at, bot",
+    "compactions": "created_at, conversation",
     "model_calls": "created_at, dream, number",
 }
 
@@ -58,9 +63,8 @@ def _result(
     store: Store, zone: ZoneInfo, sql: str, parameters: Parameters
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     config = OFFLINE | {"python_enable_replacements": False}
-    quoted = str(store.file).replace("'", "''")
     with closing(duckdb.connect(config=config)) as reader, store.detached():
-        store.once_free(lambda: reader.execute(f"attach '{quoted}' as lab (read_only)"))
+        store.once_free(lambda: reader.execute(f"attach {quoted(store.file)} as lab (read_only)"))
         try:
             reader.execute("set TimeZone = ?", [zone.key])
             reader.execute(

@@ -5,15 +5,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dreamlab.dreaming import notes, rooms
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.proposals import propose
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import RefusedError
 from dreamlab.files import read_toml
 from dreamlab.formats import Reading, log_files
-from dreamlab.records import Log, Profile, Progress
+from dreamlab.records import Log, Message, Profile, Progress
 from dreamlab.store import conversations, owners
 from dreamlab.store.imports import Sourced
+from dreamlab.store.session import Session
 from dreamlab.times import start_of
 from dreamlab.transfer.importing import store_all
 from dreamlab.workspace import SHIPPED
@@ -31,19 +34,47 @@ def load_sample(runtime: Runtime, progress: Progress) -> None:
     sample = read_toml(DATA / "sample.toml")
     logs = {name: _read(name) for name in sample["bots"]}
     times = [m.created_at for each in logs.values() for log in each for m in log.messages]
-    today = runtime.local(runtime.now()).date()
+    today = runtime.today()
     shift = timedelta(days=(start_of(today, runtime.zone) - max(times)).days)
     first_day = runtime.local(min(times) + shift).date()
     nights = [
         start_of(today - timedelta(days), runtime.zone).replace(hour=3)
         for days in range(_UNREAD_DAYS, (today - first_day).days, _DAYS_BETWEEN_DREAMS)
     ]
+    added = []
     for name, settings in sample["bots"].items():
         moved = [_shifted(log, shift) for log in logs[name]]
         if bot_id := _add_bot(runtime, name, settings, moved, sample["about_you"]):
+            added.append(name)
             for night in reversed(nights):
                 progress(f"Dreaming {name}'s night of {night:%Y-%m-%d}")
                 run_dream(runtime.at(night), bot_id, Order(), "schedule")
+    with runtime.store.write() as db:
+        _add_notes_and_proposals(runtime, db, sample, added, shift)
+        if added == sample["room"]["bots"] and not owners.find(db, "room", sample["room"]["name"]):
+            _add_room(runtime, db, sample["room"], shift)
+
+
+def _add_notes_and_proposals(
+    runtime: Runtime, db: Session, sample: dict[str, Any], bots: list[str], shift: timedelta
+) -> None:
+    for each in (*sample["notes"], *sample["proposals"]):
+        if each["bot"] in bots:
+            then, bot = runtime.at(each["at"] + shift), owners.named(db, "bot", each["bot"])
+            if "job" in each:
+                propose(then, bot.id, each["job"], each["mode"], "add", each["text"], "")
+            else:
+                notes.add(then, bot.id, each["text"])
+
+
+def _add_room(runtime: Runtime, db: Session, sample: dict[str, Any], shift: timedelta) -> None:
+    name, opened = sample["name"], runtime.at(sample["messages"][0][0] + shift)
+    room = rooms.create(opened, name, sample["bots"], sample["main_bot"], rooms.MEMORY_CAP)
+    conversation = conversations.find(db, room.id, [name])[name]
+    for at, speaker, text in sample["messages"]:
+        bot = owners.find(db, "bot", speaker) if speaker in sample["bots"] else None
+        message = Message("assistant" if bot else "user", text, at + shift, speaker)
+        conversations.append(db, conversation.id, [message], bot.id if bot else None)
 
 
 def _read(name: str) -> list[Log]:

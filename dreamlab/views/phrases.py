@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
+from dreamlab.compaction.compact import Trial
 from dreamlab.digest.contents import Omission
 from dreamlab.digest.window import Window
 from dreamlab.memory.diff import Diff
@@ -87,6 +88,14 @@ def imported(report: ImportReport) -> list[str]:
         "Skipped": len(report.skipped),
     }
     return lines + [f"{remark}: {number:,}." for remark, number in remarks.items() if number]
+
+
+def trial(played: Trial) -> str:
+    before, after = (sizes[-1] if sizes else 0 for sizes in (played.full_sizes, played.sizes))
+    return (
+        f"{count(len(played.compactions), 'compaction')} took out "
+        f"{count(played.messages_compacted, 'message')}; about {before:,} tokens became {after:,}"
+    )
 
 
 def field(value: object) -> str:

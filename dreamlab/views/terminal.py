@@ -7,7 +7,9 @@ from datetime import tzinfo
 import msgspec
 from click import style
 
+from dreamlab.compaction.compact import Trial
 from dreamlab.digest.contents import OMITTED, Digest
+from dreamlab.dreaming.deleting import Remains
 from dreamlab.memory.diff import Change, Diff, Word
 from dreamlab.memory.entries import Entry
 from dreamlab.recipe import BUILTIN
@@ -95,6 +97,25 @@ def import_report(report: ImportReport) -> str:
     )
     if len(report.skipped) > _SKIPS_SHOWN:
         lines.append("  ... --json lists them all.")
+    return "\n".join(lines)
+
+
+def trial(played: Trial) -> str:
+    lines = [f"{played.limits.policy}: {phrases.trial(played)}."]
+    if played.context.summary:
+        by = "builtin, which picks sentences" if played.model == BUILTIN else played.model
+        lines += [safe(f"The last summary, by {by}:"), safe(played.context.summary)]
+    return "\n".join(lines)
+
+
+def remains(left: Remains) -> str:
+    if not (left.dreams or left.entries):
+        return "Deleted. Nothing derives from it."
+    lines = ["Deleted, also from logged requests. What still derives from it:"]
+    lines += (f"  the entry: {safe(entry)}" for entry in left.entries)
+    if left.dreams:
+        dreams = ", ".join(map(str, left.dreams))
+        lines.append(f"  the summaries, replies and memory versions of these dreams: {dreams}")
     return "\n".join(lines)
 
 

@@ -12,7 +12,7 @@ NAMES = [name for name in vars(Frames) if not name.startswith("_")]
 def test_an_empty_frame_has_its_columns(lab, name):
     frame = getattr(lab.frames, name)()
     assert frame.empty
-    assert "bot" in frame.columns
+    assert {"bot", "room"} & set(frame.columns)
 
 
 def test_frames_follow_an_entry_through_its_life(lab, bot, server, clock):

@@ -74,7 +74,7 @@ def test_the_demo_runs_twice_and_leaves_an_offline_report(tmp_path):
     home = tmp_path / "demo {1}"
     first = run(home, "demo").stdout
     assert "\n+ " in first
-    report = (home / "runs" / "demo.html").read_text()
+    report = next(home.glob("runs/*/demo.html")).read_text()
     assert all(part in report for part in ("Digest", "change added", "ignores the prompt"))
     assert not any(part in report for part in ("<script", "<link", "src="))
     assert "\n+ " in run(home, "demo").stdout

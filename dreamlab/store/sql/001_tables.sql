@@ -59,7 +59,7 @@ create table store.compactions (
     bot_id bigint not null,
     created_at timestamptz not null,
     policy text not null,
-    through bigint not null,  -- the last position that left the context
+    through bigint not null,  -- the id of the last message that left the context
     messages integer not null,
     tokens_saved integer not null,
     summary text not null

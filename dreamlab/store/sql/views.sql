@@ -116,3 +116,32 @@ from (
            "before_entries": "bigint[]"}]')) as change
     from store.versions
 ) v join store.named o on o.id = v.owner_id;
+
+create or replace view notes as
+select o.bot, n.day, n.created_at, n.text from store.notes n join store.named o on o.id = n.bot_id;
+
+create or replace view proposals as
+select p.id, o.bot, p.job, p.action, p.text, nullif(p.old_text, '') as old_text, p.status,
+    nullif(p.reason, '') as reason, p.created_at, p.decided_at, p.dream_id as dream
+from store.proposals p join store.named o on o.id = p.bot_id;
+
+create or replace view members as
+select r.room, b.bot, m.joined_at, m.left_at
+from store.members m
+join store.named r on r.id = m.room_id
+join store.named b on b.id = m.bot_id;
+
+create or replace view rooms as
+select r.name as room, main.bot as main_bot, r.created_at,
+    (select coalesce(list(bot order by bot), []) from members
+     where room = r.name and left_at is null) as bots
+from store.owners r left join store.named main on main.id = r.main_bot_id
+where r.kind = 'room';
+
+create or replace view compactions as
+select side.bot, o.room, c.name as conversation, k.created_at, k.policy, k.messages,
+    k.tokens_saved, nullif(k.summary, '') as summary
+from store.compactions k
+join store.conversations c on c.id = k.conversation_id
+join store.named o on o.id = c.owner_id
+join store.named side on side.id = k.bot_id;

@@ -1,0 +1,96 @@
+"""A conversation, as one bot sees it."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from dreamlab.api.owner import announce_waits
+from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
+from dreamlab.chat import appending, compacting, prompt, replying
+from dreamlab.chat.side import Side
+from dreamlab.compaction.context import is_reply
+from dreamlab.dreaming import deleting
+from dreamlab.dreaming.planning import Order
+from dreamlab.errors import RefusedError
+from dreamlab.recipe import Recipe
+from dreamlab.records import Message, Progress
+from dreamlab.store import compactions
+
+Turns = str | Mapping[str, Any] | Iterable[Any]
+
+
+def as_turns(role: Turns, content: Any, fields: Mapping[str, Any]) -> list[Any]:
+    if isinstance(role, str):
+        return [{"role": role, "content": content, **fields}]
+    return [role] if isinstance(role, Mapping) or hasattr(role, "model_dump") else list(role)
+
+
+class Conversation:
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self.name = side.name
+
+    def append(self, role: Turns, content: Any = None, **fields: Any) -> None:
+        """Add `("user", "text")`, one OpenAI-style message, or a list of them.
+
+        The fields are `tool_calls`, `tool_call_id`, `name` and `created_at`. After an assistant's
+        message the context is compacted if it is too long, and a dream starts if one is due.
+        """
+        messages = appending.read_turns(self._side.runtime, as_turns(role, content, fields))
+        appending.append(self._side, messages)
+        if any(map(is_reply, messages)):
+            appending.after_reply(self._side)
+
+    def context(self) -> list[dict[str, Any]]:
+        """OpenAI-style messages for the next turn: who the bot is, what it knows, what was said."""
+        return prompt.next_turn(self._side)
+
+    def reply(
+        self,
+        text: str | None = None,
+        *,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> str:
+        """Take one turn on the bot's model, after appending the user's `text` if there is one."""
+        if text is not None:
+            self.append("user", text)
+        return replying.reply(self._side, progress, cancel)
+
+    def messages(self) -> list[Message]:
+        """Every message, whether or not it is still in the active context."""
+        with self._side.runtime.store.read() as db:
+            conversation = self._side.conversation(db)
+            return compactions.side(db, conversation.id, self._side.bot_id) if conversation else []
+
+    def compact(
+        self,
+        *,
+        recipe: Recipe | str | Path | None = None,
+        model: str | None = None,
+        api_base: str | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+        **limits: object,
+    ) -> Trial:
+        """Play the whole conversation through a policy, without altering it.
+
+        `limits` are keys of a recipe's `[compaction]`, such as `policy` and `max_messages`.
+        """
+        order = Order(recipe=recipe, model=model, api_base=api_base)
+        return shown(Trial, compacting.trial(self._side, order, limits, progress, cancel))
+
+    def status(self) -> CompactionStatus:
+        side = self._side
+        return shown(CompactionStatus, compacting.status(side.runtime, side.bot_id, side))
+
+    def delete(self) -> Remains:
+        """Delete it for good. Returns what still derives from it."""
+        side = self._side
+        if side.room_id:
+            raise RefusedError("A room's conversation goes only with the room.")
+        return shown(Remains, deleting.delete_conversation(side.runtime, side.bot_id, side.name))
+
+    def __repr__(self) -> str:
+        return f"<Conversation {self.name!r}>"

@@ -1,0 +1,1 @@
+"""Live conversations: appending, the context for the next turn, and taking that turn."""

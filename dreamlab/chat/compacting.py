@@ -1,0 +1,102 @@
+"""Compaction of stored conversations: for real after a reply, or as a trial."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from dreamlab.binding import refuse_in_job
+from dreamlab.chat.side import Side
+from dreamlab.compaction.compact import Trial, compact, try_out
+from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import NotFoundError
+from dreamlab.models.gateway import Gateway
+from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.records import Progress, silent
+from dreamlab.store import calls, compactions, owners
+
+
+class CompactionStatus(Struct, frozen=True):
+    name: str
+    enabled: bool
+    policy: str
+    total_compactions: int
+    messages_compacted: int
+    tokens_saved: int
+    max_messages: int
+    keep_messages: int
+    max_tokens: int | None
+
+
+def compact_if_due(side: Side) -> None:
+    runtime = side.runtime
+    with runtime.store.read() as db:
+        recipe, context, bot = side.recipe(db), side.context(db), side.bot(db)
+    if not recipe.compaction.enabled:
+        return
+    with logged_calls(side, recipe) as gateway:
+        result = compact(context, bot.name, recipe.compaction, gateway, runtime.now())
+    if result:
+        with runtime.store.write() as db:
+            conversation, now = side.conversation(db), side.context(db)
+            # Another process may have compacted, or deleted, while the model was summarising.
+            if conversation and now.turns[:1] == context.turns[:1]:
+                compactions.add(db, conversation.id, bot.id, result[1])
+
+
+def trial(
+    side: Side,
+    order: Order,
+    limits: Mapping[str, object],
+    progress: Progress,
+    cancel: threading.Event | None,
+) -> Trial:
+    with side.runtime.store.read() as db:
+        bot = side.bot(db)
+        if not (conversation := side.conversation(db)):
+            raise NotFoundError(f"{bot.name} has no conversation {side.name!r}.")
+        messages = compactions.side(db, conversation.id, bot.id)
+    recipe = settle_recipe(side.runtime, bot.profile, order).change(compaction=limits)
+    if recipe.model.name != BUILTIN and recipe.compaction.policy == "summarize":
+        refuse_in_job()
+    with logged_calls(side, recipe, progress, cancel) as gateway:
+        return try_out(messages, bot.name, recipe.compaction, gateway)
+
+
+def status(runtime: Runtime, bot_id: int, side: Side | None = None) -> CompactionStatus:
+    """Of one conversation, or of all the bot's."""
+    with runtime.store.read() as db:
+        bot = owners.get(db, bot_id)
+        if side is None:
+            totals = compactions.totals(db, bot_id, None)
+        else:
+            conversation = side.conversation(db)
+            totals = compactions.totals(db, bot_id, conversation.id) if conversation else (0, 0, 0)
+    limits = runtime.recipe(bot.profile.recipe).compaction
+    return CompactionStatus(
+        side.name if side else bot.name,
+        limits.enabled,
+        limits.policy,
+        *totals,
+        limits.max_messages,
+        limits.keep_messages,
+        limits.max_tokens or None,
+    )
+
+
+@contextmanager
+def logged_calls(
+    side: Side, recipe: Recipe, progress: Progress = silent, cancel: threading.Event | None = None
+) -> Iterator[Gateway]:
+    """A gateway whose calls go into the log, however the work ends."""
+    gateway = Gateway(recipe.model, recipe.budget, progress, cancel)
+    try:
+        yield gateway
+    finally:
+        if gateway.calls:
+            with side.runtime.store.write() as db:
+                if conversation := side.conversation(db):
+                    now = side.runtime.now()
+                    calls.add(db, side.bot_id, gateway.calls, now, conversation_id=conversation.id)

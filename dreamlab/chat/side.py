@@ -1,0 +1,44 @@
+"""One bot's side of a conversation, its own or a room's."""
+
+from dataclasses import dataclass
+
+from dreamlab.compaction.context import Context
+from dreamlab.dreaming import rooms
+from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.recipe import Recipe
+from dreamlab.store import compactions, conversations, owners
+from dreamlab.store.conversations import ConversationRow
+from dreamlab.store.owners import Owner
+from dreamlab.store.session import Session
+
+
+@dataclass(frozen=True)
+class Side:
+    runtime: Runtime
+    bot_id: int
+    name: str
+    room_id: int | None = None
+
+    def bot(self, db: Session) -> Owner:
+        bot = owners.get(db, self.bot_id)
+        if self.room_id:
+            rooms.member(db, owners.get(db, self.room_id), bot.name)
+        return bot
+
+    def recipe(self, db: Session) -> Recipe:
+        return settle_recipe(self.runtime, self.bot(db).profile, Order())
+
+    def conversation(self, db: Session) -> ConversationRow | None:
+        """None until its first message, and again once it is deleted."""
+        found = conversations.find(db, self.room_id or self.bot_id, [self.name]).get(self.name)
+        return None if found is None or found.deleted else found
+
+    def context(self, db: Session) -> Context:
+        if not (conversation := self.conversation(db)):
+            return Context()
+        last = compactions.latest(db, conversation.id, self.bot_id)
+        messages = compactions.side(db, conversation.id, self.bot_id, last.through if last else 0)
+        if last and last.summary:
+            return Context(tuple(messages), last.summary, last.created_at)
+        return Context(tuple(messages))

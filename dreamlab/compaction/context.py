@@ -1,0 +1,60 @@
+"""An active context, and where it may be cut."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from dreamlab.models.tokens import estimate_tokens
+from dreamlab.recipe import CompactionSettings
+from dreamlab.records import Message
+
+
+class Context(Struct, frozen=True):
+    """What a model still sees of a conversation."""
+
+    messages: tuple[Message, ...] = ()
+    summary: str = ""
+    summarized_at: datetime | None = None
+
+    @property
+    def turns(self) -> list[Message]:
+        """The messages that count toward the limits. System messages never leave."""
+        return [message for message in self.messages if message.role != "system"]
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.summary) + sum(map(message_tokens, self.messages))
+
+
+def message_tokens(message: Message) -> int:
+    calls = "".join(call.name + call.arguments for call in message.tool_calls)
+    return estimate_tokens(message.text + calls) + 4
+
+
+def is_reply(message: Message) -> bool:
+    """Whether the assistant sent it, with or without words."""
+    return message.role == "assistant" or bool(message.tool_calls)
+
+
+def leaving(context: Context, limits: CompactionSettings) -> Sequence[Message]:
+    """The older messages that must go: none while the context is within its limits."""
+    turns = context.turns
+    too_many = len(turns) > limits.max_messages
+    if not (too_many or (limits.max_tokens and context.tokens > limits.max_tokens)):
+        return ()
+    return turns[: _safe_cut(turns, max(0, len(turns) - limits.keep_messages))]
+
+
+def _safe_cut(turns: Sequence[Message], cut: int) -> int:
+    """Move `cut` earlier until no result after it answers a call before it."""
+    called_at: dict[str, int] = {}
+    answers = []
+    for place, message in enumerate(turns):
+        if message.role == "tool" and not message.tool_calls:
+            answers.append((place, called_at.get(message.tool_call_id, place)))
+        called_at |= {call.id: place for call in message.tool_calls}
+    for result_place, call_place in reversed(answers):
+        if result_place >= cut:
+            cut = min(cut, call_place)
+    return cut

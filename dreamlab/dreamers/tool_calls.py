@@ -1,0 +1,120 @@
+"""The `tools` dreamer: the model calls a `memory` tool until it is done."""
+
+from msgspec.structs import replace
+
+from dreamlab.dreamers import memory_tool, wire
+from dreamlab.dreamers.prompt import opening_messages
+from dreamlab.dreamers.repair import TRUNCATED, complaint, gave_up
+from dreamlab.dreamers.task import Answer, Task
+from dreamlab.memory.edits import Edit
+from dreamlab.models.catalogue import ModelInfo
+from dreamlab.models.gateway import Gateway, request_tokens
+from dreamlab.models.provider import Json, Reply
+from dreamlab.recipe import Recipe
+from dreamlab.records import ToolCall, Verdict
+
+_FORMAT = """\
+Make each change with the memory tool, several in one turn where you can, and cite the messages \
+that show it. Make room before you add. End with the action "done", whose text tells the user in \
+a few sentences what you changed and why."""
+
+_VERDICTS = """
+Before that, give each proposal the action "applied" or "ignored", with a reason."""
+
+_IDS = {"type": "array", "items": {"type": "string"}}
+_TOOLS = [
+    memory_tool.definition(
+        "Edit long-term memory. To merge entries, replace several ids with one text.",
+        ["add", "replace", "confirm", "remove", "applied", "ignored", "done"],
+        ids=_IDS | {"description": "The entries meant, such as e1, in place of old_text."},
+        sources=_IDS | {"description": "The messages that show it, such as m4."},
+        proposal={"type": "string", "description": "For applied and ignored, such as p1."},
+        reason={"type": "string"},
+    )
+]
+
+
+def opening(recipe: Recipe, task: Task) -> list[Json]:
+    return opening_messages(recipe, task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
+
+
+def headroom(model: ModelInfo) -> int:
+    """Every turn is sent again with the next."""
+    return request_tokens([], _TOOLS) + model.max_output
+
+
+def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
+    """The budget's cap on calls ends a model that never finishes."""
+    session = _Session(task)
+    messages = opening(recipe, task)
+    bad_replies = 0
+    while session.summary is None:
+        turns, fault = session.hear(gateway.complete(messages, tools=_TOOLS))
+        messages = [*messages, *turns]
+        if fault:
+            gateway.mark_unusable(fault)
+            bad_replies += 1
+            if bad_replies > recipe.reply.repairs:
+                raise gave_up(gateway, bad_replies, fault)
+    return Answer(tuple(session.edits), session.summary, tuple(session.verdicts))
+
+
+class _Session:
+    def __init__(self, task: Task) -> None:
+        self.edits: list[Edit] = []
+        self.verdicts: list[Verdict] = []
+        self.summary: str | None = None
+        self._task = task
+        self._memory = task.memory
+        self._entry_ids = [entry.id for entry in task.memory.entries]
+        self._message_ids = [message.id for message in task.digest.messages]
+
+    def hear(self, reply: Reply) -> tuple[list[Json], str]:
+        """The turns to add to the conversation, and what was wrong with the reply, if anything."""
+        if reply.truncated:
+            return complaint("", TRUNCATED), TRUNCATED
+        if not reply.tool_calls:
+            # Prose can end a dream that has used the tool. Alone, it could be anything.
+            if reply.text.strip() and (self.edits or self.verdicts):
+                self.summary = reply.text
+                return [], ""
+            fault = 'it calls no tool; if nothing is to change, use the action "done"'
+            return complaint(reply.text, fault), fault
+        turns, fault = [memory_tool.assistant_turn(reply)], ""
+        for call in reply.tool_calls:
+            try:
+                result = self._carry_out(call)
+            except wire.UnusableReplyError as error:
+                fault, result = str(error), f"Not done: {error}."
+            turns.append(memory_tool.result_turn(call, result))
+        if fault:
+            self.summary = None
+        return turns, fault
+
+    def _carry_out(self, call: ToolCall) -> str:
+        arguments = memory_tool.read_call(call)
+        if arguments.action == "done":
+            self.summary = arguments.words
+            return "Done."
+        if arguments.action in ("applied", "ignored"):
+            verdict = wire.WireVerdict(arguments.proposal or "", arguments.action, arguments.reason)
+            self.verdicts += wire.resolve_verdicts([verdict], self._task.digest)
+            return "Recorded."
+        return self._edit(arguments.as_edit(self._memory, self._entry_ids, self._message_ids))
+
+    def _edit(self, edit: Edit) -> str:
+        now = replace(self._task, memory=self._memory)
+        memory, (ruled,) = now.after((edit,))
+        try:
+            wire.require_fit(now, memory)
+        except wire.UnusableReplyError as error:
+            self.edits.append(replace(edit, rejected=str(error)))
+            raise
+        self.edits.append(ruled)
+        self._memory = memory
+        if ruled.rejected:
+            return f"Rejected: {ruled.rejected}."
+        if edit.op == "add":
+            self._entry_ids.append(memory.entries[-1].id)
+        saved = f"Saved as e{len(self._entry_ids)}" if edit.op == "add" else "Saved"
+        return f"{saved}. Memory holds {memory.size} of {now.cap} characters."

@@ -1,0 +1,45 @@
+"""Deleting, from the store and from the files around it."""
+
+import shutil
+
+from msgspec import Struct
+
+from dreamlab.digest.contents import conversation_marker
+from dreamlab.dreaming.commit import dream_lock
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import NotFoundError
+from dreamlab.memory.entries import Entry
+from dreamlab.store import conversations, erasure, owners, versions
+
+
+class Remains(Struct, frozen=True):
+    """What still derives from a deleted conversation."""
+
+    # Entries in memory that cite it. Others may rest on it without saying so.
+    entries: tuple[Entry, ...]
+    # Dreams that read it. Their summaries, replies and versions stay in the log.
+    dreams: tuple[int, ...]
+
+
+def delete_owner(runtime: Runtime, owner_id: int) -> None:
+    with runtime.store.write() as db, dream_lock(runtime, owners.get(db, owner_id)):
+        erasure.delete_owner(db, owner_id)
+    shutil.rmtree(runtime.workspace.runs_of(owner_id), ignore_errors=True)
+    runtime.store.rewrite()
+
+
+def delete_conversation(runtime: Runtime, bot_id: int, name: str) -> Remains:
+    with runtime.store.write() as db:
+        conversation = conversations.find(db, bot_id, [name]).get(name)
+        if conversation is None or conversation.deleted:
+            raise NotFoundError(f"There is no conversation {name!r}.")
+        its_messages = erasure.message_ids(db, conversation.id)
+        entries = versions.latest(db, bot_id).memory.entries
+        readers = erasure.delete_conversation(db, conversation)
+    marker = conversation_marker(conversation.id).encode()
+    for run in runtime.workspace.runs_of(bot_id).glob("*"):
+        if marker in run.read_bytes():
+            run.unlink()
+    runtime.store.rewrite()
+    citing = (entry for entry in entries if its_messages.intersection(entry.sources))
+    return Remains(tuple(citing), tuple(readers))
