@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from dreamlab.binding import VARIABLE, Binding
-from dreamlab.dreaming.proposals import propose
+from dreamlab.dreaming.proposals import bind, propose
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.records import Action, Proposal
 
@@ -35,19 +35,28 @@ class Job:
     def run(self, command: Sequence[str], **options: Any) -> "subprocess.CompletedProcess[Any]":
         """`subprocess.run`, with the process bound as this job and pointed at this workspace."""
         home = {"DREAMLAB_HOME": str(self._runtime.workspace.home)}
-        environment = {**options.pop("env", os.environ), **home, **self._binding.environment()}
+        given = options.pop("env", None)
+        environment = {**(os.environ if given is None else given), **home, **self._environment()}
         return subprocess.run(command, env=environment, **options)
 
     def __enter__(self) -> Self:
+        environment = self._environment()
         self._outer.append(os.environ.get(VARIABLE))
-        os.environ.update(self._binding.environment())
+        os.environ.update(environment)
         return self
 
     def __exit__(self, *_error: object) -> None:
         if outer := self._outer.pop():
             os.environ[VARIABLE] = outer
         else:
-            del os.environ[VARIABLE]
+            os.environ.pop(VARIABLE, None)
+
+    def __repr__(self) -> str:
+        return f"<Job {self._binding.job!r} of {self._binding.bot!r}, {self._binding.mode}>"
+
+    def _environment(self) -> dict[str, str]:
+        """Bound anew, since a handle made outside a job may be used inside one."""
+        return bind(self._binding.bot, self._binding.job, self._binding.mode).environment()
 
     def _propose(self, action: Action, text: str, old_text: str) -> Proposal:
         job, mode = self._binding.job, self._binding.mode

@@ -7,33 +7,39 @@ from dreamlab.cli.common import bot_option, json_option, open_lab, print_json
 
 @click.command()
 @bot_option
-@click.option("--add", metavar="TEXT", help="Propose an entry.")
-@click.option("--note", metavar="TEXT", help="Propose a note.")
-@click.option("--remove", metavar="OLD")
-@click.option("--replace", nargs=2, metavar="OLD NEW")
+@click.option("--add", multiple=True, metavar="TEXT", help="Propose an entry.")
+@click.option("--note", multiple=True, metavar="TEXT", help="Propose a note.")
+@click.option("--remove", multiple=True, metavar="OLD", help="Propose to remove an entry.")
+@click.option("--replace", multiple=True, nargs=2, metavar="OLD NEW", help="Propose to reword one.")
 @click.option("--job", default="cli", help="Who proposes. A running job keeps its own name.")
-@click.option("--mode", type=click.Choice(["manual", "auto", "bypass"]), default="auto")
+@click.option(
+    "--mode",
+    type=click.Choice(["manual", "auto", "bypass"]),
+    default="auto",
+    help="manual waits for a person's approval.",
+)
 @json_option
 def propose(
     bot: str | None,
-    add: str | None,
-    note: str | None,
-    remove: str | None,
-    replace: tuple[str, str] | None,
+    add: tuple[str, ...],
+    note: tuple[str, ...],
+    remove: tuple[str, ...],
+    replace: tuple[tuple[str, str], ...],
     job: str,
     mode: str,
     as_json: bool,
 ) -> None:
     """Propose a change, for the next dream to apply or ignore."""
-    if [add, note, remove, replace].count(None) != 3:
-        raise click.UsageError("Give one of --add, --note, --remove and --replace.")
+    # Counted, since click would keep the last of a repeated option and drop the others unseen.
+    if len([*add, *note, *remove, *replace]) != 1:
+        raise click.UsageError("Give one of --add, --note, --remove and --replace, once.")
     handle = open_lab().bot(bot).job(job, mode)
-    if add is not None:
-        saved = handle.add(add)
-    elif note is not None:
-        saved = handle.note(note)
+    if add:
+        saved = handle.add(*add)
+    elif note:
+        saved = handle.note(*note)
     else:
-        saved = handle.replace(*replace) if replace else handle.remove(remove or "")
+        saved = handle.remove(*remove) if remove else handle.replace(*replace[0])
     if as_json:
         print_json(saved)
     else:
@@ -66,14 +72,16 @@ def proposals(
 
 @click.command()
 @bot_option
-@click.option("--add", metavar="TEXT", help="Add to today's notes. In a job, propose to.")
+@click.option(
+    "--add", multiple=True, metavar="TEXT", help="Add to today's notes. In a job, propose to."
+)
 @json_option
-def notes(bot: str | None, add: str | None, as_json: bool) -> None:
+def notes(bot: str | None, add: tuple[str, ...], as_json: bool) -> None:
     """Print the daily notes."""
     from dreamlab.views import terminal
 
     chosen = open_lab().bot(bot)
-    if add is not None and (proposal := chosen.note(add)):
+    if add and (proposal := chosen.note("\n".join(add))):
         click.echo(f"Saved as proposal {proposal.id}.", err=True)
     if as_json:
         print_json(chosen.notes())

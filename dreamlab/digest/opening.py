@@ -23,7 +23,7 @@ def proposal_fits(proposal: Proposal, caps: DigestCaps) -> bool:
     """Whether a digest with nothing else in it could hold this proposal."""
     frame = json_size({"notes": [], "proposals": [], "conversations": []})
     room = min(caps.proposals_bytes, caps.total_bytes - frame)
-    return json_size([proposal_data(proposal, "p1")]) <= room
+    return caps.proposals > 0 and json_size([proposal_data(proposal, "p1")]) <= room
 
 
 def _with_notes(digest: Digest, history: History, caps: DigestCaps, zone: tzinfo) -> Digest:

@@ -8,6 +8,7 @@ from dreamlab.errors import InputError, RefusedError
 from dreamlab.records import NoteDay
 from dreamlab.store import notes, owners
 from dreamlab.store.session import Session
+from dreamlab.times import When, parse_time
 
 
 def add(runtime: Runtime, bot_id: int, text: str) -> None:
@@ -23,12 +24,15 @@ def add(runtime: Runtime, bot_id: int, text: str) -> None:
         notes.add(db, bot_id, today, text, runtime.now())
 
 
-def rewrite(runtime: Runtime, bot_id: int, day: date, text: str) -> None:
+def rewrite(runtime: Runtime, bot_id: int, when: When, text: str) -> None:
     """Replace one day's notes. Empty text removes them."""
+    day = runtime.local(parse_time(when, runtime.now(), runtime.zone)).date()
     _require_fit(runtime, text := text.strip())
     if not _oldest_day(runtime) <= day <= runtime.today():
         raise InputError(f"Notes are kept from {_oldest_day(runtime)} to today, not for {day}.")
     with runtime.store.write() as db:
+        owners.get(db, bot_id)
+        expire(runtime, db, bot_id)
         notes.remove_day(db, bot_id, day)
         if text:
             notes.add(db, bot_id, day, text, runtime.now())
@@ -56,5 +60,6 @@ def _oldest_day(runtime: Runtime) -> date:
 def _require_fit(runtime: Runtime, text: str) -> None:
     if len(text) > (cap := runtime.workspace.settings.note_chars):
         raise RefusedError(
-            f"The day's notes would hold {len(text):,} characters; the cap is {cap:,}."
+            f"The day's notes would hold {len(text):,} characters; the cap is {cap:,}. "
+            "Write less, or raise note_chars in dreamlab.toml."
         )

@@ -3,7 +3,6 @@
 Previews, dreams and replays all come through here.
 """
 
-import textwrap
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -12,12 +11,21 @@ from dreamlab.digest.contents import Digest
 from dreamlab.dreamers import dreamer_for
 from dreamlab.dreamers.task import Answer, Task
 from dreamlab.memory.credentials import mask_credentials
-from dreamlab.memory.edits import Edit
+from dreamlab.memory.edits import Edit, Op
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome, is_drastic
 from dreamlab.models.gateway import Gateway, request_tokens
 from dreamlab.recipe import BUILTIN, Recipe
-from dreamlab.records import Proposal, Verdict
+from dreamlab.records import Action, Proposal, Verdict
+
+_LONGEST_QUOTE = 80
+# A model's word that it applied a proposal counts only beside an edit that could have done so.
+_CARRIED_OUT_BY: dict[Action, tuple[Op, ...]] = {
+    "add": ("add", "replace", "confirm"),
+    "note": ("add", "replace", "confirm", "remove"),
+    "replace": ("add", "replace", "remove"),
+    "remove": ("replace", "remove"),
+}
 
 
 def think(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gateway) -> Outcome:
@@ -62,17 +70,21 @@ def _typed(edits: tuple[Edit, ...], memory: Memory) -> tuple[Edit, ...]:
 
 def _verdicts(digest: Digest, answer: Answer, ruled: Sequence[Edit]) -> list[Verdict]:
     given = {verdict.proposal_id: verdict for verdict in answer.verdicts}
+    made = {edit.op for edit in ruled if not edit.rejected}
     verdicts = []
     for proposal in digest.proposals:
         verdict = given.get(proposal.id) or Verdict(proposal.id, False, "no verdict was given")
-        if verdict.applied and all(edit.rejected for edit in ruled):
+        if verdict.applied and made.isdisjoint(_CARRIED_OUT_BY[proposal.action]):
             verdict = Verdict(proposal.id, False, "no edit was made for it")
         verdicts.append(replace(verdict, reason=mask_credentials(verdict.reason)))
     return verdicts
 
 
 def _announced(proposal: Proposal, verdict: Verdict) -> str:
-    text = textwrap.shorten(proposal.text or proposal.old_text, 80, placeholder="…")
+    text = " ".join((proposal.text or proposal.old_text).split())
+    if len(text) > _LONGEST_QUOTE:
+        text = f"{text[: _LONGEST_QUOTE - 1]}…"
     what = f'Proposal {proposal.id} ({proposal.action} "{text}")'
-    why = f": {verdict.reason.rstrip('.')}" if verdict.reason else ""
+    reason = " ".join(verdict.reason.split()).rstrip(".")
+    why = f": {reason}" if reason else ""
     return f"{what} was {'applied' if verdict.applied else 'ignored'}{why}."

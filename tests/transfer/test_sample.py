@@ -26,3 +26,23 @@ def test_the_sample_never_mixes_with_a_users_own_bot(lab, bot):
     with pytest.raises(RefusedError, match="of its own"):
         lab.load_sample()
     assert lab.frames.messages().empty
+
+
+def test_the_sample_has_a_room_notes_and_a_sound_and_a_dubious_proposal(lab):
+    lab.load_sample()
+    lab.load_sample()
+    ada, room = lab.bot("ada"), lab.room("harbour-crew")
+    assert (room.bots, room.main_bot) == (["ada", "juniper"], "ada")
+    assert len(lab.frames.notes()) == 3
+    assert lab.frames.proposals().status.tolist() == ["pending", "pending", "waiting"]
+
+    (digest,) = ada.dream().digests
+
+    assert len(digest.notes) == 2
+    assert any(transcript.room for transcript in digest.transcripts)
+    assert {each.job: each.status for each in ada.proposals()} == {
+        "release-watch": "applied",
+        "feed-reader": "ignored",
+    }
+    assert "paid plan" not in str(ada.memory)
+    assert "afternoon shifts" in room.dream().summary
