@@ -9,6 +9,7 @@ from dreamlab.dreamers.repair import REPAIR_TOKENS, ask
 from dreamlab.dreamers.task import Answer, Task
 from dreamlab.memory.by_hand import rewritten
 from dreamlab.memory.edits import unsafe
+from dreamlab.memory.entries import split_stamp
 from dreamlab.models.catalogue import ModelInfo
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Json
@@ -38,10 +39,14 @@ def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
 
 
 def _read(text: str, task: Task) -> Answer:
-    summary = wire.read_reply(text, _Reply).summary.strip()
+    # Stamps are not a model's to write. A line that is carried over keeps the one it had.
+    lines = [split_stamp(line)[0] for line in wire.read_reply(text, _Reply).summary.splitlines()]
+    summary = "\n".join(dict.fromkeys(filter(None, lines)))
     if not summary and (task.memory.entries or task.digest.transcripts):
         raise wire.UnusableReplyError("its summary is empty")
-    if objection := unsafe(summary):
+    # What a person wrote was never scanned, and must not fail every dream that keeps it.
+    known = {entry.text for entry in task.memory.entries}
+    if objection := unsafe("\n".join(line for line in lines if line not in known)):
         raise wire.UnusableReplyError(objection)
     memory = rewritten(task.memory, summary)
     if dropped := [e for e in task.memory.entries if e.pinned and e not in memory.entries]:

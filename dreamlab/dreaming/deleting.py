@@ -1,6 +1,7 @@
 """Deleting, from the store and from the files around it."""
 
 import shutil
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -22,10 +23,18 @@ class Remains(Struct, frozen=True):
 
 
 def delete_owner(runtime: Runtime, owner_id: int) -> None:
-    with runtime.store.write() as db, dream_lock(runtime, owners.get(db, owner_id)):
+    with runtime.store.write() as db, dream_lock(runtime, owner := owners.get(db, owner_id)):
+        # A room's text is also in the logs and the runs of the bots that were in it.
+        is_room = owner.kind == "room"
+        talk = conversations.find(db, owner_id, [owner.name])[owner.name] if is_room else None
+        if talk:
+            erasure.delete_conversation(db, talk)
         erasure.delete_owner(db, owner_id)
-    shutil.rmtree(runtime.workspace.runs_of(owner_id), ignore_errors=True)
     runtime.store.rewrite()
+    if (runs := runtime.workspace.runs_of(owner_id)).exists():
+        shutil.rmtree(runs)
+    if talk:
+        _delete_runs_showing(talk.id, runtime.workspace.runs)
 
 
 def delete_conversation(runtime: Runtime, bot_id: int, name: str) -> Remains:
@@ -36,10 +45,14 @@ def delete_conversation(runtime: Runtime, bot_id: int, name: str) -> Remains:
         its_messages = erasure.message_ids(db, conversation.id)
         entries = versions.latest(db, bot_id).memory.entries
         readers = erasure.delete_conversation(db, conversation)
-    marker = conversation_marker(conversation.id).encode()
-    for run in runtime.workspace.runs_of(bot_id).glob("*"):
-        if marker in run.read_bytes():
-            run.unlink()
     runtime.store.rewrite()
+    _delete_runs_showing(conversation.id, runtime.workspace.runs)
     citing = (entry for entry in entries if its_messages.intersection(entry.sources))
     return Remains(tuple(citing), tuple(readers))
+
+
+def _delete_runs_showing(conversation_id: int, runs: Path) -> None:
+    marker = conversation_marker(conversation_id).encode()
+    for run in list(runs.rglob("*")):
+        if run.is_file() and marker in run.read_bytes():
+            run.unlink()

@@ -12,29 +12,24 @@ from dreamlab.store.session import Session, to_text
 DELETED = "[deleted]"
 
 _ERASED_REQUEST = to_text({"messages": [{"role": "user", "content": DELETED}]})
-_OWNER_COLUMNS = {
-    "conversations": ["owner_id"],
-    "compactions": ["bot_id"],
-    "versions": ["owner_id"],
-    "dreams": ["owner_id"],
-    "calls": ["owner_id"],
-    "notes": ["bot_id"],
-    "proposals": ["bot_id"],
-    "members": ["room_id", "bot_id"],
-    "owners": ["id"],
-}
+# Asked of the schema, so that a table which is added later cannot be forgotten.
+_OWNER_COLUMNS = """
+    select table_name, column_name from duckdb_columns() semi join duckdb_tables() using (table_oid)
+    where database_name = current_database() and schema_name = 'store' and table_name != 'messages'
+        and column_name in ('owner_id', 'bot_id', 'room_id')
+"""
 
 
 def delete_owner(db: Session, owner_id: int) -> None:
-    """Rooms keep what a deleted bot said there, but not its tool use or its summaries."""
+    """Rooms keep what was said on a deleted bot's side, but not its tool use or its summaries."""
     own = "conversation_id in (select id from store.conversations where owner_id = $1)"
-    private = "bot_id = $1 and role != 'assistant'"
+    private = "bot_id = $1 and role not in ('user', 'assistant')"
     db.run(f"delete from store.messages where {own} or ({private})", owner_id)
     db.run(f"delete from store.compactions where {own}", owner_id)
     db.run("update store.messages set tool_calls = '' where bot_id = ?", owner_id)
     db.run("update store.owners set main_bot_id = null where main_bot_id = ?", owner_id)
-    for table, columns in _OWNER_COLUMNS.items():
-        db.run(f"delete from store.{table} where $1 in ({', '.join(columns)})", owner_id)
+    for table, column in [*db.rows(_OWNER_COLUMNS), ("owners", "id")]:
+        db.run(f"delete from store.{table} where {column} = ?", owner_id)
 
 
 def delete_conversation(db: Session, conversation: ConversationRow) -> list[int]:
@@ -68,7 +63,9 @@ def message_ids(db: Session, conversation_id: int) -> set[int]:
 
 def scrub_deleted(db: Session, dream_id: int, digests: Sequence[Digest]) -> None:
     """Take the text of deleted conversations out of a dream's digests and requests."""
-    deleted = set(db.column("select id from store.conversations where deleted"))
+    # A deleted room leaves no row behind.
+    read = {each.conversation_id for digest in digests for each in digest.transcripts}
+    deleted = read.difference(db.column("select id from store.conversations where not deleted"))
     scrubbed = [_without(digest, deleted) for digest in digests]
     if scrubbed == list(digests):
         return
