@@ -39,8 +39,9 @@ def sweep(
     room = first.budget - first.size
     for part in parts:
         size, held = cost(part, caps), passes[-1].transcripts
-        # The cap on one conversation holds for each pass.
-        if size > room or (held and held[-1].conversation_id == part.conversation_id):
+        # The caps on one conversation, and on how many, hold for each pass.
+        is_sequel = bool(held) and held[-1].conversation_id == part.conversation_id
+        if size > room or is_sequel or 0 < caps.conversations <= len(held):
             passes.append(blank)
             room = blank.budget - blank.size
         passes[-1] = replace(passes[-1], transcripts=(*passes[-1].transcripts, part))

@@ -70,8 +70,17 @@ def read_call(call: ToolCall) -> Arguments:
 
 
 def assistant_turn(reply: Reply) -> Json:
-    calls = [call.as_json() for call in reply.tool_calls]
+    calls = [_sendable(call).as_json() for call in reply.tool_calls]
     return {"role": "assistant", "content": reply.text or None, "tool_calls": calls}
+
+
+def _sendable(call: ToolCall) -> ToolCall:
+    """Providers refuse a request that repeats arguments which are no JSON object."""
+    try:
+        msgspec.json.decode(call.arguments, type=dict[str, msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        return replace(call, arguments="{}")
+    return call
 
 
 def result_turn(call: ToolCall, result: str) -> Json:

@@ -6,6 +6,7 @@ from dreamlab.dreamers import memory_tool, wire
 from dreamlab.dreamers.prompt import opening_messages
 from dreamlab.dreamers.repair import TRUNCATED, complaint, gave_up
 from dreamlab.dreamers.task import Answer, Task
+from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import Edit
 from dreamlab.models.catalogue import ModelInfo
 from dreamlab.models.gateway import Gateway, request_tokens
@@ -73,6 +74,9 @@ class _Session:
         """The turns to add to the conversation, and what was wrong with the reply, if anything."""
         if reply.truncated:
             return complaint("", TRUNCATED), TRUNCATED
+        if len(self.edits) + len(reply.tool_calls) > wire.MOST_EDITS:
+            fault = f"it brings the dream to more than {wire.MOST_EDITS} edits"
+            return complaint("", fault), fault
         if not reply.tool_calls:
             # Prose can end a dream that has used the tool. Alone, it could be anything.
             if reply.text.strip() and (self.edits or self.verdicts):
@@ -86,7 +90,8 @@ class _Session:
                 result = self._carry_out(call)
             except wire.UnusableReplyError as error:
                 fault, result = str(error), f"Not done: {error}."
-            turns.append(memory_tool.result_turn(call, result))
+            # A rejection quotes the entry, which a person may have written a key into.
+            turns.append(memory_tool.result_turn(call, mask_credentials(result)))
         if fault:
             self.summary = None
         return turns, fault
@@ -98,8 +103,9 @@ class _Session:
             return "Done."
         if arguments.action in ("applied", "ignored"):
             verdict = wire.WireVerdict(arguments.proposal or "", arguments.action, arguments.reason)
-            self.verdicts += wire.resolve_verdicts([verdict], self._task.digest)
-            return "Recorded."
+            known = wire.resolve_verdicts([verdict], self._task.digest)
+            self.verdicts += known
+            return "Recorded." if known else 'Rejected: "proposal" names none in the digest.'
         return self._edit(arguments.as_edit(self._memory, self._entry_ids, self._message_ids))
 
     def _edit(self, edit: Edit) -> str:

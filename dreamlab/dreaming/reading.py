@@ -35,6 +35,8 @@ class Plan:
     window: Window
     zone: tzinfo
     exclude: Sequence[str] = ()
+    # Whether the history is to be read as it stood at the window's end.
+    as_then: bool = False
 
     def task(self, digest: Digest) -> Task:
         return Task(self.persona, self.memory, self.cap, digest)
@@ -55,16 +57,18 @@ def read(plan: Plan, history: History, model: ModelInfo) -> list[Digest]:
         if model.input_room is None:
             return digests
         fixed = request_tokens(plan.request(Digest(plan.window, digests[0].clock, 0)))
-        # Later passes show a memory that may have grown to its cap, at most a token a character.
-        growth = max(0, plan.cap - plan.memory.size) if len(digests) > 1 else 0
-        room = model.input_room - plan.dreamer.headroom(model) - fixed - growth
+        room = model.input_room - plan.dreamer.headroom(model) - fixed
+        if len(digests) > 1:
+            # Later passes show a memory that may have grown to its cap, at worst by a token a
+            # character. A small context cannot spare that; the gateway checks each request anyway.
+            room -= max(0, min(plan.cap - plan.memory.size, room // 2))
         tokens, size = max((request_tokens(plan.request(d)) - fixed, d.size) for d in digests)
         if tokens <= room:
             return digests
         smaller = int(size * room / max(tokens, 1) * 0.97)
         if smaller < _SMALLEST_DIGEST:
             raise ModelError(
-                f"The prompt and the memory take about {fixed + growth:,} of the "
+                f"The prompt and the memory take about {fixed:,} of the "
                 f"{model.input_room:,} tokens that {plan.recipe.model.name} can read, which leaves "
                 "no room for a digest: shorten the prompt, or use a larger context."
             )
