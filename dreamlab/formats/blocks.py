@@ -1,12 +1,15 @@
 """Message content as chat APIs shape it: a string, or a list of typed blocks."""
 
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, json
 
-from dreamlab.records import ToolCall
+from dreamlab.records import Message, Role, ToolCall
 
 _TEXT_TYPES = ("text", "input_text", "output_text")
+_CALL_TYPES = ("tool_use", "toolcall")
 
 
 class Block(Struct, gc=False):
@@ -15,6 +18,7 @@ class Block(Struct, gc=False):
     id: str | None = None
     name: str | None = None
     input: Any = None
+    arguments: Any = None
     tool_use_id: str | None = None
     content: Any = None
 
@@ -38,13 +42,28 @@ def sort_blocks(blocks: str | list[Block] | None) -> Content:
     content = Content()
     for block in blocks or ():
         kind = block.type.lower()
-        if kind == "tool_use":
-            content.calls.append(ToolCall(block.id or "", block.name or "", as_text(block.input)))
+        if kind in _CALL_TYPES:
+            arguments = as_text(block.arguments if block.input is None else block.input)
+            content.calls.append(ToolCall(block.id or "", block.name or "", arguments))
         elif kind == "tool_result":
             content.results.append((block.tool_use_id or "", output_text(block.content)))
         elif kind in _TEXT_TYPES and block.text and (text := block.text.strip()):
             content.texts.append(text)
     return content
+
+
+def said(role: Role, text: str, time: datetime, calls: Sequence[ToolCall] = ()) -> list[Message]:
+    """One message, or none if it is blank. A turn that only calls tools is not speech."""
+    if text := text.strip():
+        return [Message(role, text, time, tool_calls=tuple(calls))]
+    return [Message("tool", "", time, tool_calls=tuple(calls))] if calls else []
+
+
+def prompted(pieces: Iterable[tuple[str, str]], time: datetime) -> list[Message]:
+    """A user's turn, from the (typed, injected) halves of each of its blocks."""
+    halves = list(pieces)
+    injected = said("system", paragraphs([text for _, text in halves if text]), time)
+    return injected + said("user", paragraphs([text for text, _ in halves if text]), time)
 
 
 def output_text(output: object) -> str:

@@ -6,6 +6,7 @@ and parents go missing. So a branch is dead only if it starts at a prompt that w
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 Parents = Mapping[str, str | None]
 
@@ -37,3 +38,19 @@ def _descendants(parents: Parents, roots: set[str]) -> set[str]:
     for row in found:
         found.extend(children.pop(row, ()))
     return set(found)
+
+
+def live_branch(parents: Parents, leaf: str) -> list[str]:
+    """The rows from the root down to `leaf`, for a log that names its leaf.
+
+    `parents` is in order of time. A row whose parent is missing follows the row before it.
+    """
+    root = next(iter(parents.values()), None)
+    before = {row: earlier for earlier, row in pairwise(parents)}
+    branch: dict[str, None] = {}
+    row: str | None = leaf
+    while row in parents and row is not None and row not in branch:
+        branch[row] = None
+        parent = parents[row]
+        row = parent if parent in parents or parent in (None, root) else before.get(row)
+    return list(reversed(branch))

@@ -13,7 +13,7 @@ from dreamlab.formats.blocks import Block, Content, paragraphs, sort_blocks
 from dreamlab.formats.branches import rewound
 from dreamlab.formats.claude_markup import split_prompt
 from dreamlab.formats.json_file import FAULTS, explain
-from dreamlab.formats.source import UNDATED, Source
+from dreamlab.formats.source import UNDATED, Source, require_time
 from dreamlab.records import Log, Message, Role
 
 _MESSAGE_ROWS = ("user", "assistant", "system", "attachment")
@@ -33,6 +33,7 @@ class _Body(Struct, gc=False):
 class _Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     command_mode: str | None = None
+    is_meta: bool | None = None
     prompt: str | list[Block] | None = None
     content: Any = None
 
@@ -70,7 +71,7 @@ _ROW = Decoder(_Row)
 
 
 def recognises(source: Source) -> bool:
-    return any(isinstance(row, dict) and _is_own_row(row) for row in source.head)
+    return any(map(_is_own_row, source.objects))
 
 
 def read(source: Source) -> Iterator[Log]:
@@ -134,8 +135,8 @@ class _Transcript:
             raise ValueError(f"a {row.type} row without a message")
         time = self._source.time(row.timestamp, line)
         messages = _messages(row, row.uuid, time)
-        if time is UNDATED and any(message.role == "summary" for message in messages):
-            raise ValueError("a compaction summary without a valid timestamp")
+        if time is UNDATED:
+            require_time(messages)
         session = self._sessions[row.session_id]
         session.project = session.project or row.cwd or ""
         session.rows[row.uuid] = messages
@@ -159,7 +160,7 @@ def _is_fresh_prompt(messages: list[Message]) -> bool:
 
 def _messages(row: _Row, key: str, time: datetime) -> list[Message]:
     if row.attachment:
-        return _attached(row.attachment, key, time)
+        return _attached(row.attachment, key, time, is_meta=bool(row.is_meta))
     if row.message is None or row.type == "system":
         return _single("system", row.content, key, time)
     content = sort_blocks(row.message.content)
@@ -171,10 +172,10 @@ def _messages(row: _Row, key: str, time: datetime) -> list[Message]:
     return _user_turn(content, key, time, is_meta=bool(row.is_meta))
 
 
-def _attached(attachment: _Attachment, key: str, time: datetime) -> list[Message]:
+def _attached(attachment: _Attachment, key: str, time: datetime, *, is_meta: bool) -> list[Message]:
     if attachment.type != "queued_command":
         return _single("system", attachment.content, key, time)
-    is_typed = attachment.command_mode == "prompt"
+    is_typed = attachment.command_mode == "prompt" and not (is_meta or attachment.is_meta)
     return _user_turn(sort_blocks(attachment.prompt), key, time, is_meta=not is_typed)
 
 

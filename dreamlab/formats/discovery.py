@@ -1,15 +1,30 @@
 """Which files under a folder are worth opening."""
 
 import os
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from fnmatch import fnmatch, translate
+from pathlib import Path, PurePath
 
 from dreamlab.errors import InputError
 
 # Wider than what can be read, so that an export in another format is reported, not overlooked.
-SUFFIXES = {".json", ".jsonl", ".ndjson", ".zip", ".gz", ".zst", ".db", ".sqlite"}
-_PRIVATE = ("*.session.json", "user.json", "users.json", "auth.json", "*credentials.json")
-_BOOKKEEPING = ("agent-*.meta.json", "sessions-index.json", "._*")
+SUFFIXES = {
+    *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet"),
+    *(".zip", ".gz", ".zst", ".db", ".sqlite", ".sqlite3"),
+}
+_PRIVATE = (
+    *("*.session.json", "cookies.*", "user.json", "users.json"),
+    *("auth.json", "auth-profiles.json", "*credentials.json"),
+)
+_BOOKKEEPING = ("agent-*.meta.json", "sessions-index.json", "shared_conversations.json", "._*")
+# OpenClaw's snapshots and deleted sessions. A session that was reset is history like any other.
+_COPIES = ("*.checkpoint.*.jsonl", "*.jsonl.deleted.*")
+_RESET = "*.jsonl.reset.*"
+_UNWANTED = re.compile("|".join(map(translate, _PRIVATE + _BOOKKEEPING + _COPIES)))
+# What a person uploaded to ChatGPT comes back in the export, under such names.
+_UPLOAD = re.compile(r"file-[a-z0-9]{22,24}[-.]|file_[0-9a-f]{32}")
+_DATED_NAME = re.compile(r"(?:rollout-)?\d{4}-\d\d-\d\dT")
 _TOOL_FOLDERS = {".git", ".ipynb_checkpoints", ".venv", "__MACOSX", "node_modules", "tool-results"}
 
 
@@ -29,18 +44,23 @@ def _candidates(root: Path) -> Iterator[Path]:
     failures: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=failures.append):
         subfolders[:] = set(subfolders) - _TOOL_FOLDERS
-        yield from (Path(folder, name) for name in names if _may_be_log(Path(name.lower())))
+        yield from (Path(folder, name) for name in names if may_be_log(PurePath(name)))
     # Listed so that reading them reports why they could not be searched.
     yield from (Path(failure.filename) for failure in failures)
 
 
-def _may_be_log(name: Path) -> bool:
-    return name.suffix in SUFFIXES and not any(map(name.match, _PRIVATE + _BOOKKEEPING))
+def may_be_log(path: PurePath) -> bool:
+    """Judged by its path within a folder or an archive."""
+    name = path.name.lower()
+    if _UNWANTED.match(name) or _UPLOAD.match(name) or _TOOL_FOLDERS.intersection(path.parts):
+        return False
+    return path.suffix.lower() in SUFFIXES or fnmatch(name, _RESET)
 
 
 def _age_order(path: Path) -> tuple[Path, int, str]:
     try:
-        modified = path.stat().st_mtime_ns
+        # A name that tells when the session began is better evidence than its last change.
+        modified = 0 if _DATED_NAME.match(path.name) else path.stat().st_mtime_ns
     except OSError:
         modified = 0
     return path.parent, modified, path.name

@@ -26,8 +26,7 @@ class _Turn(Struct):
 
 
 def recognises(source: Source) -> bool:
-    items = (item for item in source.head if isinstance(item, dict))
-    return any(_dialogue(item).keys() >= {"speaker_a", "speaker_b"} for item in items)
+    return any(_dialogue(item).keys() >= {"speaker_a", "speaker_b"} for item in source.objects)
 
 
 def read(source: Source) -> Iterator[Log]:

@@ -4,6 +4,7 @@ A file's path cannot serve: folders move, and every run of an experiment writes 
 """
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice
 
@@ -22,9 +23,15 @@ class Namer:
         self._uses: Counter[str] = Counter()
 
     def by_id(self, name: str, messages: list[Message]) -> Log:
-        """Keys are positions, so a message that grew is known again."""
+        """Other files may use the same id, so keys come from what was said, not from positions.
+
+        A reply is known by what it answers, and so keeps its key when it grows.
+        """
         name = self._unused(name)
-        return Log(name, tuple(replace(m, key=f"{name}/{i}") for i, m in enumerate(messages)))
+        return Log(name, tuple(with_keys(name, messages, _leading_up(messages))))
+
+    def log(self, name: str, messages: list[Message]) -> Log:
+        return self.by_id(name, messages) if name.strip() else self.by_content(messages)
 
     def by_content(self, messages: list[Message]) -> Log:
         """The name comes from the opening, and each key from all that was said up to it.
@@ -43,6 +50,52 @@ class Namer:
     def _unused(self, name: str) -> str:
         self._uses[name] += 1
         return name if self._uses[name] == 1 else self._unused(f"{name}~{self._uses[name]}")
+
+
+def with_keys(scope: str, messages: list[Message], identities: Iterable[object]) -> list[Message]:
+    """Key each message by its identity, and repeats of one identity by their order."""
+    uses: Counter[str] = Counter()
+    keyed = []
+    for message, identity in zip(messages, identities, strict=True):
+        mark = fingerprint(identity)
+        uses[mark] += 1
+        keyed.append(replace(message, key=f"{scope}/{mark}.{uses[mark]}"))
+    return keyed
+
+
+def under_id(key: str, messages: list[Message]) -> list[Message]:
+    """Keys for the messages that one row with an id gives. The last, its speech, has the id."""
+    last = len(messages) - 1
+    return [replace(m, key=key if n == last else f"{key}#{n}") for n, m in enumerate(messages)]
+
+
+def by_moment(scope: str, name: str, messages: list[Message]) -> list[Message]:
+    """Keys that a copy in another file shares: the same words at the very same time."""
+    identities = (
+        (name if m.created_at is UNDATED else m.created_at, m.role, m.text, m.tool_calls)
+        for m in messages
+    )
+    return with_keys(scope, messages, identities)
+
+
+def fingerprint(value: object) -> str:
+    return blake2b(json.encode(value), digest_size=10).hexdigest()
+
+
+def _leading_up(messages: list[Message]) -> Iterator[object]:
+    before = ""
+    for message in messages:
+        time = message.created_at
+        if message.role == "user":
+            # A prompt with a time stands alone, so that exports of overlapping periods agree.
+            context = before if time is UNDATED else time
+            before = fingerprint((context, message.speaker, message.text))
+            yield before
+        elif message.role == "system":
+            yield before, "system"
+        else:
+            yield before, time
+            before = fingerprint((before, message.text))
 
 
 def _opening(messages: list[Message]) -> list[int]:

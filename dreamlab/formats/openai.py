@@ -15,24 +15,25 @@ from dreamlab.formats.naming import Namer
 from dreamlab.formats.source import ANY_JSON, UNDATED, Source
 from dreamlab.records import Log, Message, Role, ToolCall
 
-_ROLES: dict[str, Role] = {
+ROLES: dict[str, Role] = {
     "user": "user",
     "human": "user",
     "assistant": "assistant",
     "ai": "assistant",
+    "bot": "assistant",
+    "model": "assistant",
+    "gpt": "assistant",
+    "chatgpt": "assistant",
     "system": "system",
     "developer": "system",
     "tool": "tool",
     "function": "tool",
 }
-_SESSION_FIELDS = ("session_id", "conversation_id", "sessionId")
-_TIME_FIELDS = ("timestamp", "created_at", "time", "createdAt")
-# Other formats have `role` and `content` too, but hide injected or withdrawn text among them.
-_FOREIGN_SHAPES = (
-    {"record_type"},  # Early Codex
-    {"id", "timestamp", "instructions"},  # Its header
-    {"session_id", "role", "active"},  # Rows of Hermes's database
+_SESSION_FIELDS = (
+    *("session_id", "conversation_id", "thread_id", "chat_id"),
+    *("sessionId", "conversationId", "threadId", "chatId", "conversation", "session"),
 )
+_TIME_FIELDS = ("timestamp", "created_at", "time", "createdAt")
 _REASONING = re.compile(r"\A<(think|thinking)>.*?(?:</\1>|\Z)\s*", re.DOTALL)
 
 
@@ -56,10 +57,10 @@ class _Turn(Struct):
     tool_call_id: str | None = None
 
 
+KNOWN_FIELDS = {*_Turn.__struct_fields__, *_SESSION_FIELDS, *_TIME_FIELDS}
+
+
 def recognises(source: Source) -> bool:
-    objects = [record for record in source.head if isinstance(record, dict)]
-    if any(record.keys() >= shape for record in objects for shape in _FOREIGN_SHAPES):
-        return False
     turns = (turn for record in source.head for turn in _turns(record) or [record])
     return any(isinstance(turn, dict) and turn.keys() >= {"role", "content"} for turn in turns)
 
@@ -100,7 +101,7 @@ def _conversation(record: object, turns: list[Any], line: int, namer: Namer, sou
 def _log(
     name: str, messages: list[Message], started: datetime, namer: Namer, source: Source
 ) -> Log:
-    log = namer.by_id(name, messages) if name.strip() else namer.by_content(messages)
+    log = namer.log(name, messages)
     return replace(log, messages=source.dated(list(log.messages), started))
 
 
@@ -136,7 +137,7 @@ def _messages(turn: _Turn, time: datetime) -> list[Message]:
 
 
 def _role(spelling: str) -> Role:
-    if role := _ROLES.get(spelling.strip().lower()):
+    if role := ROLES.get(spelling.strip().lower()):
         return role
     raise ValueError(f"unknown role {spelling!r}; use user, assistant, system or tool")
 

@@ -1,83 +1,158 @@
-"""Reading one file in whichever format it has."""
+"""Reading one file, or one DataFrame, in whichever format it has."""
 
 from collections.abc import Iterator, Mapping
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
+from typing import TYPE_CHECKING
 
 from dreamlab.errors import InputError, suggest
-from dreamlab.formats import claude_code, locomo, openai
-from dreamlab.formats.json_file import FAULTS, explain
+from dreamlab.formats import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    hermes,
+    locomo,
+    longmemeval,
+    openai,
+    pi,
+    sharegpt,
+    table,
+    wyn360,
+)
+from dreamlab.formats.archives import Unpacker
+from dreamlab.formats.columns import NEEDED
+from dreamlab.formats.compressed import STREAM_FAULTS, damaged
+from dreamlab.formats.frames import frame_source
+from dreamlab.formats.json_file import FAULTS, NOT_UTF8, explain
 from dreamlab.formats.source import ANY_JSON, Format, Skip, Source
+from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.records import SPEECH, Log
 
-# Tried in this order, so the loosest shape comes last.
-FORMATS: Mapping[str, Format] = {"claude-code": claude_code, "locomo": locomo, "openai": openai}
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# Tried in this order, so the loosest shapes come last.
+FORMATS: Mapping[str, Format] = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "chatgpt": chatgpt,
+    "claude-ai": claude_ai,
+    "pi": pi,
+    "hermes": hermes,
+    "wyn360": wyn360,
+    "locomo": locomo,
+    "longmemeval": longmemeval,
+    "sharegpt": sharegpt,
+    "table": table,
+    "openai": openai,
+}
 
 
 class Reading:
     """The conversations in one file. `format`, `skipped` and `estimated` fill as it is iterated.
 
-    `zone` is for times that have no offset. Without `format`, the content decides.
+    `zone` is for times that have no offset. Without `format`, the content decides; in an archive
+    it decides member by member, and `format` is that of the conversation last given.
     """
 
     def __init__(self, path: Path, zone: tzinfo, format: str | None = None) -> None:
         if format is not None and format not in FORMATS:
             raise InputError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
-        self.format = format
-        self._source = Source(path, zone)
-
-    @property
-    def skipped(self) -> list[Skip]:
-        return self._source.skipped
-
-    @property
-    def estimated(self) -> int:
-        """How many messages had no time of their own."""
-        return self._source.estimated
+        self.format = self._forced = format
+        self.skipped: list[Skip] = []
+        # How many messages had no time of their own.
+        self.estimated = 0
+        self._path, self._zone = path, zone
 
     def __iter__(self) -> Iterator[Log]:
-        source = self._source = Source(self._source.path, self._source.zone)
+        self.skipped, self.estimated = [], 0
+        return self._guarded(self._source(), None, 0)
+
+    def _source(self) -> Source:
+        return Source(self._path, self._zone)
+
+    def _unpacker(self) -> Unpacker:
+        status = self._path.stat()
+        # Opening a folder raises by itself, whereas a pipe would wait for ever.
+        if not S_ISREG(status.st_mode) and not S_ISDIR(status.st_mode):
+            raise ValueError("not a regular file; save the log to a file first")
+        return Unpacker(status.st_size)
+
+    def _guarded(self, source: Source, unpacker: Unpacker | None, level: int) -> Iterator[Log]:
+        source.skipped = self.skipped
         try:
-            yield from self._logs(source)
+            unpacker = unpacker or self._unpacker()
+            members = unpacker.members(source, level)
+            if members is None:
+                yield from self._logs(source)
+            for member in members or ():
+                yield from self._guarded(member, unpacker, level + 1)
+        except STREAM_FAULTS as fault:
+            source.skip(None, damaged(fault))
         except OSError as error:
             source.skip(None, f"cannot be read: {error.strerror}")
         except FAULTS as fault:
             source.skip(None, explain(fault))
+        finally:
+            self.estimated += source.estimated
 
     def _logs(self, source: Source) -> Iterator[Log]:
-        _require_regular_file(source.path)
-        self.format = self.format or _detect(source)
-        found = False
+        self.format = self._forced or _detect(source)
+        found, reported = False, len(self.skipped)
         for log in FORMATS[self.format].read(source):
-            if any(message.role in (*SPEECH, "summary") for message in log.messages):
+            # What an earlier import took from a conversation must go even if nothing is left.
+            if log.withdrawn or any(m.role in (*SPEECH, "summary") for m in log.messages):
                 found = True
                 yield log
             else:
                 source.skip(None, f"no speech in conversation {log.name!r}")
-        if not found and not source.skipped:
+        if not found and len(self.skipped) == reported:
             source.skip(None, f"no {self.format} conversation in it")
 
 
-def _require_regular_file(path: Path) -> None:
-    mode = path.stat().st_mode
-    # Opening a folder raises by itself, whereas a pipe would wait for ever.
-    if not S_ISREG(mode) and not S_ISDIR(mode):
-        raise ValueError("not a regular file; save the log to a file first")
+class _FrameReading(Reading):
+    def __init__(self, frame: "DataFrame", zone: tzinfo, now: datetime) -> None:
+        super().__init__(Path(), zone)
+        self._frame, self._now = frame, now
+
+    def _source(self) -> Source:
+        return frame_source(self._frame, self._zone, self._now)
+
+    def _unpacker(self) -> Unpacker:
+        return Unpacker(0)
+
+
+def read_frame(frame: "DataFrame", zone: tzinfo, now: datetime | None = None) -> Reading:
+    """A frame's conversations. A skip's line counts rows from 1.
+
+    A frame has no modification time, so `now` stands in where a conversation has no time at all.
+    """
+    return _FrameReading(frame, zone, now or datetime.now(UTC))
 
 
 def _detect(source: Source) -> str:
     for name, candidate in FORMATS.items():
         if candidate.recognises(source):
             return name
-    cause = "" if source.head else f" ({_why_not_json(source)})"
-    raise ValueError(f"unrecognised format{cause}; the known ones are {', '.join(FORMATS)}")
+    raise ValueError(
+        f"unrecognised format ({_what_was_seen(source)}); the known ones are {', '.join(FORMATS)}"
+    )
 
 
-def _why_not_json(source: Source) -> str:
-    trial = Source(source.path, source.zone)
-    try:
-        next(trial.records(ANY_JSON), None)
-    except FAULTS as fault:
-        return explain(fault)
-    return trial.skipped[0].reason if trial.skipped else "it is empty"
+def _what_was_seen(source: Source) -> str:
+    if source.magic.startswith(SQLITE):
+        return "an SQLite file of another program"
+    if source.objects:
+        fields = ", ".join(repr(name[:30]) for name in list(source.objects[0])[:8])
+        return f"the columns {fields}; {NEEDED}" if source.is_table else f"JSON with {{{fields}}}"
+    if b"\0" in source.magic and not source.is_table:
+        return NOT_UTF8
+    if source.path.suffix.lower() in (".csv", ".tsv") and source.magic.strip():
+        return NEEDED
+    reported = len(source.skipped)
+    next(source.records(ANY_JSON), None)
+    reasons = [skip.reason for skip in source.skipped[reported:]]
+    del source.skipped[reported:]
+    return reasons[0] if reasons else "JSON without objects" if source.head else "it is empty"

@@ -1,20 +1,21 @@
 """What a format is given to read, and what it must offer."""
 
-import os
 import reprlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import IO, Any, Protocol, TypeVar
 
 from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from dreamlab.formats.json_file import FAULTS, decode, explain, raw_records
+from dreamlab.formats import json_stream, parquet
+from dreamlab.formats.compressed import STREAM_FAULTS, damaged
+from dreamlab.formats.json_file import FAULTS, decode, explain
 from dreamlab.formats.timestamps import parse_time
 from dreamlab.records import Log, Message
 
@@ -24,6 +25,7 @@ T = TypeVar("T")
 UNDATED = datetime.min.replace(tzinfo=UTC)
 ANY_JSON: Decoder[Any] = Decoder()
 _HEAD_RECORDS = 20
+_HEAD_BYTES = 4 * 2**20
 
 
 class Skip(Struct, frozen=True):
@@ -35,37 +37,100 @@ class Skip(Struct, frozen=True):
 
 
 class Source:
-    """One file, with the tally of what was skipped or estimated in it."""
+    """One file, with the tally of what was skipped or estimated in it.
 
-    def __init__(self, path: Path, zone: tzinfo) -> None:
+    A file that is not on disk, such as a member of an archive, comes with an `opener`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        zone: tzinfo,
+        opener: Callable[[], IO[bytes]] | None = None,
+        modified: datetime | None = None,
+    ) -> None:
         self.path = path
         self.zone = zone
         self.stem = _printable(path.stem)
         self.skipped: list[Skip] = []
         self.estimated = 0
+        self._opener = opener
+        self._modified = modified
+
+    def open(self) -> IO[bytes]:
+        return self._opener() if self._opener else self.path.open("rb", buffering=2**18)
+
+    def on_disk(self) -> Path:
+        """The path, for a library that opens the file itself."""
+        if self._opener:
+            raise ValueError("a database or Parquet file in an archive; unpack it first")
+        return self.path
+
+    @property
+    def modified(self) -> datetime:
+        return self._modified or datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
 
     def skip(self, line: int | None, reason: str) -> None:
-        self.skipped.append(Skip(_printable(str(self.path)), line, reason))
+        self.skipped.append(Skip(_printable(str(self.path)), line, _printable(reason)))
+
+    @cached_property
+    def magic(self) -> bytes:
+        """The first bytes, which tell binary formats apart."""
+        with self.open() as file:
+            return file.read(512)
+
+    @cached_property
+    def is_table(self) -> bool:
+        """Whether its records are rows, which have no order of their own."""
+        return self.magic.startswith(parquet.MAGIC)
 
     @cached_property
     def head(self) -> list[Any]:
         """The first few JSON records, to recognise a format by. Empty for other kinds of file."""
-        records = []
-        with suppress(*FAULTS):
-            for _, record in islice(raw_records(self.path), _HEAD_RECORDS):
+        records, size = [], 0
+        with suppress(*FAULTS, *STREAM_FAULTS):
+            for _, record in islice(self.raw_records(), _HEAD_RECORDS):
                 with suppress(*FAULTS):
                     records.append(decode(record, ANY_JSON))
+                if (size := size + len(record)) > _HEAD_BYTES and len(records) > 1:
+                    break
         return records
+
+    @cached_property
+    def objects(self) -> list[dict[str, Any]]:
+        """The records of `head` that are objects."""
+        return [record for record in self.head if isinstance(record, dict)]
+
+    def raw_records(self) -> Iterator[tuple[int, bytes]]:
+        if self.magic.startswith(parquet.MAGIC):
+            yield from parquet.raw_rows(self.on_disk())
+        else:
+            with self.open() as file:
+                yield from json_stream.raw_records(file)
 
     def records(self, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
         """Each JSON record that fits `decoder`, with its line. The others are reported."""
-        for line, record in raw_records(self.path):
-            try:
-                yield line, decode(record, decoder)
-            except FAULTS as fault:
-                self.skip(line, explain(fault))
+        line = 0
+        try:
+            for line, record in self.raw_records():
+                try:
+                    yield line, decode(record, decoder)
+                except FAULTS as fault:
+                    self.skip(line, explain(fault))
+        except json_stream.CutOffError as fault:
+            self.skip(fault.line, str(fault))
+        except STREAM_FAULTS as fault:
+            self.skip(line + 1, damaged(fault))
 
-    def time(self, value: object, line: int) -> datetime:
+    @contextmanager
+    def reporting(self, line: int, subject: str = "") -> Iterator[None]:
+        """Turn a fault in one record into a skip."""
+        try:
+            yield
+        except FAULTS as fault:
+            self.skip(line, f"{subject}: {explain(fault)}" if subject else explain(fault))
+
+    def time(self, value: object, line: int | None) -> datetime:
         """The time that `value` spells, else `UNDATED`. One that cannot be read is reported."""
         if value is None or value == "":
             return UNDATED
@@ -79,7 +144,7 @@ class Source:
         known = (message.created_at for message in messages if message.created_at is not UNDATED)
         nearest = next(known, started)
         if nearest is UNDATED:
-            nearest = datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
+            nearest = self.modified
         filled = []
         for message in messages:
             if message.created_at is UNDATED:
@@ -90,8 +155,15 @@ class Source:
         return tuple(filled)
 
 
+def require_time(messages: list[Message]) -> list[Message]:
+    """A summary cannot borrow a time, because its own decides which dream reads it."""
+    if any(m.created_at is UNDATED and m.role == "summary" for m in messages):
+        raise ValueError("a compaction summary without a valid timestamp")
+    return messages
+
+
 class Format(Protocol):
-    """A module that reads one kind of file. One that is not JSON opens `source.path` itself."""
+    """A module that reads one kind of file."""
 
     def recognises(self, source: Source) -> bool:
         """Whether the content is of this kind, judged from as little of it as will do."""
@@ -102,4 +174,4 @@ class Format(Protocol):
 
 def _printable(name: str) -> str:
     # Python spells a file name's undecodable bytes as lone surrogates.
-    return os.fsencode(name).decode(errors="replace")
+    return name.encode(errors="replace").decode()

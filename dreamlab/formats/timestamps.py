@@ -11,6 +11,7 @@ _EPOCH_SECONDS = (1e8, 1e10)
 _UNITS_PER_SECOND = (1, 10**3, 10**6, 10**9)
 
 _NUMBER = re.compile(r"\d+(\.\d+)?")
+_YEAR_LAST = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})\b")
 _FILLER = re.compile(
     r",|\b(?:on|at|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE
 )
@@ -46,6 +47,20 @@ def parse_time(value: object, zone: tzinfo) -> datetime | None:
     if moment is None or moment.year not in _YEARS:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+def with_year_first(column: list[str]) -> list[str]:
+    """Respell dates like 01/02/2024, if another in the column shows which number is the day."""
+    dates = [_YEAR_LAST.match(cell) for cell in column]
+    day_first = any(int(date[1]) > 12 for date in dates if date)
+    month_first = any(int(date[2]) > 12 for date in dates if date)
+    if day_first == month_first:
+        return column
+    day, month = (1, 2) if day_first else (2, 1)
+    return [
+        f"{date[3]}-{date[month]:0>2}-{date[day]:0>2}{cell[date.end() :]}" if date else cell
+        for cell, date in zip(column, dates, strict=True)
+    ]
 
 
 def _from_epoch(count: float) -> datetime | None:

@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC
 from types import SimpleNamespace
 
@@ -42,3 +44,19 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def hermes_db(tmp_path):
+    """Write a `state.db` that has only the columns which the given rows use."""
+
+    def hermes_db(messages, sessions=(), name="state.db"):
+        with closing(sqlite3.connect(tmp_path / name)) as db, db:
+            for table, rows in (("messages", messages), ("sessions", sessions)):
+                names = list(dict.fromkeys(["id", *(name for row in rows for name in row)]))
+                db.execute(f"create table {table} ({', '.join(names)})")
+                values = [[row.get(name) for name in names] for row in rows]
+                db.executemany(f"insert into {table} values ({','.join('?' * len(names))})", values)
+        return tmp_path / name
+
+    return hermes_db

@@ -125,4 +125,4 @@ def test_a_message_that_grew_keeps_its_key_where_there_is_an_id(save, read):
 
 def test_an_early_codex_log_is_not_taken_for_plain_messages(save, read):
     header = {"id": "x", "timestamp": "2025-01-01T00:00:00Z", "instructions": None}
-    assert read(save(header, *chat("<environment_context>"))).format is None
+    assert read(save(header, *chat("<environment_context>"))).format == "codex"

@@ -65,8 +65,8 @@ def test_half_an_emoji_becomes_a_replacement_character(save, read):
     [
         (b"", "empty"),
         (lines(TURNS).encode("utf-16"), "UTF-8"),
-        (json.dumps(TURNS, indent=1).encode()[:-9], "truncated"),
-        (b"SQLite format 3\0", "unrecognised"),
+        (json.dumps({"messages": TURNS}, indent=1).encode()[:-9], "truncated"),
+        (b"\x89PNG\r\n", "unrecognised"),
         (b'{"theme": "dark"}', "unrecognised"),
         (b"[" * 100_000, "nested too deeply"),
     ],

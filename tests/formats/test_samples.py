@@ -1,30 +1,29 @@
 import json
 
-import pytest
 
-SUPPORTED = {
-    "claude-code/compaction.jsonl": "claude-code",
-    "claude-code/malformed-rows.jsonl": "claude-code",
-    "claude-code/rewind-then-compact.jsonl": "claude-code",
-    "claude-code/thinking-split-rows.jsonl": "claude-code",
-    "openai-chat/hermes-session.json": "openai",
-}
-
-
-@pytest.fixture
-def expectations(shared):
-    return json.loads((shared / "samples/expected.json").read_bytes())
+def test_every_public_sample_gives_its_speech_and_nothing_else(shared, read, subtests):
+    samples = shared / "samples"
+    expectations = json.loads((samples / "expected.json").read_bytes())
+    assert {samples / name for name in expectations} == set(samples.glob("*/*"))
+    for name, expected in expectations.items():
+        with subtests.test(name):
+            result = read(samples / name)
+            assert result.format == name.partition("/")[0].removesuffix("-chat")
+            assert_meets(result, expected)
 
 
-@pytest.mark.parametrize("name", SUPPORTED)
-def test_a_public_sample_gives_its_speech_and_nothing_else(name, shared, expectations, read):
-    expected, result = expectations[name], read(shared / "samples" / name)
+def test_hermes_rows_give_the_same_from_a_database(shared, read, hermes_db):
+    sample = shared / "samples/hermes/message-rows.json"
+    assert read(hermes_db(json.loads(sample.read_bytes()))).logs == read(sample).logs != []
+
+
+def assert_meets(result, expected):
     speech = "\n".join(result.speech)
     summaries = [text for role, text in result.said if role == "summary"]
 
-    assert result.format == SUPPORTED[name]
-    assert len(result.logs) == expected["conversations"]
+    assert len(result.logs) == expected.get("conversations_with_speech", expected["conversations"])
     assert len(summaries) == expected["compaction_summaries"]
+    assert len(set(result.keys)) == len(result.keys)
     assert [text for text in expected["must_reach"] if text not in speech] == []
     assert [text for text in expected["must_not_reach"] if text in speech] == []
     assert all(speech.count(text) == 1 for text in expected.get("exactly_once", []))
@@ -33,13 +32,6 @@ def test_a_public_sample_gives_its_speech_and_nothing_else(name, shared, expecta
         assert text not in speech
     if "title" in expected:
         assert result.logs[0].title == expected["title"]
-
-
-def test_samples_of_other_formats_are_reported_as_unrecognised(shared, expectations, read):
-    for name in expectations.keys() - SUPPORTED.keys():
-        result = read(shared / "samples" / name)
-        assert (result.logs, result.format) == ([], None), name
-        assert "unrecognised format" in result.reasons
 
 
 def test_the_locomo_release_reads_without_a_skip_or_an_estimate(shared, read):

@@ -1,0 +1,148 @@
+"""A table with a message in each row: CSV, TSV, Parquet, JSON records or a DataFrame."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import pairwise
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder
+from msgspec.structs import replace
+
+from dreamlab.formats import delimited
+from dreamlab.formats.blocks import as_text, said
+from dreamlab.formats.columns import NEEDED, columns, is_header
+from dreamlab.formats.json_file import decode
+from dreamlab.formats.naming import Namer
+from dreamlab.formats.openai import KNOWN_FIELDS, ROLES, to_messages
+from dreamlab.formats.source import ANY_JSON, UNDATED, Source, require_time
+from dreamlab.formats.timestamps import with_year_first
+from dreamlab.records import Log, Message
+
+_OBJECT = Decoder(dict[str, Any])
+# How scripts and databases write an empty cell. In the text they are words like any other.
+_NULLS = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-"}
+_NAMES_SHOWN = 5
+
+
+class _Row(Struct):
+    line: int
+    text: Any
+    role: str = ""
+    speaker: str = ""
+    time: str = ""
+    day: str = ""
+    conversation: str = ""
+    title: str = ""
+    position: str = ""
+    bot: str = ""
+    room: str = ""
+    tool_calls: str = ""
+    tool_call_id: str = ""
+    has_role: bool = False
+
+
+_Dated = tuple[_Row, datetime]
+
+
+def recognises(source: Source) -> bool:
+    if not source.objects:
+        return delimited.find_header(source) is not None
+    return any(_is_row(record, source) for record in source.objects)
+
+
+def read(source: Source) -> Iterator[Log]:
+    rows = list(_rows(source))
+    _report_guessed_roles(rows, source)
+    groups: dict[tuple[str, str], list[_Dated]] = defaultdict(list)
+    for row, time in zip(rows, with_year_first([_when(row) for row in rows]), strict=True):
+        owner, name = row.room or row.bot, row.conversation or row.title
+        groups[owner, name].append((row, source.time(time, row.line)))
+    namer, has_several = Namer(source.stem), len({owner for owner, _ in groups}) > 1
+    for (owner, name), group in groups.items():
+        messages = []
+        for row, moment in _in_order(group):
+            with source.reporting(row.line):
+                messages += _messages(row, moment)
+        log = namer.log(name, messages)
+        yield replace(
+            log,
+            messages=source.dated(list(log.messages)),
+            title=next((row.title for row, _ in group if row.title), ""),
+            history=owner if has_several else "",
+        )
+
+
+def _is_row(record: dict[str, Any], source: Source) -> bool:
+    fields = columns(tuple(record))
+    if not is_header(record) or isinstance(record[fields["text"]], dict):
+        return False
+    # Lines of OpenAI-style messages are left to that format, unless it would miss a column.
+    return source.is_table or not KNOWN_FIELDS.issuperset(fields.values())
+
+
+def _rows(source: Source) -> Iterator[_Row]:
+    records: Iterator[tuple[int, dict[str, Any]]]
+    records = source.records(_OBJECT) if source.objects else delimited.rows(source)
+    for line, record in records:
+        if not is_header(record):
+            source.skip(line, NEEDED)
+            continue
+        cells: dict[str, Any] = {f: record[name] for f, name in columns(tuple(record)).items()}
+        text = cells.pop("text")
+        labels: dict[str, Any] = {field: _label(cell) for field, cell in cells.items()}
+        if text not in (None, "") or any(labels.values()):
+            yield _Row(line, text, has_role="role" in cells, **labels)
+
+
+def _label(cell: object) -> str:
+    # A column of whole numbers turns to floats once a cell is empty.
+    text = as_text(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    return "" if text.lower() in _NULLS else text
+
+
+def _when(row: _Row) -> str:
+    is_clock = ":" in row.time[:3]
+    return f"{row.day} {row.time}" if row.day and is_clock else row.time or row.day
+
+
+def _in_order(group: list[_Dated]) -> list[_Dated]:
+    """Tables get sorted by any column, so the file's order is the last resort."""
+    with suppress(ValueError):
+        places = [float(row.position) for row, _ in group]
+        if len(set(places)) == len(places):
+            return sorted(group, key=lambda dated: float(dated[0].position))
+    times = [time for _, time in group]
+    if any(time is UNDATED for time in times):
+        return group
+    is_newest_first = times[0] > times[-1] and all(a >= b for a, b in pairwise(times))
+    return sorted(reversed(group) if is_newest_first else group, key=lambda dated: dated[1])
+
+
+def _report_guessed_roles(rows: list[_Row], source: Source) -> None:
+    people = {row.speaker for row in rows if not row.has_role and row.speaker.lower() not in ROLES}
+    if people := people - {""}:
+        names = ", ".join(map(repr, sorted(people)[:_NAMES_SHOWN]))
+        source.skip(None, f"no `role` column, so {names} are read as people; add one to mark a bot")
+
+
+def _messages(row: _Row, time: datetime) -> list[Message]:
+    role, speaker = row.role, row.speaker
+    if not row.has_role and speaker:
+        role, speaker = (speaker, "") if speaker.lower() in ROLES else ("user", speaker)
+    if not role:
+        raise ValueError("a row without a role; use user, assistant, system or tool")
+    if role.lower() == "summary":
+        return require_time(said("summary", as_text(row.text), time))
+    calls = decode(row.tool_calls.encode(), ANY_JSON) if row.tool_calls else None
+    fields = {
+        # The `messages` view gives the role `tool` to a turn that only calls tools.
+        "role": "assistant" if calls and not row.text else role,
+        "content": as_text(row.text) if isinstance(row.text, int | float) else row.text,
+        "name": speaker,
+        "tool_calls": calls,
+        "tool_call_id": row.tool_call_id,
+    }
+    return to_messages(fields, time)
