@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo lab test lint bench
 
 demo: .venv/installed
 	$(BIN)/dreamlab demo
+
+lab: .venv/installed
+	$(BIN)/dreamlab lab
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4

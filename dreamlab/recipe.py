@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -179,6 +180,13 @@ def stored_recipe(values: Mapping[str, Any]) -> Recipe:
 def recipe_files(folder: Path | None) -> dict[str, Path]:
     folders = filter(None, (SHIPPED_RECIPES, folder))
     return {path.stem: path for each in folders for path in sorted(each.glob("*.toml"))}
+
+
+def recipe_file(folder: Path, name: str) -> Path:
+    """Where a recipe of this name is saved."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise InputError("Name the recipe with up to 64 letters, digits, dots and hyphens.")
+    return folder / f"{name.removesuffix('.toml')}.toml"
 
 
 def check_api_base(url: str | None) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +11,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
 
+from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError, NotFoundError, StoreError
-from dreamlab.files import read_toml, to_settings, write_atomically
+from dreamlab.files import read_text, read_toml, to_settings, write_atomically
 from dreamlab.times import find_zone
 
 SETTINGS_FILE = "dreamlab.toml"
@@ -82,6 +84,17 @@ class Workspace:
     def zone(self) -> ZoneInfo:
         return find_zone(self.settings.timezone)
 
+    def change_settings(self, **changes: object) -> None:
+        """Keeps the file's comments."""
+        import tomlkit
+
+        refuse_in_job()
+        path = self.home / SETTINGS_FILE
+        to_settings(read_toml(path) | changes, Settings, path)
+        document = tomlkit.parse(read_text(path))
+        document.update(changes)
+        write_atomically(path, tomlkit.dumps(document))
+
     def runs_of(self, owner_id: int) -> Path:
         """Named by id, since a bot's name need not be a sound file name."""
         return self.runs / str(owner_id)
@@ -124,8 +137,17 @@ class Workspace:
             write_atomically(ledger_file, json.dumps(ledger, indent=1))
 
 
+def cell_sources(notebook: Path) -> list[str]:
+    return ["".join(cell["source"]) for cell in json.loads(notebook.read_bytes())["cells"]]
+
+
 def _fingerprint(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    """A notebook that was only run and saved is still the shipped one."""
+    content = path.read_bytes()
+    if path.suffix == ".ipynb":
+        with suppress(ValueError, LookupError, TypeError):
+            content = json.dumps(cell_sources(path)).encode()
+    return hashlib.sha256(content).hexdigest()
 
 
 def _machine_zone() -> ZoneInfo:

@@ -12,7 +12,8 @@ from dreamlab.api.results import Diff, Digest, Status, shown
 from dreamlab.dreaming import bots, deleting, revising
 from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.planning import Order, make_plan, read_store
+from dreamlab.dreaming.inspection import Inspection, inspect
+from dreamlab.dreaming.planning import Order, dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.status import status
 from dreamlab.errors import InputError, suggest
@@ -37,6 +38,7 @@ class Choices(TypedDict, total=False):
     sweep: bool | None
     exclude: Sequence[str]
     version: int | None
+    again: Dream | int | None
 
 
 def announce_waits(step: str) -> None:
@@ -69,9 +71,7 @@ class MemoryOwner:
 
     def digest(self, **choices: Unpack[Choices]) -> Digest:
         """What a dream would read now. It calls no model."""
-        with self._runtime.store.read() as db:
-            plan, _ = make_plan(self._runtime, db, self._record(), self._order(choices))
-        return shown(Digest, read_store(self._runtime, self._id, plan)[0])
+        return shown(Digest, self._inspect(choices).digests[0])
 
     def preview(
         self,
@@ -116,6 +116,13 @@ class MemoryOwner:
         with self._runtime.store.read() as db:
             return owners.get(db, self._id)
 
+    def _dreamer(self) -> Profile:
+        with self._runtime.store.read() as db:
+            return dreaming_profile(db, self._record())
+
+    def _inspect(self, choices: Choices) -> Inspection:
+        return inspect(self._runtime, self._id, self._order(choices))
+
     def _dream(
         self, trigger: Trigger, choices: Choices, progress: Progress, cancel: threading.Event | None
     ) -> Dream:
@@ -127,7 +134,7 @@ class MemoryOwner:
         known = Choices.__annotations__
         if unknown := min(choices.keys() - known.keys(), default=None):
             raise TypeError(f"Unknown argument {unknown!r}. {suggest(unknown, known)}")
-        exclude = choices.get("exclude", ())
+        exclude, again = choices.get("exclude", ()), choices.get("again")
         return Order(
             self._runtime.time(choices.get("since")),
             self._runtime.time(choices.get("until")),
@@ -138,6 +145,7 @@ class MemoryOwner:
             choices.get("sweep"),
             (exclude,) if isinstance(exclude, str) else tuple(exclude),
             choices.get("version"),
+            again.id if isinstance(again, Dream) else again,
         )
 
     def __setattr__(self, name: str, value: object) -> None:

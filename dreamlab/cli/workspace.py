@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from dreamlab.cli.common import given_home, json_option, note, open_lab, print_json, progress
+from dreamlab.errors import NotFoundError
 
 DEMO_HOME = Path("dreamlab-demo")
 
@@ -41,6 +42,29 @@ def demo() -> None:
         latest = lab.bot(dream.owner).memory.diff()
         click.echo(f"\nNothing was new since the last demo. The latest change:\n{latest}")
     click.echo(f"\nReport: {report}")
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
+def lab(jupyter_options: tuple[str, ...]) -> None:
+    """Open the workbench in JupyterLab.
+
+    Without a workspace, that is ./dreamlab-demo. A new one gets the sample history.
+    Other options, such as --no-browser and --port, go to JupyterLab.
+    """
+    from dreamlab.api.lab import Lab
+    from dreamlab.workbench import serve
+    from dreamlab.workspace import Workspace
+
+    try:
+        workspace = Workspace.find(given_home())
+    except NotFoundError:
+        workspace = Workspace.find(DEMO_HOME)
+    is_new, opened = not workspace.exists, Lab(workspace.home)
+    if is_new:
+        with progress() as step:
+            opened.load_sample(step)
+    serve(workspace, jupyter_options)
 
 
 @click.command()

@@ -82,7 +82,8 @@ def choose_window(
 def advance(cursor: Cursor, window: Window, earliest: datetime | None) -> Cursor:
     """The cursor after a successful dream. `earliest` is the time of the oldest message."""
     if not window.picked:
-        return Cursor((window.span,))
+        # An earlier dream's window, read again, must not take the cursor back with it.
+        return Cursor((window.span,)) if window.already_read == cursor.spans else cursor
     cutoff = cursor.cutoff
     first_unread = cutoff or earliest
     leaves_gap = window.start and first_unread and window.start > first_unread

@@ -8,11 +8,11 @@ from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import choose_window
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.errors import RefusedError
+from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.catalogue import look_up
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Persona, Profile
-from dreamlab.store import owners, versions
+from dreamlab.store import dreams, owners, versions
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
@@ -34,6 +34,8 @@ class Order:
     exclude: tuple[str, ...] = ()
     # Start from this version of the memory instead of the latest.
     version: int | None = None
+    # The id of a dream whose window, memory and proposals to take, as they then were.
+    again: int | None = None
 
 
 def settle_recipe(runtime: Runtime, profile: Profile, order: Order, room: bool = False) -> Recipe:
@@ -74,20 +76,29 @@ def persona_of(db: Session, owner: Owner) -> Persona:
 
 def make_plan(runtime: Runtime, db: Session, owner: Owner, order: Order) -> tuple[Plan, Version]:
     profile = owner.profile
-    if order.version is None:
-        version = versions.latest(db, owner.id)
+    number = order.version
+    if order.again is None:
+        arrivals = db.last_id("messages")
+        window = choose_window(owner.cursor, runtime.now(), arrivals, order.since, order.until)
     else:
-        version = versions.get(db, owner.id, order.version)
+        past = dreams.get(db, order.again)
+        if past.owner_id != owner.id:
+            raise RefusedError(f"Dream {past.id} is not {owner.name}'s.")
+        if order.since or order.until:
+            raise InputError("`again` takes that dream's window, so give no `since` or `until`.")
+        window, number = past.basis.window, past.version_before if number is None else number
+    version = (
+        versions.latest(db, owner.id) if number is None else versions.get(db, owner.id, number)
+    )
     plan = Plan(
         settle_recipe(runtime, dreaming_profile(db, owner), order, owner.kind == "room"),
         persona_of(db, owner),
         version.memory,
         profile.memory_cap,
-        choose_window(
-            owner.cursor, runtime.now(), db.last_id("messages"), order.since, order.until
-        ),
+        window,
         runtime.zone,
         (*profile.exclude, *order.exclude),
+        as_then=order.again is not None,
     )
     return plan, version
 
@@ -96,4 +107,4 @@ def read_store(runtime: Runtime, owner_id: int, plan: Plan) -> list[Digest]:
     # Ollama is asked for its context size, so this comes before the store is locked.
     model = look_up(plan.recipe.model)
     with runtime.store.read() as db:
-        return read(plan, StoredHistory(db, owner_id), model)
+        return read(plan, StoredHistory(db, owner_id, plan.as_then), model)

@@ -13,8 +13,12 @@ _SPEECH = "role in ('user', 'assistant')"
 
 
 class StoredHistory:
-    def __init__(self, db: Session, owner_id: int) -> None:
+    """For one session. With `as_then`, proposals are those that were pending at a window's end."""
+
+    def __init__(self, db: Session, owner_id: int, as_then: bool = False) -> None:
         self._db = db
+        self._as_then = as_then
+        self._activity: dict[Window, list[Activity]] = {}
         self._owner_id = owner_id
         # Of a room's summaries, a bot reads those of its own side.
         self._readable = (
@@ -27,6 +31,11 @@ class StoredHistory:
             )"""
 
     def activity(self, window: Window) -> Sequence[Activity]:
+        if window not in self._activity:
+            self._activity[window] = self._ranked(window)
+        return self._activity[window]
+
+    def _ranked(self, window: Window) -> list[Activity]:
         rows = self._db.rows(f"""
             select c.*, messages, characters
             from ({self._conversations}) c join (
@@ -61,7 +70,23 @@ class StoredHistory:
         return notes.days(self._db, self._owner_id, first_day, until)
 
     def proposals(self, until: datetime) -> Sequence[Proposal]:
-        return proposals.pending(self._db, self._owner_id, until)
+        if not self._as_then:
+            return proposals.pending(self._db, self._owner_id, until)
+        rows = self._db.rows(
+            "select action, text, old_text, job, created_at, id from store.proposals "
+            "where bot_id = $1 and pending_at < $2 and coalesce(decided_at >= $2, true) "
+            "order by created_at desc, id desc",
+            self._owner_id,
+            until,
+        )
+        return [Proposal(*row) for row in rows]
+
+    def speech_times(self) -> list[tuple[int, int]]:
+        """Messages by Unix time, in quarters of an hour, which every zone's midnight falls on."""
+        return self._db.rows(f"""
+            select epoch(created_at)::bigint // 900 * 900, count(*) from store.messages
+            where {_SPEECH} and conversation_id in (select id from ({self._conversations}))
+            group by all order by 1""")
 
     def earliest(self) -> datetime | None:
         first: datetime | None = self._db.value(f"""

@@ -22,12 +22,13 @@ def _environment() -> Environment:
     )
     environment.globals.update(say=phrases, contents=contents)
     environment.filters["n"] = "{:,}".format
+    environment.filters["percent"] = lambda share: "-" if share is None else f"{share:.0%}"
     return environment
 
 
 @cache
 def stylesheet() -> str:
-    return (TEMPLATES / "style.css").read_text("utf-8")
+    return "".join((TEMPLATES / name).read_text("utf-8") for name in ("style.css", "chart.css"))
 
 
 def page(template: str, /, **values: object) -> str:

@@ -1,7 +1,7 @@
 """Wording that the terminal and the notebook share."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
 from dreamlab.compaction.compact import Trial
 from dreamlab.digest.contents import Omission
@@ -24,6 +24,13 @@ def count(number: int, noun: str) -> str:
 
 def moment(when: datetime | None, zone: tzinfo | None, absent: str = "never") -> str:
     return f"{when.astimezone(zone):%Y-%m-%d %H:%M}" if when else absent
+
+
+def span(length: timedelta) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if length.total_seconds() >= size:
+            return count(int(length.total_seconds() // size), unit)
+    return "under a minute"
 
 
 def window(span: Window, zone: tzinfo | None) -> str:

@@ -1,0 +1,99 @@
+"""A dream before it is dreamt: what it would read, what it would miss, and what it would send."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dreamlab.digest.contents import Digest, Transcript
+from dreamlab.digest.history import Activity
+from dreamlab.digest.transcript import whole_transcript
+from dreamlab.dreaming.planning import Order, make_plan
+from dreamlab.dreaming.reading import Plan, read
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.models.catalogue import look_up
+from dreamlab.models.gateway import Gateway, request_tokens
+from dreamlab.models.provider import Json, compose
+from dreamlab.recipe import BUILTIN
+from dreamlab.records import Message
+from dreamlab.store import owners
+from dreamlab.store.history import StoredHistory
+
+
+class Request(Struct, frozen=True):
+    """A dream's first request, as litellm gets it. Costs are None where no price is known."""
+
+    body: Json
+    tokens: int
+    # In dollars: for the request alone, and with a reply of the greatest length.
+    least_cost: float | None
+    most_cost: float | None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    plan: Plan
+    # One, or one for each pass of a sweep.
+    digests: list[Digest]
+    # All that the window holds, most recent first, whether read or not.
+    conversations: Sequence[Activity]
+
+
+def inspect(runtime: Runtime, owner_id: int, order: Order) -> Inspection:
+    with runtime.store.read() as db:
+        plan, _ = make_plan(runtime, db, owners.get(db, owner_id), order)
+    model = look_up(plan.recipe.model)
+    with runtime.store.read() as db:
+        history = StoredHistory(db, owner_id, plan.as_then)
+        return Inspection(plan, read(plan, history, model), history.activity(plan.window))
+
+
+def first_request(plan: Plan, digest: Digest) -> Request | None:
+    """The real dreamer makes it, so it cannot differ from what is sent. `builtin` has none."""
+    if plan.recipe.model.name == BUILTIN:
+        return None
+    try:
+        plan.dreamer.dream(
+            plan.recipe, plan.task(digest), _Interceptor(plan.recipe.model, plan.recipe.budget)
+        )
+    except _Intercepted as caught:
+        return caught.request
+    return None
+
+
+def cut_part(
+    runtime: Runtime, owner_id: int, plan: Plan, talk: Activity, kept: Transcript | None
+) -> list[Message]:
+    """The conversation's speech in the window that comes before what the digest holds of it."""
+    with runtime.store.read() as db:
+        stored = StoredHistory(db, owner_id).tails([talk.id], plan.window, None)[talk.id]
+    whole = list(whole_transcript(talk, stored, plan.recipe.digest, plan.zone).messages)
+    if not (kept and kept.messages):
+        return whole
+    first = kept.messages[0]
+    place = next((n for n, message in enumerate(whole) if message.id == first.id), 0)
+    beginning = whole[place].text.removesuffix(first.text) if whole else ""
+    return whole[:place] + [replace(first, text=beginning)] * bool(beginning)
+
+
+def speech_times(runtime: Runtime, owner_id: int) -> list[tuple[int, int]]:
+    with runtime.store.read() as db:
+        return StoredHistory(db, owner_id).speech_times()
+
+
+class _Intercepted(Exception):
+    def __init__(self, request: Request) -> None:
+        self.request = request
+
+
+class _Interceptor(Gateway):
+    def complete(
+        self, messages: list[Json], schema: Json | None = None, tools: list[Json] | None = None
+    ) -> NoReturn:
+        tokens, info = request_tokens(messages, tools), self.info
+        body = compose(self.settings, info, messages, schema, tools)
+        raise _Intercepted(
+            Request(body, tokens, info.price(tokens, 0), info.price(tokens, info.max_output))
+        )

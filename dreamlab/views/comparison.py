@@ -1,0 +1,49 @@
+"""How two recipes differ."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dreamlab.memory.diff import Change, Word
+from dreamlab.memory.entries import Entry
+from dreamlab.recipe import Recipe
+
+
+class Hunk(NamedTuple):
+    """Lines of a template that differ, with the changed words marked."""
+
+    key: str
+    before: list[Word]
+    after: list[Word]
+
+
+class RecipeDiff(NamedTuple):
+    hunks: list[Hunk]
+    # Every other key that differs, with both values.
+    settings: list[tuple[str, object, object]]
+
+
+def recipe_diff(before: Recipe, after: Recipe) -> RecipeDiff:
+    old, new = (dict(_flat(msgspec.to_builtins(recipe))) for recipe in (before, after))
+    found = RecipeDiff([], [])
+    for key in (key for key in old if old[key] != new[key] and key != "name"):
+        if key.endswith(("prompt", "input")):
+            found.hunks.extend(_hunks(key, old[key].splitlines(), new[key].splitlines()))
+        else:
+            found.settings.append((key, old[key], new[key]))
+    return found
+
+
+def _flat(values: dict[str, Any], table: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        yield from _flat(value, f"{key}.") if isinstance(value, dict) else [(table + key, value)]
+
+
+def _hunks(key: str, old: list[str], new: list[str]) -> Iterator[Hunk]:
+    for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        if kind != "equal":
+            before, after = (Entry(0, "\n".join(lines)) for lines in (old[a:b], new[c:d]))
+            (was,), now = Change("reworded", (before,), after).words()
+            yield Hunk(key, was, now)

@@ -1,0 +1,47 @@
+"""The panels of the workbench. Each takes a shared `Bench`, or a lab, bot or room of its own."""
+
+from dreamlab.widgets.attempts import AttemptsPanel
+from dreamlab.widgets.bench import Bench
+from dreamlab.widgets.chat import ChatPanel
+from dreamlab.widgets.compaction import CompactionPanel
+from dreamlab.widgets.digest import DigestPanel
+from dreamlab.widgets.dream import DreamPanel
+from dreamlab.widgets.entries import EntriesPanel
+from dreamlab.widgets.importing import ImportPanel
+from dreamlab.widgets.log import LogPanel
+from dreamlab.widgets.memory import MemoryPanel
+from dreamlab.widgets.notes import NotesPanel
+from dreamlab.widgets.owner import OwnerPanel
+from dreamlab.widgets.persona import PersonaPanel
+from dreamlab.widgets.proposals import ProposalsPanel
+from dreamlab.widgets.recipe import RecipePanel
+from dreamlab.widgets.rooms import RoomsPanel
+from dreamlab.widgets.sql import SqlPanel
+from dreamlab.widgets.status import StatusPanel
+from dreamlab.widgets.trends import TrendsPanel
+from dreamlab.widgets.versions import VersionsPanel
+from dreamlab.widgets.window import WindowPanel
+
+__all__ = [
+    "AttemptsPanel",
+    "Bench",
+    "ChatPanel",
+    "CompactionPanel",
+    "DigestPanel",
+    "DreamPanel",
+    "EntriesPanel",
+    "ImportPanel",
+    "LogPanel",
+    "MemoryPanel",
+    "NotesPanel",
+    "OwnerPanel",
+    "PersonaPanel",
+    "ProposalsPanel",
+    "RecipePanel",
+    "RoomsPanel",
+    "SqlPanel",
+    "StatusPanel",
+    "TrendsPanel",
+    "VersionsPanel",
+    "WindowPanel",
+]

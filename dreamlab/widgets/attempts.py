@@ -1,0 +1,71 @@
+"""Every attempt, and any two of them side by side."""
+
+from typing import TYPE_CHECKING
+
+from dreamlab.api.dream import Dream
+from dreamlab.api.results import Diff, shown
+from dreamlab.memory.diff import diff
+from dreamlab.views.comparison import recipe_diff
+from dreamlab.widgets.panel import Panel
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class AttemptsPanel(Panel):
+    """`value` is the frame of dreams, newest first. The two newest are compared until you pick."""
+
+    @property
+    def value(self) -> "DataFrame":
+        return self.bench._frame("dreams").iloc[::-1].reset_index(drop=True)
+
+    @property
+    def pair(self) -> tuple[Dream, Dream] | None:
+        ids = self._sides()
+        return (self._lab.dream(ids["A"]), self._lab.dream(ids["B"])) if len(ids) == 2 else None
+
+    @property
+    def diff(self) -> Diff | None:
+        """From the memory that the first of the pair leaves to that which the second does."""
+        pair = self.pair
+        return pair and shown(Diff, diff(pair[0].after, pair[1].after, same_lineage=False))
+
+    def _forget(self) -> None:
+        self._picked: dict[str, int] = {}
+        self._newest: list[int] = []
+
+    def _sides(self) -> dict[str, int]:
+        newest = self.value["id"].head(2).tolist()
+        if newest != self._newest:
+            # A new attempt takes B's place, and a chosen baseline stays.
+            self._picked.pop("B", None)
+            self._newest = newest
+        return dict(zip("BA", newest, strict=False)) | self._picked
+
+    def _html(self) -> str:
+        page, pair = self._page("attempts", self.value, 6), self.pair
+        return self._render(
+            "attempts",
+            page=page,
+            records={each["id"]: self._lab.dream(each["id"])._record for each in page.rows},
+            sides=self._sides(),
+            pair=pair,
+            recipes=pair and recipe_diff(pair[0].recipe, pair[1].recipe),
+            between=self.diff,
+        )
+
+    def _static(self) -> str:
+        return ""
+
+    def _on_compare(self, value: str) -> None:
+        side, _, dream_id = value.partition(":")
+        self._picked[side] = int(dream_id)
+
+    def _on_show(self, dream_id: str) -> None:
+        self.bench.attempt = self._lab.dream(int(dream_id))
+        self.bench._announce("attempt")
+
+    def _on_again(self, dream_id: str) -> str:
+        self._picked["A"] = int(dream_id)
+        self.bench.choose(again=int(dream_id))
+        return f"The window and memory are now those of dream {dream_id}. Preview runs it again."

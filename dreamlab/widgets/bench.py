@@ -1,0 +1,193 @@
+"""What a notebook's panels share: the bot or room in hand, and what is chosen for its dream."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
+from weakref import WeakKeyDictionary
+
+from dreamlab.api.bot import Bot
+from dreamlab.api.dream import Dream
+from dreamlab.api.lab import Lab
+from dreamlab.api.owner import Choices, MemoryOwner, announce_waits
+from dreamlab.dreaming.inspection import Inspection
+from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
+from dreamlab.recipe import Recipe
+from dreamlab.records import Progress
+from dreamlab.times import When
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from dreamlab.widgets.panel import Panel
+
+T = TypeVar("T")
+# `owner` implies `store`, which implies all the others.
+Topic = Literal["owner", "store", "choices", "attempt"]
+
+ACTIONS = ("none", "preview", "dream")
+
+
+class NoOwnerError(NotFoundError):
+    """There is nothing to show yet, which is no failure."""
+
+
+class Bench:
+    """Panels that are given the same bench follow one another.
+
+    Without `bot` or `room` it starts on the first bot that has something unread.
+    """
+
+    def __init__(
+        self,
+        lab: Lab | MemoryOwner,
+        *,
+        bot: str | None = None,
+        room: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        recipe: Recipe | str | Path | None = None,
+        model: str | None = None,
+    ) -> None:
+        if bot and room:
+            raise InputError("Give a bot or a room, not both.")
+        runtime = lab._runtime
+        self.lab = lab if isinstance(lab, Lab) else Lab(runtime.workspace.home, clock=runtime.clock)
+        # The dream, preview or failure that the dream panel shows.
+        self.attempt: Dream | None = None
+        self._lock = threading.RLock()
+        self._followers: WeakKeyDictionary[Panel, None] = WeakKeyDictionary()
+        self._cache: dict[str, Any] = {}
+        self._edits: dict[str, Any] = {}
+        self._choices = Choices(since=since, until=until, recipe=recipe, model=model)
+        # papermill's command line turns a name such as 42 into a number.
+        named = self.lab.room(str(room)) if room else self.lab.bot(str(bot)) if bot else None
+        self._owner = lab if isinstance(lab, MemoryOwner) else named
+        self._guessed = self._owner is None
+        if self._owner:
+            self._owner._order(self.choices)
+
+    @property
+    def owner(self) -> MemoryOwner:
+        """The bot or room in hand."""
+        if self._owner is None:
+            bots = self.lab.bots()
+            unread = (bot for bot in bots if bot.status().conversations_pending)
+            if not bots:
+                raise NoOwnerError("There is no bot yet. Import some logs in bots.ipynb.")
+            self._owner = next(unread, bots[0])
+        return self._owner
+
+    @owner.setter
+    def owner(self, owner: MemoryOwner) -> None:
+        with self._lock:
+            self._owner, self._guessed, self.attempt = owner, False, None
+            self._choices, self._edits = Choices(), {}
+            self._announce("owner")
+
+    @property
+    def choices(self) -> Choices:
+        """The arguments that `preview` and `dream` get. Raises while the recipe is broken."""
+        return self._choices | {"recipe": self.recipe}
+
+    @property
+    def recipe(self) -> Recipe:
+        """As edited."""
+        return self._unedited.change(**self._edits)
+
+    def choose(self, **choices: Unpack[Choices]) -> None:
+        """Change some of `choices`. Another recipe starts without the edits to the last."""
+        with self._lock:
+            if "recipe" in choices:
+                self._edits = {}
+            if "since" in choices or "until" in choices:
+                self._choices["again"] = None
+            if choices.get("again"):
+                self._choices |= {"since": None, "until": None}
+            self._choices |= choices
+            self._announce("choices")
+
+    def edit(self, **changes: Any) -> None:
+        """Change the recipe in hand, as `Recipe.change` does."""
+        with self._lock:
+            for key, value in changes.items():
+                is_table = isinstance(value, dict)
+                self._edits[key] = self._edits.get(key, {}) | value if is_table else value
+            self._announce("choices")
+
+    def run(
+        self,
+        action: str,
+        *,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> Dream | None:
+        """`preview` or `dream` with what is chosen. `none` does nothing."""
+        if action not in ACTIONS:
+            raise InputError(f"There is no action {action!r}. {suggest(str(action), ACTIONS)}")
+        if action == "none":
+            return None
+        owner = self.lab.bot() if self._guessed else self.owner
+        try:
+            start = owner.preview if action == "preview" else owner.dream
+            dream = start(progress=progress, cancel=cancel, **self.choices)
+        except DreamError as failure:
+            self._show(owner, self.lab.dream(failure.dream_id))
+            raise
+        self._show(owner, dream)
+        return dream
+
+    def refresh(self) -> None:
+        """Read the store again, to show what other processes have done."""
+        with self._lock:
+            known = (*self.lab.bots(), *self.lab.rooms())
+            if self._owner and all(each._id != self._owner._id for each in known):
+                self._owner, self.attempt, self._choices = None, None, Choices()
+                self._announce("owner")
+                return
+            self.attempt = self.attempt and self.lab.dream(self.attempt.id)
+            self._announce("store")
+
+    @property
+    def _bot(self) -> Bot:
+        if not isinstance(owner := self.owner, Bot):
+            raise NoOwnerError("This is for bots. Pick one in place of the room.")
+        return owner
+
+    @property
+    def _unedited(self) -> Recipe:
+        return self.lab._runtime.recipe(self._choices.get("recipe") or self.owner._dreamer().recipe)
+
+    @property
+    def _inspection(self) -> Inspection:
+        return self._cached("inspection", lambda: self.owner._inspect(self.choices))
+
+    def _frame(self, name: str) -> "DataFrame":
+        """One of `lab.frames`, for the bot or room in hand."""
+        whose = {"bot" if isinstance(self.owner, Bot) else "room": self.owner.name}
+        return self._cached(name, lambda: getattr(self.lab.frames, name)(**whose))  # type: ignore[no-any-return]
+
+    def _cached(self, name: str, compute: Callable[[], T]) -> T:
+        """Kept until the store is read again."""
+        with self._lock:
+            if name not in self._cache:
+                self._cache[name] = compute()
+            value: T = self._cache[name]
+            return value
+
+    def _show(self, owner: MemoryOwner, dream: Dream) -> None:
+        with self._lock:
+            if owner._id == self.owner._id:
+                self.attempt = dream
+            self._announce("store")
+
+    def _announce(self, topic: Topic) -> None:
+        if topic in ("owner", "store"):
+            self._cache.clear()
+        elif topic == "choices":
+            self._cache.pop("inspection", None)
+        for panel in list(self._followers):
+            panel._follow(topic)
+
+    def __repr__(self) -> str:
+        return f"<Bench on {self._owner or self.lab!r}>"

@@ -1,0 +1,73 @@
+"""Talking to a bot, to try its memory."""
+
+import threading
+from collections.abc import Sequence
+
+import ipywidgets as w
+
+from dreamlab.api.conversation import Conversation
+from dreamlab.errors import InputError
+from dreamlab.recipe import BUILTIN
+from dreamlab.records import Message, Progress
+from dreamlab.widgets.controls import field, row
+from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.worker import Worker
+
+
+class ChatPanel(Panel):
+    """`value` is the conversation's messages. It is a real one, which dreams will read."""
+
+    _name = "workbench"
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.bench._bot.conversation(self._name)
+
+    @property
+    def value(self) -> list[Message]:
+        return self.conversation.messages()
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._worker = Worker(self)
+        name = self._watch(field(w.Text, "Conversation", 130, value=self._name), self._rename)
+        self._text = field(
+            w.Text, "Say", placeholder="What do you know about me?", continuous_update=True
+        )
+        self._text.on_msg(self._entered)
+        send = self._button("Send", self._send, primary=True)
+        return [self._view, row(name, self._text, send), self._worker.widget, self._notice]
+
+    def _html(self) -> str:
+        return self._render(
+            "chat",
+            page=self._page("messages", self.value, 30, start=-1),
+            context=self.conversation.context(),
+            mute=self.bench.owner.status().model == BUILTIN,
+        )
+
+    def _static(self) -> str:
+        return ""
+
+    def _entered(self, _text: w.Text, said: dict[str, str], _buffers: object) -> None:
+        """Enter arrives as a message, for which ipywidgets' own handler is deprecated."""
+        if said.get("event") == "submit":
+            self._act(self._send)
+
+    def _rename(self, name: str) -> None:
+        self._name = name.strip() or ChatPanel._name
+        self._pages.clear()
+
+    def _send(self) -> None:
+        talk, text = self.conversation, self._text.value.strip()
+        if not text:
+            raise InputError("Type a message first.")
+
+        def work(progress: Progress, cancel: threading.Event) -> None:
+            try:
+                talk.reply(text, progress=progress, cancel=cancel)
+                self._text.value = ""
+            finally:
+                self._pages.clear()
+                self.bench.refresh()
+
+        self._worker.start("Sending", work)

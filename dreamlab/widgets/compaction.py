@@ -1,0 +1,125 @@
+"""`drop` beside `summarize`, over one conversation."""
+
+import threading
+from collections.abc import Sequence
+from functools import partial
+
+import ipywidgets as w
+
+from dreamlab.api.results import Trial
+from dreamlab.compaction.compact import POLICIES
+from dreamlab.errors import InputError
+from dreamlab.recipe import BUILTIN
+from dreamlab.records import Progress
+from dreamlab.views import charts
+from dreamlab.widgets.bench import NoOwnerError
+from dreamlab.widgets.controls import View, field, row
+from dreamlab.widgets.conversations import ConversationPicker
+from dreamlab.widgets.worker import Worker
+
+# Each limit's label, and its slider's range and step.
+_LIMITS = {
+    "max_messages": ("Compact above, messages", 2, 200, 1),
+    "keep_messages": ("Keep, messages", 1, 100, 1),
+    "max_tokens": ("Or above, tokens (0: off)", 0, 50_000, 500),
+    "summary_chars": ("Summary, characters", 100, 8000, 100),
+}
+_MOST_POINTS = 2000
+
+
+class CompactionPanel(ConversationPicker):
+    """`value` has a `Trial` for each policy. Summaries are `builtin`'s until you ask a model."""
+
+    _follows = ("choices",)
+
+    @property
+    def value(self) -> dict[str, Trial]:
+        talk, recipe = self.conversation, self.bench.recipe
+        key = f"trials {talk.name} {recipe.hash}"
+        trials = self.bench._cached(
+            key,
+            lambda: {
+                name: talk.compact(recipe=recipe, model=BUILTIN, policy=name) for name in POLICIES
+            },
+        )
+        return trials | self._paid.get(key, {})
+
+    def _forget(self) -> None:
+        super()._forget()
+        self._paid: dict[str, dict[str, Trial]] = {}
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._list, self._worker = View(), Worker(self)
+        self._list.on_msg(self._clicked)
+        self._sliders = {}
+        for key, (label, low, high, step) in _LIMITS.items():
+            self._sliders[key] = field(w.IntSlider, label, min=low, max=high, step=step)
+            self._watch(self._sliders[key], partial(self._move, key))
+        self._model = field(w.Text, "Model for the summaries", 260, placeholder="any litellm model")
+        ask = row(self._model, self._button("Summarize with it", self._ask))
+        limits = row(*self._sliders.values())
+        return [
+            *super()._controls(),
+            self._list,
+            limits,
+            self._view,
+            ask,
+            self._worker.widget,
+            self._notice,
+        ]
+
+    def _move(self, key: str, number: int) -> None:
+        most, kept = (self._sliders[name].value for name in ("max_messages", "keep_messages"))
+        both = {"max_messages": max(most, kept), "keep_messages": min(most, kept)}
+        self.bench.edit(compaction=both | {key: number})
+
+    def _sync(self) -> None:
+        try:
+            self._list.html = self._listing()
+        except NoOwnerError:
+            self._list.html = ""
+            raise
+        limits = self.bench.recipe.compaction
+        for key, slider in self._sliders.items():
+            number, (_, low, high, _) = getattr(limits, key), _LIMITS[key]
+            self._set(slider, min=min(low, number), max=max(high, number), value=number)
+        model = self.bench.choices.get("model") or self.bench.owner._dreamer().model
+        self._set(self._model, value="" if model == BUILTIN else model)
+
+    def _html(self) -> str:
+        trials, messages = self.value, self.conversation.messages()
+        sizes = {"no compaction": trials["drop"].full_sizes} | {
+            name: trial.sizes for name, trial in trials.items()
+        }
+        stride = len(messages) // _MOST_POINTS + 1
+        lines = [
+            charts.Line(name, list(enumerate(each, 1))[::stride], tone)
+            for (name, each), tone in zip(sizes.items(), ("plain", "warn", "info"), strict=True)
+        ]
+        fates = {}
+        for name, trial in trials.items():
+            kept = {message.id for message in trial.context.messages}
+            fates[name] = {
+                "stays": self._page(f"{name} stays", trial.context.messages, 20),
+                "goes": self._page(f"{name} goes", [m for m in messages if m.id not in kept], 20),
+                "summaries": self._page(
+                    f"{name} summaries", [c for c in trial.compactions if c.summary], 1, start=-1
+                ),
+            }
+        chart = charts.line_chart(
+            "Tokens in the context, by message", lines, charts.count_axis(len(messages))
+        )
+        return self._render("compaction", trials=trials, fates=fates, chart=chart)
+
+    def _ask(self) -> None:
+        talk, recipe, model = self.conversation, self.bench.recipe, self._model.value.strip()
+        if not model:
+            raise InputError("Name a model first.")
+
+        def work(progress: Progress, cancel: threading.Event) -> None:
+            trial = talk.compact(
+                recipe=recipe, model=model, policy="summarize", progress=progress, cancel=cancel
+            )
+            self._paid[f"trials {talk.name} {recipe.hash}"] = {"summarize": trial}
+
+        self._worker.start("Summarizing", work)

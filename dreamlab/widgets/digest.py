@@ -1,0 +1,101 @@
+"""Inspecting the digest, its caps and the request that it goes into."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import ipywidgets as w
+
+from dreamlab.api.results import Digest, shown
+from dreamlab.digest.build import without_excluded
+from dreamlab.digest.contents import Omission
+from dreamlab.dreaming.inspection import Request, cut_part, first_request
+from dreamlab.views import html
+from dreamlab.widgets.controls import checkbox, field, row
+from dreamlab.widgets.panel import Panel
+
+_CAPS = {
+    "total_bytes": "Digest, bytes",
+    "conversation_chars": "Each conversation, characters",
+    "notes_bytes": "Notes, bytes",
+    "proposals": "Proposals",
+    "conversations": "Conversations (0: all)",
+}
+
+
+class DigestPanel(Panel):
+    """`value` is the `Digest`: of a sweep, the pass that is shown."""
+
+    _follows = ("choices",)
+
+    @property
+    def value(self) -> Digest:
+        digests = self.bench._inspection.digests
+        return shown(Digest, self._page("pass", digests, 1).rows[0])
+
+    @property
+    def request(self) -> Request | None:
+        """With its tokens and cost. `builtin` makes none."""
+        return first_request(self.bench._inspection.plan, self.value)
+
+    def _forget(self) -> None:
+        self._open: int | None = None
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._caps = {
+            key: field(w.IntText, label, max(90, 7 * len(label) - 16))
+            for key, label in _CAPS.items()
+        }
+        self._caps["sweep"] = checkbox("Sweep")
+        self._caps["sweep"].tooltip = "Read all of the window, in several passes"
+        for key, control in self._caps.items():
+            self._watch(control, partial(self._change_cap, key))
+        return [row(*self._caps.values()), self._notice, self._view]
+
+    def _change_cap(self, key: str, value: object) -> None:
+        self.bench.edit(digest={key: value})
+
+    def _sync(self) -> None:
+        caps = self.bench.recipe.digest
+        for key, control in self._caps.items():
+            self._set(control, value=getattr(caps, key))
+
+    def _html(self) -> str:
+        seen, digest = self.bench._inspection, self.value
+        kept = {talk.conversation_id: talk for talk in digest.transcripts}
+        page = self._page("conversations", seen.conversations, 8)
+        listed = {talk.id for talk in page.rows}
+        losses: dict[int, list[Omission]] = defaultdict(list)
+        for omission in seen.digests[0].omissions:
+            if omission.conversation_id in listed:
+                losses[omission.conversation_id].append(omission)
+        opened = next((t for t in page.rows if t.id == self._open), next(iter(page.rows), None))
+        cut = []
+        if opened and len(seen.digests) == 1 and (opened.id not in kept or kept[opened.id].cut):
+            cut = cut_part(
+                self._lab._runtime, self.bench.owner._id, seen.plan, opened, kept.get(opened.id)
+            )
+        return self._render(
+            "digest",
+            digest=digest,
+            passes=self._page("pass", seen.digests, 1),
+            page=page,
+            kept=kept,
+            losses=losses,
+            always_excluded=without_excluded(page.rows, self.bench.owner.settings.exclude)[1],
+            opened=opened,
+            cut=self._page("cut", cut, 40, start=-1),
+            omissions=self._page("omissions", seen.digests[0].omissions, 10),
+            request=self.request,
+            model=seen.plan.recipe.model.name,
+        )
+
+    def _static(self) -> str:
+        return html.fragment("digest", digest=self.value)
+
+    def _on_open(self, conversation_id: str) -> None:
+        self._open = int(conversation_id)
+        self._pages.pop("cut", None)
+
+    def _on_tick(self, name: str) -> None:
+        self.bench.choose(exclude=sorted({*self.bench._choices.get("exclude", ())} ^ {name}))

@@ -1,0 +1,77 @@
+"""Previewing, applying and dreaming."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+import ipywidgets as w
+
+from dreamlab.api.dream import Dream
+from dreamlab.errors import DreamError
+from dreamlab.records import Progress
+from dreamlab.widgets.controls import row
+from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.worker import Worker
+
+
+class DreamPanel(Panel):
+    """`value` is the latest attempt, else a dream that is held, else None."""
+
+    _follows = ("choices", "attempt")
+
+    @property
+    def value(self) -> Dream | None:
+        if self.bench.attempt:
+            return self.bench.attempt
+        held = self.bench._frame("dreams").query("status == 'held'")["id"]
+        return self._lab.dream(int(held.iloc[0])) if len(held) else None
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._worker = Worker(self)
+        self._preview = self._button("Preview", partial(self._start, "preview"), primary=True)
+        self._apply = self._button("Apply", partial(self._settle, True))
+        self._discard = self._button("Discard", partial(self._settle, False))
+        self._dream = self._button("Dream now", partial(self._start, "dream"))
+        self._dream.layout.margin = "0 0 0 auto"
+        buttons = row(self._preview, self._apply, self._discard, self._dream)
+        return [buttons, self._worker.widget, self._notice, self._view]
+
+    def _sync(self) -> None:
+        busy, dream = self._worker.busy, self.value
+        waiting = dream is not None and dream.status in ("preview", "held")
+        self._set(self._preview, disabled=busy)
+        # A dream from an older memory could only end as stale.
+        self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
+        self._set(self._apply, disabled=busy or not waiting, button_style="primary" * waiting)
+        self._set(self._discard, disabled=busy or not waiting)
+
+    def _html(self) -> str:
+        dream = self.value
+        return self._render(
+            "attempt",
+            dream=dream and dream._record,
+            name=dream and dream.owner,
+            calls=dream and dream.calls,
+            markers=(),
+        )
+
+    def _static(self) -> str:
+        if not (dream := self.value):
+            return ""
+        markers = [talk.marker for digest in dream.digests for talk in digest.transcripts]
+        return self._render(
+            "attempt", dream=dream._record, name=dream.owner, calls=dream.calls, markers=markers
+        )
+
+    def _start(self, action: str) -> None:
+        self.bench._guessed = False
+        self._worker.start("Starting", partial(self._run, action))
+
+    def _run(self, action: str, progress: Progress, cancel: threading.Event) -> None:
+        with suppress(DreamError):  # The view shows the failed dream.
+            self.bench.run(action, progress=progress, cancel=cancel)
+
+    def _settle(self, apply: bool) -> None:
+        if dream := self.value:
+            self.bench._show(self.bench.owner, dream.apply() if apply else dream.discard())

@@ -1,0 +1,73 @@
+"""Every entry that there has been, with the messages that it came from and each rewrite."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import ipywidgets as w
+
+from dreamlab.views import paging, trends
+from dreamlab.widgets.controls import field, row
+from dreamlab.widgets.panel import Panel
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class EntriesPanel(Panel):
+    """`value` is the frame of entries. `sources` and `rewrites` are frames of the open one."""
+
+    _search = ""
+
+    @property
+    def value(self) -> "DataFrame":
+        entries = trends.with_days(self.bench._frame("entries"), self._lab._runtime.now())
+        found = entries["text"].astype(str).str.contains(self._search, case=False, regex=False)
+        return entries[found].sort_values(
+            ["current", "entry"], ascending=[False, True], ignore_index=True
+        )
+
+    @property
+    def sources(self) -> "DataFrame":
+        entries = self.value
+        cited = entries.loc[entries["entry"] == self._entry(), "sources"]
+        return self._lab.sql(
+            "select id, conversation, role, speaker, text, created_at from messages "
+            "where list_contains(?::bigint[], id) order by created_at",
+            [[int(source) for sources in cited for source in sources]],
+        )
+
+    @property
+    def rewrites(self) -> "DataFrame":
+        changes, entry = self.bench._frame("changes"), self._entry()
+        merged = changes["before_entries"].map(lambda before: entry in before).astype(bool)
+        return changes[(changes["entry"] == entry) | merged].reset_index(drop=True)
+
+    def _forget(self) -> None:
+        self._open: int | None = None
+
+    def _entry(self) -> int | None:
+        listed = self.value["entry"].tolist()
+        return self._open if self._open in listed else next(iter(listed), None)
+
+    def _controls(self) -> Sequence[w.Widget]:
+        search = self._watch(field(w.Text, "Find an entry", 300), self._find)
+        return [row(search), self._notice, self._view]
+
+    def _find(self, text: str) -> None:
+        self._search = text.strip()
+        self._pages.clear()
+
+    def _html(self) -> str:
+        return self._render(
+            "entries",
+            page=self._page("entries", self.value, 8),
+            entry=self._entry(),
+            first=self.bench._frame("entries")["added_at"].min(),
+            now=self._lab._runtime.now(),
+            sources=paging.records(self.sources),
+            rewrites=self._page("rewrites", self.rewrites, 8),
+        )
+
+    def _on_open(self, entry: str) -> None:
+        self._open = int(entry)
+        self._pages.pop("rewrites", None)

@@ -1,0 +1,117 @@
+"""Importing a path or an upload."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as w
+
+from dreamlab.api.results import ImportReport
+from dreamlab.errors import InputError
+from dreamlab.records import Progress
+from dreamlab.views import html
+from dreamlab.widgets.controls import checkbox, field, row, show
+from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.worker import Worker
+
+
+class ImportPanel(Panel):
+    """`value` is the report of the last import."""
+
+    _report: ImportReport | None = None
+
+    @property
+    def value(self) -> ImportReport | None:
+        return self._report
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._worker = Worker(self)
+        self._path = field(
+            w.Text, "File or folder", placeholder="~/.claude/projects", continuous_update=True
+        )
+        self._bot = field(
+            w.Combobox, "For the bot", 160, placeholder="new or known", continuous_update=True
+        )
+        self._dry = checkbox("Dry run")
+        self._split = checkbox("A bot for each history")
+        self._upload = self._watch(
+            w.FileUpload(description="Or upload", multiple=True), self._uploaded
+        )
+        self._upload.tooltip = "Up to 100 MB. For more, give the path."
+        self._sample = self._button("Load the sample", self._load_sample)
+        start = self._button("Import", self._typed, primary=True)
+        return [
+            row(self._path, self._bot, start, self._upload),
+            row(self._dry, self._split, self._sample),
+            self._worker.widget,
+            self._notice,
+            self._view,
+        ]
+
+    def _sync(self) -> None:
+        names = [bot.name for bot in self._lab.bots()]
+        self._set(self._bot, options=names)
+        show(self._sample, not names)
+
+    def _html(self) -> str:
+        return html.fragment("import", report=self._report) if self._report else ""
+
+    def _typed(self) -> None:
+        if not (path := self._path.value.strip().strip("\"'")):
+            raise InputError("Give the path of a file or a folder.")
+        self._worker.start("Importing", partial(self._import, Path(path)))
+
+    def _uploaded(self, files: Sequence[Mapping[str, Any]]) -> None:
+        def work(progress: Progress, cancel: threading.Event) -> None:
+            with _on_disk(files, self._lab.home / ".uploads") as folder:
+                self._import(folder, progress, cancel)
+
+        if files:
+            self._upload.value = ()
+            self._worker.start("Importing", work)
+
+    def _import(self, path: Path, progress: Progress, _cancel: threading.Event) -> None:
+        name, self._report = self._bot.value.strip(), None
+        self._report = self._lab.import_logs(
+            path,
+            bot=name or None,
+            split=self._split.value,
+            dry_run=self._dry.value,
+            progress=progress,
+        )
+        for bot in self._lab.bots():
+            if bot.name.casefold() == name.casefold():
+                self.bench.owner = bot
+        self.bench.refresh()
+
+    def _load_sample(self) -> None:
+        def work(progress: Progress, _cancel: threading.Event) -> str:
+            self._lab.load_sample(progress)
+            self.bench.refresh()
+            return "The sample is loaded. It is fiction, written by a model."
+
+        self._worker.start("Loading the sample", work)
+
+
+@contextmanager
+def _on_disk(files: Sequence[Mapping[str, Any]], folder: Path) -> Iterator[Path]:
+    """Always at the same place, so that a file that is uploaded again is the same file."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        for file in files:
+            path = folder / (re.sub(r"[^\w. -]", "_", file["name"])[-100:].lstrip(".") or "upload")
+            if path.exists():
+                raise InputError(f"Two of the files are named {path.name!r}. Rename one.")
+            path.write_bytes(file["content"])
+            # Messages without a time of their own get the file's.
+            os.utime(path, (file["last_modified"].timestamp(),) * 2)
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

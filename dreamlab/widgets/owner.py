@@ -1,0 +1,39 @@
+"""Picking the bot or room."""
+
+from collections.abc import Sequence
+
+import ipywidgets as w
+
+from dreamlab.api.bot import Bot
+from dreamlab.api.owner import MemoryOwner
+from dreamlab.widgets.controls import field, row
+from dreamlab.widgets.panel import Panel
+
+
+class OwnerPanel(Panel):
+    """`value` is the `Bot` or `Room`."""
+
+    @property
+    def value(self) -> MemoryOwner:
+        return self.bench.owner
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._which = self._watch(field(w.Dropdown, "Bot or room", 220), self._pick)
+        refresh = self._button("Refresh", self.bench.refresh)
+        refresh.tooltip = "Show what other processes have done"
+        return [row(self._which, self._view, refresh), self._notice]
+
+    def _sync(self) -> None:
+        self._owners = {each._id: each for each in (*self._lab.bots(), *self._lab.rooms())}
+        options = [
+            (each.name if isinstance(each, Bot) else f"{each.name} (room)", number)
+            for number, each in self._owners.items()
+        ]
+        self._set(self._which, options=options)
+        self._set(self._which, value=self.value._id)
+
+    def _pick(self, number: int) -> None:
+        self.bench.owner = self._owners[number]
+
+    def _html(self) -> str:
+        return self._render("owner", status=self.value.status())

@@ -1,0 +1,172 @@
+"""What every panel has: a view, controls round it, errors in place, and a static form."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, ClassVar
+
+import ipywidgets as w
+from IPython.core.getipython import get_ipython
+
+from dreamlab.api.lab import Lab
+from dreamlab.api.owner import MemoryOwner
+from dreamlab.errors import DreamlabError
+from dreamlab.models.failures import without_secrets
+from dreamlab.views import html
+from dreamlab.views.paging import Page, page_of
+from dreamlab.widgets.bench import Bench, NoOwnerError, Topic
+from dreamlab.widgets.controls import View, notice, row
+
+
+class Panel:
+    """Takes a `Bench` that it shares with other panels, or a lab, bot or room to work on alone.
+
+    `value` is what it shows. `widget` is for laying it out among other ipywidgets.
+    """
+
+    # What it is drawn again for, besides changes in the store.
+    _follows: ClassVar[tuple[Topic, ...]] = ()
+
+    def __init__(self, bench: Bench | Lab | MemoryOwner) -> None:
+        self._alone = not isinstance(bench, Bench)
+        self.bench = bench if isinstance(bench, Bench) else Bench(bench)
+        self._lab = self.bench.lab
+        self._pages: dict[str, int] = {}
+        self._synced: dict[tuple[w.Widget, str], object] = {}
+        self._syncing = False
+        self._forget()
+
+    @property
+    def value(self) -> object:
+        raise NotImplementedError
+
+    @cached_property
+    def widget(self) -> w.Widget:
+        self._view, self._notice = View(), View()
+        self._view.on_msg(self._clicked)
+        children = [*self._controls()]
+        if self._alone:
+            children.append(row(self._button("Refresh", self.bench.refresh)))
+        self.bench._followers[self] = None
+        self._redraw()
+        return w.VBox(children).add_class("dl-panel")
+
+    def _controls(self) -> Sequence[w.Widget]:
+        """Make the controls, and lay them out with `_view` and `_notice`."""
+        return [self._notice, self._view]
+
+    def _sync(self) -> None:
+        """Bring the controls in line with the bench, through `_set`."""
+
+    def _html(self) -> str:
+        return ""
+
+    def _static(self) -> str:
+        """For a report, where nothing can be clicked."""
+        return self._html()
+
+    def _forget(self) -> None:
+        """Drop what belonged to the last bot or room."""
+
+    def _render(self, template: str, /, **values: object) -> str:
+        return html.fragment(f"panels/{template}", zone=self._lab.zone, **values)
+
+    def _page(self, name: str, rows: Any, size: int, start: int = 0) -> Page:
+        return page_of(rows, self._pages.get(name, start), size)
+
+    def _on_page(self, value: str) -> None:
+        name, _, number = value.partition(":")
+        self._pages[name] = int(number)
+
+    def _button(self, label: str, act: Callable[[], object], primary: bool = False) -> w.Button:
+        button = w.Button(description=label, button_style="primary" if primary else "")
+        button.on_click(lambda _: self._act(act))
+        return button
+
+    def _watch(self, control: Any, act: Callable[[Any], object]) -> Any:
+        """Calls `act` with each value that a person gives the control."""
+
+        def changed(change: Any) -> None:
+            with self.bench._lock:
+                if not self._syncing:
+                    self._synced.pop((control, "value"), None)
+                    self._act(lambda: act(change.new))
+
+        control.observe(changed, "value")
+        return control
+
+    def _set(self, control: w.Widget, **traits: object) -> None:
+        """Only what has changed since the last time, so that unsaved typing outlives a refresh."""
+        for name, value in traits.items():
+            if self._synced.get((control, name), ...) != value:
+                self._synced[control, name] = value
+                setattr(control, name, value)
+                if name == "options":
+                    self._synced.pop((control, "value"), None)
+
+    def _clicked(self, _view: View, click: dict[str, str], _buffers: object) -> None:
+        self._act(lambda: getattr(self, f"_on_{click['do']}")(click["value"]))
+
+    def _act(self, act: Callable[[], object]) -> None:
+        """A string that `act` returns is shown as what was done."""
+        with self.bench._lock:
+            self._notice.say()
+            self._drawn = False
+            with self._errors_in_place():
+                if isinstance(done := act(), str):
+                    self._notice.say(done, "good")
+            if not self._drawn:
+                self._redraw()
+
+    @contextmanager
+    def _errors_in_place(self) -> Iterator[None]:
+        """Any error, since one that leaves a widget's callback is shown nowhere."""
+        try:
+            yield
+        except Exception as error:
+            self._notice.html = _explained(error)
+
+    def _follow(self, topic: Topic) -> None:
+        if topic == "owner":
+            self._pages.clear()
+            self._synced.clear()
+            self._notice.say()
+            self._forget()
+        if topic in ("owner", "store", *self._follows):
+            self._redraw()
+
+    def _redraw(self) -> None:
+        with self.bench._lock:
+            self._drawn = self._syncing = True
+            try:
+                self._sync()
+                self._view.html = self._html()
+            except Exception as error:
+                self._view.html = _explained(error)
+            finally:
+                self._syncing = False
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        if _someone_is_there():
+            return self.widget._repr_mimebundle_(**options) | {"text/plain": repr(self)}
+        try:
+            content = self._static()
+        except DreamlabError as error:
+            content = _explained(error)
+        return {"text/html": f"<style>{html.stylesheet()}</style>{content}" if content else ""}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: run this cell to see it>"
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, DreamlabError):
+        return notice(error, "" if isinstance(error, NoOwnerError) else "bad")
+    return notice(without_secrets(f"{type(error).__name__}: {error}"), "bad")
+
+
+def _someone_is_there() -> bool:
+    """papermill and nbconvert tell the kernel that nobody could answer `input()`."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    request = kernel.get_parent("shell") if kernel else {}
+    return bool(request.get("content", {}).get("allow_stdin", True))

@@ -1,0 +1,50 @@
+"""Jobs' proposals, and a person's approval of the manual ones."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dreamlab.views.paging import Page, page_of
+from dreamlab.widgets.panel import Panel
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_OPEN: Sequence[str] = ("waiting", "pending")
+
+
+class ProposalsPanel(Panel):
+    """`value` is a frame, open ones first. Its `read` is whether the chosen dream would."""
+
+    _follows = ("choices",)
+
+    @property
+    def value(self) -> "DataFrame":
+        name = self.bench._bot.name
+        frame = self.bench._cached("proposals", lambda: self._lab.frames.proposals(name))
+        read = [each.id for each in self.bench._inspection.digests[0].proposals]
+        frame = frame.assign(read=frame["id"].isin(read), open=frame["status"].isin(_OPEN))
+        return frame.sort_values(["open", "id"], ascending=False, ignore_index=True).drop(
+            columns="open"
+        )
+
+    def _html(self) -> str:
+        return self._table(self._page("proposals", self.value, 8))
+
+    def _static(self) -> str:
+        if self.bench.owner._record().kind == "room":
+            return ""
+        still_open = self.value[self.value["status"].isin(_OPEN)]
+        return self._table(page_of(still_open, 0, 50)) if len(still_open) else ""
+
+    def _table(self, page: Page) -> str:
+        digest = self.bench._inspection.digests[0]
+        capped = {int(each.name) for each in digest.omissions if each.what == "proposal"}
+        return self._render("proposals", page=page, capped=capped, now=self._lab._runtime.now())
+
+    def _on_approve(self, proposal_id: str) -> None:
+        self.bench._bot.approve(int(proposal_id))
+        self.bench.refresh()
+
+    def _on_reject(self, proposal_id: str) -> None:
+        self.bench._bot.reject(int(proposal_id))
+        self.bench.refresh()

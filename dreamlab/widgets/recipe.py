@@ -1,0 +1,120 @@
+"""Editing the prompt, model and protocol, and keeping the result as a recipe."""
+
+from collections.abc import Sequence
+
+import ipywidgets as w
+
+from dreamlab.api.room import Room
+from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.errors import RefusedError
+from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file
+from dreamlab.widgets.controls import editor, field, row
+from dreamlab.widgets.panel import Panel
+
+_SUGGESTED_MODELS = (BUILTIN, "anthropic/claude-sonnet-4-5", "openai/gpt-5", "ollama_chat/llama3.2")
+
+
+class RecipePanel(Panel):
+    """`value` is the `Recipe` as edited, with its model filled in."""
+
+    _follows = ("choices",)
+
+    @property
+    def value(self) -> Recipe:
+        choices = self.bench.choices
+        order = Order(
+            recipe=choices["recipe"], model=choices.get("model"), api_base=choices.get("api_base")
+        )
+        return settle_recipe(self._lab._runtime, self.bench.owner._dreamer(), order)
+
+    def _forget(self) -> None:
+        self._may_overwrite = ""
+
+    def _controls(self) -> Sequence[w.Widget]:
+        choose, edit, watch = self.bench.choose, self.bench.edit, self._watch
+        self._base = watch(field(w.Dropdown, "Recipe", 150), lambda name: choose(recipe=name))
+        self._model = field(
+            w.Combobox, "Model", options=_SUGGESTED_MODELS, placeholder="any litellm model"
+        )
+        watch(self._model, lambda name: choose(model=name.strip(), api_base=None))
+        self._server = field(w.Text, "Server (api_base)", 220, placeholder="the provider's")
+        watch(self._server, lambda url: choose(api_base=url.strip()))
+        self._protocol = field(w.Dropdown, "Protocol", 90, options=["json", "tools"])
+        watch(self._protocol, lambda protocol: edit(reply={"protocol": protocol}))
+        self._prompt = watch(
+            editor("Prompt", 17, code=True), lambda text: self._write("prompt", text)
+        )
+        self._input = watch(
+            editor("Input: the user message", 5, code=True), lambda text: self._write("input", text)
+        )
+        self._name = field(
+            w.Text, "Name for the recipe", 220, placeholder="terse", continuous_update=True
+        )
+        templates = w.VBox([self._prompt, self._input], layout={"flex": "3 1 420px", "gap": "8px"})
+        return [
+            row(self._base, self._model, self._server, self._protocol),
+            row(templates, self._view, top=True),
+            row(
+                self._name,
+                self._button("Save as a recipe", self._save),
+                self._button("Save and make it the bot's own", self._adopt),
+            ),
+            self._notice,
+        ]
+
+    def _write(self, key: str, text: str) -> None:
+        in_room = isinstance(self.bench.owner, Room)
+        self.bench.edit(**({"room": {key: text}} if in_room else {key: text}))
+
+    def _sync(self) -> None:
+        base = self.bench._unedited.name
+        self._set(self._base, options=sorted({*self._lab.recipes(), base}))
+        self._set(self._base, value=base)
+        recipe = self.value
+        templates = recipe.room if isinstance(self.bench.owner, Room) else recipe
+        self._set(self._model, value=recipe.model.name)
+        self._set(self._server, value=recipe.model.api_base or "")
+        self._set(self._protocol, value=recipe.reply.protocol)
+        self._set(self._prompt, value=templates.prompt)
+        self._set(self._input, value=templates.input)
+
+    def _html(self) -> str:
+        edited = self.bench.recipe != self.bench._unedited
+        return self._render("recipe", recipe=self.value, edited=edited, variables=VARIABLES)
+
+    def _static(self) -> str:
+        return ""
+
+    def _save(self) -> str:
+        """The file names a model only where it is not the bot's."""
+        model, own = self.value.model, self.bench.owner._dreamer()
+        differs = (model.name, model.api_base) != (own.model, own.api_base)
+        name = self._store(self.value if differs else self._without_model())
+        return f"Saved as recipes/{name}.toml."
+
+    def _adopt(self) -> str:
+        owner, model = self.bench.owner, self.value.model
+        bot = self._lab.bot(owner.main_bot) if isinstance(owner, Room) else owner
+        name = self._store(self._without_model())
+        bot.configure(recipe=name, model=model.name, api_base=model.api_base)
+        self.bench.refresh()
+        return f"{bot.name} now dreams with {name} on {model.name}."
+
+    def _without_model(self) -> Recipe:
+        return self.value.change(model={"name": None, "api_base": None})
+
+    def _store(self, recipe: Recipe) -> str:
+        name = self._name.value.strip() or self.bench._unedited.name
+        file = recipe_file(self._lab._runtime.workspace.recipes, name)
+        if not file.exists() or self._may_overwrite == name:
+            recipe.save(file)
+        elif self._lab.recipe(file).hash != recipe.hash:
+            self._may_overwrite = name
+            raise RefusedError(
+                f"There is a recipe {name!r} already. Give another name, "
+                "or press again to overwrite it."
+            )
+        self._may_overwrite = ""
+        model = self.value.model
+        self.bench.choose(recipe=file.stem, model=model.name, api_base=model.api_base)
+        return file.stem

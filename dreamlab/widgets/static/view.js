@@ -1,0 +1,24 @@
+// Shows the kernel's HTML, and reports clicks on anything with a data-do attribute.
+function render({ model, el }) {
+  el.classList.add("dl-live");
+  const keyed = () => [...el.querySelectorAll("[data-key]")];
+
+  function draw() {
+    // What was unfolded or scrolled stays so.
+    const was = new Map(keyed().map((e) => [e.dataset.key, [e.open, e.scrollTop]]));
+    el.innerHTML = model.get("html");
+    for (const e of keyed()) {
+      if (was.has(e.dataset.key)) [e.open, e.scrollTop] = was.get(e.dataset.key);
+      else if ("end" in e.dataset) requestAnimationFrame(() => (e.scrollTop = e.scrollHeight));
+    }
+  }
+
+  el.addEventListener("click", (event) => {
+    const target = event.target.closest("[data-do]");
+    if (target) model.send({ do: target.dataset.do, value: target.dataset.value });
+  });
+  model.on("change:html", draw);
+  draw();
+}
+
+export default { render };

@@ -1,0 +1,72 @@
+"""Memory at any version or time, and the diff between two."""
+
+from collections.abc import Sequence
+
+import ipywidgets as w
+
+from dreamlab.api.results import Diff
+from dreamlab.memory.entries import Memory
+from dreamlab.views import paging
+from dreamlab.widgets.controls import field, row
+from dreamlab.widgets.panel import Panel
+
+
+class VersionsPanel(Panel):
+    """`value` is the `Diff` between the two versions, and `memory` the second of them."""
+
+    @property
+    def value(self) -> Diff:
+        return self.bench.owner.memory.diff(*self._numbers())
+
+    @property
+    def memory(self) -> Memory:
+        return self.bench.owner.memory.at(self._numbers()[1])
+
+    def _forget(self) -> None:
+        self._picked: dict[str, int] = {}
+
+    def _numbers(self) -> tuple[int, int]:
+        after = self._picked.get("after", len(self.bench._frame("versions")))
+        return self._picked.get("before", max(after - 1, 0)), after
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._before = field(w.BoundedIntText, "From version", 110)
+        self._after = field(w.BoundedIntText, "To version", 110)
+        self._watch(self._before, lambda number: self._picked.update(before=number))
+        self._watch(self._after, lambda number: self._picked.update(after=number))
+        when = field(
+            w.Text, "Or to the memory at a time", 220, placeholder="2026-12-01 09:30, or 7d"
+        )
+        restore = self._button("Bring this version back", self._restore)
+        return [
+            row(self._before, self._after, self._watch(when, self._travel), restore),
+            self._notice,
+            self._view,
+        ]
+
+    def _sync(self) -> None:
+        newest = len(self.bench._frame("versions"))
+        for control, number in zip((self._before, self._after), self._numbers(), strict=True):
+            self._set(control, max=newest, value=number)
+
+    def _html(self) -> str:
+        numbers, versions = self._numbers(), self.bench._frame("versions")
+        made = paging.records(versions[versions["version"] == numbers[1]])
+        cap = self.bench.owner.memory.cap
+        return self._render(
+            "versions", numbers=numbers, made=made, diff=self.value, memory=self.memory, cap=cap
+        )
+
+    def _travel(self, when: str) -> None:
+        self._picked["after"] = self.bench.owner.memory._version(when.strip() or None).number
+
+    def _restore(self) -> str:
+        number = self._numbers()[1]
+        changed = self.bench.owner.restore(version=number)
+        self._forget()
+        self.bench.refresh()
+        return (
+            f"Version {number} is back, as a new version."
+            if changed
+            else "That is the memory already."
+        )

@@ -1,0 +1,47 @@
+// A JupyterLab extension small enough to need no build. It runs a notebook as it opens, but only
+// if its cells are exactly those of a shipped one, which spend nothing and change nothing.
+(() => {
+  const config = JSON.parse(document.getElementById("jupyter-config-data").textContent);
+  const shipped = new Set(config.dreamlabNotebooks.map((sources) => JSON.stringify(sources)));
+  const seen = new WeakSet();
+
+  const isShipped = (panel) =>
+    shipped.has(JSON.stringify([...panel.model.cells].map((cell) => cell.sharedModel.getSource())));
+
+  async function runIfShipped(app, panel) {
+    if (!panel?.model?.cells || seen.has(panel)) return;
+    seen.add(panel);
+    await panel.context.ready;
+    await panel.sessionContext.ready;
+    if (app.shell.currentWidget !== panel) return seen.delete(panel);
+    // After a reload the widgets of the running kernel are still there, with whatever was typed.
+    const kernel = panel.sessionContext.session?.kernel;
+    const comms = await kernel?.requestCommInfo({ target_name: "jupyter.widget" });
+    const ran = [...panel.model.cells].some((cell) => cell.outputs?.length);
+    if (!comms || (ran && Object.keys(comms.content.comms).length) || !isShipped(panel)) return;
+    if (app.shell.currentWidget !== panel) return seen.delete(panel);
+    // Run All would scroll to the end. Running a selection stays where it is.
+    panel.content.activeCellIndex = 0;
+    panel.content.widgets.forEach((cell) => panel.content.select(cell));
+    app.commands.execute("notebook:run-cell");
+    panel.content.deselectAll();
+    panel.content.activeCellIndex = 0;
+  }
+
+  const plugin = {
+    id: "dreamlab-autorun:plugin",
+    autoStart: true,
+    activate(app) {
+      app.restored.then(() => {
+        app.shell.currentChanged.connect(() => runIfShipped(app, app.shell.currentWidget));
+        runIfShipped(app, app.shell.currentWidget);
+      });
+    },
+  };
+
+  window._JUPYTERLAB ??= {};
+  window._JUPYTERLAB["dreamlab-autorun"] = {
+    init: async () => {},
+    get: async () => () => ({ __esModule: true, default: plugin }),
+  };
+})();
