@@ -60,6 +60,11 @@ def _refuse_unknown_keys(
             _refuse_unknown_keys(value, types[key], source, f"{table}{key}.")
 
 
+def path_key(path: Path) -> str:
+    """As text that can be stored, whatever bytes the name holds."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader sees the old file or the new one, and only its owner can read it."""
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")

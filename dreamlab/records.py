@@ -76,6 +76,10 @@ class Profile(Struct, frozen=True):
     dreaming: bool = True
     # A cron expression, in place of the recipe's.
     schedule: str | None = None
+    # Absolute paths of logs that the scheduler imports again.
+    sources: tuple[str, ...] = ()
+    # The absolute path that the memory is exported to after each successful dream.
+    export_to: str | None = None
 
 
 class Persona(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dreamlab.api.conversation import Conversation
 from dreamlab.api.job import Job
@@ -10,20 +11,31 @@ from dreamlab.api.results import CompactionStatus, ImportReport, shown
 from dreamlab.binding import current_binding
 from dreamlab.chat import compacting
 from dreamlab.chat.side import Side
-from dreamlab.dreaming import notes, proposals
+from dreamlab.dreaming import notes, proposals, syncing
 from dreamlab.errors import InputError
 from dreamlab.records import NoteDay, Progress, Proposal, silent
 from dreamlab.store.proposals import every
-from dreamlab.transfer.importing import import_logs
+from dreamlab.transfer.importing import Request, import_logs
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Bot(MemoryOwner):
     def import_logs(
-        self, *paths: str | Path, format: str | None = None, progress: Progress = silent
+        self,
+        *sources: "str | Path | DataFrame",
+        format: str | None = None,
+        dry_run: bool = False,
+        progress: Progress = silent,
     ) -> ImportReport:
-        """Read files or folders of logs. Importing again adds only what is new."""
-        report = import_logs(self._runtime, self._record().name, paths, format, progress)
-        return shown(ImportReport, report)
+        """Read logs, tables of messages or memory files. Doing it again adds only what is new."""
+        request = Request(self._record().name, format, dry_run=dry_run)
+        return shown(ImportReport, import_logs(self._runtime, sources, request, progress))
+
+    def export(self, path: str | Path, format: str | None = None) -> Path:
+        """Write the memory as `hexbot`, `hermes` or `typed` files, but never over an edit."""
+        return syncing.export(self._runtime, self._id, Path(path), format)
 
     def conversation(self, name: str) -> Conversation:
         """The conversation of that name. Its first message creates it."""

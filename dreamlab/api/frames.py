@@ -1,11 +1,13 @@
 """The store's views as pandas frames: one row per thing, with times in the workspace's zone."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dreamlab.dreaming import notes
 from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import owners, queries
+from dreamlab.transfer.frames import export_frames
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -73,6 +75,18 @@ class Frames:
 
     def compactions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
         return self._view("compactions", bot, room)
+
+    def export(
+        self,
+        path: str | Path,
+        frame: str | None = None,
+        *,
+        bot: str | None = None,
+        room: str | None = None,
+        format: str | None = None,
+    ) -> list[Path]:
+        """Write a frame to a `.csv` or `.parquet` file, or every frame to a folder."""
+        return export_frames(self._runtime, Path(path), frame, bot, room, format)
 
     def _view(self, name: str, bot: str | None, room: str | None = None) -> "DataFrame":
         if bot or room:

@@ -19,7 +19,7 @@ from dreamlab.records import Clock, Progress, silent
 from dreamlab.store import dreams, owners, queries
 from dreamlab.store.database import Store
 from dreamlab.times import utc_now
-from dreamlab.transfer.importing import import_logs
+from dreamlab.transfer.importing import Request, import_logs
 from dreamlab.transfer.sample import load_sample
 from dreamlab.workspace import Workspace
 
@@ -95,10 +95,20 @@ class Lab:
             return [Room(self._runtime, owner) for owner in owners.every(db, "room")]
 
     def import_logs(
-        self, *paths: str | Path, bot: str, format: str | None = None, progress: Progress = silent
+        self,
+        *sources: "str | Path | DataFrame",
+        bot: str | None = None,
+        format: str | None = None,
+        split: bool = False,
+        dry_run: bool = False,
+        progress: Progress = silent,
     ) -> ImportReport:
-        """Import for the bot of that name, which is created once there is something to store."""
-        return shown(ImportReport, import_logs(self._runtime, bot, paths, format, progress))
+        """Import for the bot of that name, which is created once there is something to store.
+
+        A Hexbot home names its own bots, and with `split` each history in a file becomes one.
+        """
+        request = Request(bot, format, split, dry_run)
+        return shown(ImportReport, import_logs(self._runtime, sources, request, progress))
 
     def dream(self, dream_id: int) -> Dream:
         """The dream with this id in the log."""

@@ -1,11 +1,12 @@
 """A bot's or a room's memory: read it, edit it by hand, and look back."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from dreamlab.api.job import Job
 from dreamlab.api.results import Diff, shown
 from dreamlab.binding import current_binding
-from dreamlab.dreaming import revising
+from dreamlab.dreaming import revising, syncing
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.memory import by_hand
 from dreamlab.memory.diff import diff
@@ -51,8 +52,10 @@ class LiveMemory:
         earlier = self._version(max(later.number - 1, 0) if before is None else before)
         return changes((earlier, later))
 
-    def set(self, text: str) -> Diff:
-        """Replace it all, one entry a line."""
+    def set(self, text: str | Path) -> Diff:
+        """Replace it all: with text, one entry a line, or with the memory files at a `Path`."""
+        if isinstance(text, Path):
+            return changes(syncing.replace_with(self._runtime, self._owner_id, text))
         return self._revise(lambda memory: by_hand.rewritten(memory, text))
 
     def add(self, text: str) -> Diff | Proposal:

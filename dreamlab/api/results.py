@@ -55,7 +55,7 @@ class ImportReport(importing.ImportReport, frozen=True):
         return terminal.import_report(self)
 
     def _repr_html_(self) -> str:
-        return html.view("import", report=self)
+        return html.view("import", report=self, lines=terminal.import_summary(self))
 
 
 class _Fields(msgspec.Struct, frozen=True):

@@ -29,6 +29,14 @@ from dreamlab.errors import NotFoundError
     multiple=True,
     help="A conversation's id, title or project folder. Replaces the list; '' clears it.",
 )
+@click.option(
+    "--source",
+    "sources",
+    multiple=True,
+    metavar="PATH",
+    help="Logs for the scheduler to import. Replaces the list; '' clears it.",
+)
+@click.option("--export-to", metavar="PATH", help="Export the memory after dreams; '' stops it.")
 @click.option("--dreaming/--no-dreaming", default=None, help="Whether dreams start by themselves.")
 @json_option
 def bots(
@@ -40,7 +48,7 @@ def bots(
     from dreamlab.files import read_text
     from dreamlab.views import terminal
 
-    settings = {key: value for key, value in given.items() if value is not None}
+    settings = {key: value for key, value in given.items() if value not in (None, ())}
     if soul:
         settings["soul"] = read_text(soul).strip()
     if exclude:

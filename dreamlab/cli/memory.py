@@ -23,7 +23,7 @@ def _version_or_time(_context: object, _option: object, typed: str | None) -> in
     "file",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Replace the memory with this file's lines.",
+    help="Replace the memory with that of a file or a typed folder.",
 )
 @click.option("--pin", metavar="TEXT", help="Keep dreams off the entry that holds TEXT.")
 @click.option("--unpin", metavar="TEXT")
@@ -39,12 +39,11 @@ def memory(
     as_json: bool,
 ) -> None:
     """Print the memory, one entry a line."""
-    from dreamlab.files import read_text
     from dreamlab.views import phrases, terminal
 
     live = open_owner(bot, room).memory
     if file:
-        note(f"{phrases.changes(live.set(read_text(file))).capitalize()}.")
+        note(f"{phrases.changes(live.set(file)).capitalize()}.")
     if pin:
         live.pin(pin)
     if unpin:

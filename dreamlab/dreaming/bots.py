@@ -58,6 +58,13 @@ def reread_advice(name: str) -> str:
     )
 
 
+def _absolute(path: object) -> str:
+    """The scheduler does not run in the folder where the path was typed."""
+    if not isinstance(path, str | Path) or "\0" in str(path):
+        raise InputError(f"{path!r} is not a path.")
+    return str(Path(path).expanduser().resolve())
+
+
 def _changed(
     runtime: Runtime, profile: Profile, settings: Mapping[str, object], name: str
 ) -> Profile:
@@ -69,6 +76,11 @@ def _changed(
         runtime.recipe(recipe)
         by_name = str(recipe) in recipe_files(runtime.workspace.recipes)
         values["recipe"] = str(recipe if by_name else Path(recipe).expanduser().resolve())
+    if isinstance(sources := settings.get("sources"), str | Path | list | tuple):
+        listed = [sources] if isinstance(sources, str | Path) else sources
+        values["sources"] = list(dict.fromkeys(map(_absolute, filter(None, listed))))
+    if "export_to" in settings:
+        values["export_to"] = _absolute(settings["export_to"]) if settings["export_to"] else None
     changed = to_settings(values, Profile, f"The settings of {name!r}")
     check_api_base(changed.api_base)
     if changed.schedule:

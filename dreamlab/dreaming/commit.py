@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from dreamlab.digest.window import advance
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.dreaming.syncing import export_after
 from dreamlab.errors import RefusedError
 from dreamlab.memory.entries import require_fit
 from dreamlab.records import Message
@@ -53,7 +54,7 @@ def apply(runtime: Runtime, dream_id: int) -> DreamRecord:
         with dream_lock(runtime, owner):
             dream = commit(runtime, db, owner, dream)
         dreams.mark(db, dream.id, "complete", version_after=dream.version_after)
-    return dream
+    return export_after(runtime, dream)
 
 
 def discard(runtime: Runtime, dream_id: int) -> DreamRecord:

@@ -13,6 +13,7 @@ from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.planning import Order, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.dreaming.syncing import export_after
 from dreamlab.dreaming.think import think
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedError
 from dreamlab.models.failures import without_secrets
@@ -56,7 +57,7 @@ def run_dream(
         dream = _end(runtime, dream, plan, digests, gateway, started)
     if dream.error:
         raise DreamError(dream.error, dream.id)
-    return dream
+    return export_after(runtime, dream)
 
 
 def _begin(

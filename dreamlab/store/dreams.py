@@ -42,6 +42,8 @@ class DreamRecord(Struct, frozen=True):
     finished_at: datetime | None = None
     seconds: float | None = None
     error: str | None = None
+    # What went wrong after the commit.
+    warning: str | None = None
 
 
 class Tally(Struct, frozen=True):
@@ -56,6 +58,7 @@ class Tally(Struct, frozen=True):
     last_success: datetime | None
     last_model: str | None
     conversations: int
+    last_warning: str | None
 
 
 def add(db: Session, dream: DreamRecord, recipe: Recipe) -> None:
@@ -113,7 +116,8 @@ def tally(db: Session, owner_id: int) -> Tally:
             arg_max(coalesce(finished_at, started_at), id),
             max(started_at) filter (status = 'complete'),
             arg_max(model, id) filter (status = 'complete'),
-            coalesce(list_unique(flatten(list(conversation_ids) filter (status = 'complete'))), 0)
+            coalesce(list_unique(flatten(list(conversation_ids) filter (status = 'complete'))), 0),
+            arg_max_null(warning, id) filter (status = 'complete')
         from store.dreams where owner_id = ? and (trigger != 'preview' or status = 'complete')
         """,
         owner_id,

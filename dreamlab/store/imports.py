@@ -1,18 +1,30 @@
-"""Storing logs so that importing them again adds only what is new."""
+"""Storing logs so that importing them again adds only what is new.
+
+A key is stored once for an owner. A fork that repeats a message gets a row in `copies`, so the
+message can move there if its first conversation is rewound, whichever file is read when.
+"""
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from dreamlab.records import SPEECH, Log, Message
 from dreamlab.store import conversations
-from dreamlab.store.conversations import MESSAGE_TYPES, ConversationRow, MessageRow
+from dreamlab.store.conversations import MESSAGE_TYPES, ConversationRow, MessageRow, Origin
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session, to_text, unpacked
 
 _OWN = "conversation_id in (select id from store.conversations where owner_id = ?)"
 _LISTED = "key in (select unnest(from_json(?, '[\"text\"]')))"
+_COPY_TYPES = {
+    "owner_id": "bigint",
+    "conversation_id": "bigint",
+    "key": "text",
+    "position": "bigint",
+}
+_ROWS_AT_ONCE = 2000
 
 
 class Sourced(NamedTuple):
@@ -27,24 +39,41 @@ class _Stored(NamedTuple):
     position: int
     role: str
     text_md5: str
+    conversation: str
 
 
-def store_logs(db: Session, bot: Owner, logs: Sequence[Sourced]) -> Counter[str]:
+def store_logs(db: Session, owner: Owner, logs: Sequence[Sourced]) -> Counter[str]:
     """Returns counts named like the fields of an import report."""
-    batch = _Batch(db, bot, logs)
+    counts: Counter[str] = Counter()
+    for round_ in _rounds(logs):
+        batch = _Batch(db, owner, round_)
+        for each in round_:
+            batch.take(each)
+        batch.write()
+        counts += batch.counts
+    return counts
+
+
+def _rounds(logs: Sequence[Sourced]) -> Iterator[list[Sourced]]:
+    """A later state of a conversation must be compared with the earlier one as stored."""
+    round_: dict[str, Sourced] = {}
     for each in logs:
-        batch.take(each)
-    batch.write()
-    return batch.counts
+        if each.log.name in round_:
+            yield list(round_.values())
+            round_ = {}
+        round_[each.log.name] = each
+    if round_:
+        yield list(round_.values())
 
 
 class _Batch:
-    def __init__(self, db: Session, bot: Owner, logs: Sequence[Sourced]) -> None:
+    def __init__(self, db: Session, owner: Owner, logs: Sequence[Sourced]) -> None:
         self.counts: Counter[str] = Counter()
         self._db = db
-        self._bot = bot
-        self._cutoff = bot.cursor.cutoff
-        self._conversations = conversations.find(db, bot.id, [e.log.name for e in logs], "import")
+        self._owner = owner
+        self._cutoff = owner.cursor.cutoff
+        origin: Origin = "room" if owner.kind == "room" else "import"
+        self._conversations = conversations.find(db, owner.id, [e.log.name for e in logs], origin)
         self._stored = self._look_up(logs)
         self._first_id = self._next_id = db.last_id("messages") + 1
         self._first_conversation_id = db.last_id("conversations") + 1
@@ -52,7 +81,10 @@ class _Batch:
         self._new: dict[str, MessageRow] = {}
         self._changed: dict[str, MessageRow] = {}
         self._moved: dict[int, int] = {}
-        self._withdrawn: list[str] = []
+        self._rekeyed: list[dict[str, object]] = []
+        self._copies: list[dict[str, object]] = []
+        self._given_up: list[dict[str, object]] = []
+        self._withdrawn: set[str] = set()
 
     def take(self, sourced: Sourced) -> None:
         log = sourced.log
@@ -62,64 +94,162 @@ class _Batch:
             return
         if conversation and log.title and log.title != conversation.title:
             self._db.update("conversations", conversation.id, title=log.title)
-        self._withdrawn += log.withdrawn
+        if conversation and conversation.source == sourced.source:
+            self._recognise_grown(log, conversation.id)
+        copied: dict[str, int] = {}
+        arrived: list[str] = []
         for position, message in enumerate(log.messages, 1):
-            if stored := self._stored.get(message.key):
-                own = conversation is not None and stored.conversation_id == conversation.id
-                self._compare(message, stored, position if own else None)
-            elif message.key in self._new:
-                self.counts["known"] += 1
-            else:
+            stored = self._stored.get(message.key)
+            if message.key in self._new or message.key in self._changed:
+                copied[message.key] = position
+            elif stored is None:
                 conversation = conversation or self._open(sourced)
                 self._new[message.key] = self._arrive(message, conversation.id, position)
-                self.counts["summaries" if message.role == "summary" else "added"] += 1
-                self.counts["speech"] += message.role in SPEECH
+                arrived.append(message.role)
+            elif stored.role == "withdrawn" or (
+                conversation and conversation.id == stored.conversation_id
+            ):
+                conversation = conversation or self._open(sourced)
+                self._compare(message, stored, conversation.id, position)
+            else:
+                # A fork's copy never overrules the original.
+                copied[message.key] = position
+        roles = Counter(arrived)
+        self.counts.update(
+            added=len(arrived) - roles["summary"],
+            summaries=roles["summary"],
+            speech=sum(roles[role] for role in SPEECH),
+            known=len(copied),
+        )
+        if log.withdrawn:
+            self._withdraw(log, copied)
+        if conversation:
+            self._note_copies(conversation.id, copied, log.withdrawn)
 
     def write(self) -> None:
         db = self._db
         db.take_ids("conversations", len(self._new_conversations))
         db.take_ids("messages", self._next_id - self._first_id)
         conversations.add(db, self._new_conversations)
-        db.insert_many("messages", MESSAGE_TYPES, list(self._new.values()))
-        if self._changed:
-            columns = ("arrival", "position", "role", "text", "length", "tool_calls")
-            self._update(columns, list(self._changed.values()))
-        if self._moved:
-            moves = [{"id": each, "position": to} for each, to in self._moved.items()]
-            self._update(("position",), moves)
-        if self._withdrawn:
-            self.counts["withdrawn"] += db.value(
-                f"update store.messages set role = 'withdrawn' where {_OWN} and {_LISTED} "
-                "and role not in ('withdrawn', 'deleted')",
-                self._bot.id,
-                to_text(self._withdrawn),
+        rows = list(self._new.values())
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            db.insert_many("messages", MESSAGE_TYPES, rows[start : start + _ROWS_AT_ONCE])
+        columns = [name for name in MESSAGE_TYPES if name not in ("id", "created_at", "bot_id")]
+        self._update(columns, list(self._changed.values()))
+        self._update(("key",), self._rekeyed)
+        self._update(("position",), [{"id": i, "position": to} for i, to in self._moved.items()])
+        if self._copies or self._given_up:
+            db.run(
+                f"delete from store.copies as old using ({unpacked(_COPY_TYPES)}) as new "
+                "where old.conversation_id = new.conversation_id and old.key = new.key",
+                to_text(self._copies + self._given_up),
             )
+            db.insert_many("copies", _COPY_TYPES, self._copies)
+        if self._withdrawn:
+            self._write_withdrawals()
 
     def _look_up(self, logs: Sequence[Sourced]) -> dict[str, _Stored]:
+        query = "select count(*) from store.conversations where owner_id = ?"
+        if not self._db.value(query, self._owner.id):
+            return {}
         keys = [message.key for each in logs for message in each.log.messages]
-        rows = self._db.rows(
-            "select key, id, conversation_id, position, role, md5(text) "
-            f"from store.messages where {_OWN} and {_LISTED}",
-            self._bot.id,
+        keys += [key for each in logs for key in each.log.withdrawn]
+        # In two steps, so that no text is read where nothing is known yet.
+        ids = self._db.column(
+            f"select id from store.messages where {_OWN} and {_LISTED}",
+            self._owner.id,
             to_text(keys),
+        )
+        if not ids:
+            return {}
+        rows = self._db.rows(
+            "select key, m.id, conversation_id, position, role, md5(text), c.name "
+            "from store.messages m join store.conversations c on c.id = conversation_id "
+            "where m.id between ? and ? and m.id in (select unnest(from_json(?, '[\"bigint\"]')))",
+            min(ids),
+            max(ids),
+            to_text(ids),
         )
         return {key: _Stored(*rest) for key, *rest in rows}
 
-    def _compare(self, message: Message, stored: _Stored, position: int | None) -> None:
-        """`position` is None for a fork's copy, which never overrules the original."""
-        if position is None or stored.role == "deleted":
-            self.counts["known"] += 1
+    def _recognise_grown(self, log: Log, conversation_id: int) -> None:
+        """Where a key comes from the text, a message that grew in its place has a new one."""
+        before = takewhile(lambda pair: self._is_in_place(*pair), enumerate(log.messages, 1))
+        start = sum(1 for _ in before)
+        if start == len(log.messages) or log.messages[start].key in self._stored:
             return
+        keys = {*(message.key for message in log.messages), *log.withdrawn}
+        rows = self._db.rows(
+            "select position, key, id, role, text, md5(text), created_at from store.messages "
+            "where conversation_id = ? and position > ? order by id",
+            conversation_id,
+            start,
+        )
+        left = {position: rest for position, key, *rest in rows if key not in keys}
+        for position, message in enumerate(log.messages[start:], start + 1):
+            if position not in left or message.key in self._stored:
+                return
+            number, role, text, text_md5, created_at = left[position]
+            # A file that was cut to its tail must not pass a new "ok" off as an old one.
+            is_anchored = position > 1 or created_at == message.created_at
+            if not (is_anchored and role == message.role and message.text.startswith(text)):
+                return
+            stored = _Stored(number, conversation_id, position, role, text_md5, log.name)
+            self._stored[message.key] = stored
+            self._rekeyed.append({"id": number, "key": message.key})
+
+    def _is_in_place(self, position: int, message: Message) -> bool:
+        stored = self._stored.get(message.key)
+        return stored is not None and stored.position == position
+
+    def _compare(
+        self, message: Message, stored: _Stored, conversation_id: int, position: int
+    ) -> None:
         text_md5 = hashlib.md5(message.text.encode(), usedforsecurity=False).hexdigest()
-        if (message.role, text_md5) == (stored.role, stored.text_md5):
+        if stored.role == "deleted" or (message.role, text_md5) == (stored.role, stored.text_md5):
             self.counts["known"] += 1
             if position != stored.position:
                 self._moved[stored.id] = position
         else:
-            row = self._arrive(message, stored.conversation_id, position)
+            row = self._arrive(message, conversation_id, position)
             row.id = stored.id
             self._changed[message.key] = row
             self.counts["updated"] += 1
+
+    def _withdraw(self, log: Log, copied: dict[str, int]) -> None:
+        """A log withdraws its own messages, also those it had under an earlier name."""
+        originals = {self._stored[key].conversation for key in copied if key in self._stored}
+        for key in log.withdrawn:
+            if (stored := self._stored.get(key)) and stored.role not in ("withdrawn", "deleted"):
+                name = stored.conversation
+                if name == log.name or (key.startswith(f"{name}/") and name not in originals):
+                    self._withdrawn.add(key)
+
+    def _note_copies(
+        self, conversation_id: int, copied: dict[str, int], given_up: Sequence[str]
+    ) -> None:
+        place = {"owner_id": self._owner.id, "conversation_id": conversation_id}
+        self._copies += [place | {"key": key, "position": at} for key, at in copied.items()]
+        self._given_up += [place | {"key": key} for key in given_up if key in self._stored]
+
+    def _write_withdrawals(self) -> None:
+        forks = self._db.rows(
+            "select key, conversation_id, position from store.copies "
+            f"where owner_id = ? and {_LISTED} "
+            "and conversation_id in (select id from store.conversations where not deleted) "
+            "order by conversation_id desc",
+            self._owner.id,
+            to_text(list(self._withdrawn)),
+        )
+        heirs = {
+            key: {"id": self._stored[key].id, "conversation_id": fork, "position": position}
+            for key, fork, position in forks
+            if fork != self._stored[key].conversation_id
+        }
+        self._update(("conversation_id", "position"), list(heirs.values()))
+        gone = [self._stored[key].id for key in self._withdrawn - heirs.keys()]
+        self._update(("role",), [{"id": each, "role": "withdrawn"} for each in gone])
+        self.counts["withdrawn"] += len(gone)
 
     def _arrive(self, message: Message, conversation_id: int, position: int) -> MessageRow:
         if self._cutoff and message.created_at < self._cutoff:
@@ -131,7 +261,7 @@ class _Batch:
         log, format_name, source = sourced
         number = self._first_conversation_id + len(self._new_conversations)
         conversation = ConversationRow(
-            number, self._bot.id, log.name, log.title, log.project, "import", format_name, source
+            number, self._owner.id, log.name, log.title, log.project, "import", format_name, source
         )
         self._conversations[log.name] = conversation
         self._new_conversations.append(conversation)
@@ -139,6 +269,8 @@ class _Batch:
         return conversation
 
     def _update(self, columns: Sequence[str], rows: Sequence[object]) -> None:
+        if not rows:
+            return
         types = {name: MESSAGE_TYPES[name] for name in ("id", *columns)}
         changes = ", ".join(f"{name} = new.{name}" for name in columns)
         self._db.run(

@@ -53,9 +53,13 @@ def records(store: Store, zone: ZoneInfo, sql: str) -> tuple[list[str], list[tup
 
 def view(store: Store, zone: ZoneInfo, name: str, **equal: object) -> "pd.DataFrame":
     """One of the views, in its natural order, where each given column has the given value."""
+    return frame(store, zone, *view_query(name, equal))
+
+
+def view_query(name: str, equal: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
     wanted = {column: value for column, value in equal.items() if value is not None}
     where = " and ".join(f"{column} = ${column}" for column in wanted) or "true"
-    return frame(store, zone, f"from {name} where {where} order by {VIEW_ORDER[name]}", wanted)
+    return f"from {name} where {where} order by {VIEW_ORDER[name]}", wanted
 
 
 @contextmanager

@@ -1,22 +1,35 @@
-"""Log files into a bot's conversations."""
+"""Importing whatever a path holds: logs, memory files or a Hexbot home."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import dataclasses
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from dreamlab.dreaming import bots
+from dreamlab.binding import refuse_in_job
+from dreamlab.dreaming import syncing
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.errors import InputError
-from dreamlab.formats import Reading, Skip, log_files
-from dreamlab.records import SPEECH, Progress
+from dreamlab.errors import InputError, NotFoundError, suggest
+from dreamlab.files import path_key
+from dreamlab.formats import FORMATS, Skip, log_files
+from dreamlab.formats.hexbot import home_of
+from dreamlab.formats.memory_files import MEMORY_FORMATS, holds_memory, is_text
+from dreamlab.memory.diff import diff
+from dreamlab.records import Progress, silent
 from dreamlab.store import owners
-from dreamlab.store.imports import Sourced, store_logs
+from dreamlab.store.database import Store, log_file
+from dreamlab.transfer.hexbot import import_home
+from dreamlab.transfer.intake import Intake
+from dreamlab.transfer.logs import import_files, import_frame
+from dreamlab.workspace import Workspace
 
-# One commit's worth. It bounds memory, and how long other processes wait.
-_BATCH_MESSAGES = 20_000
-_BATCH_CHARACTERS = 20_000_000
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class ImportReport(Struct, frozen=True):
@@ -35,69 +48,163 @@ class ImportReport(Struct, frozen=True):
     estimated: int = 0
     deleted: int = 0
     skipped: tuple[Skip, ...] = ()
+    estimates: tuple[Skip, ...] = ()
+    # Files that were not read again.
+    unchanged: int = 0
+    bots: tuple[str, ...] = ()
+    # Independent histories that went to one bot.
+    histories: int = 0
+    memory_changes: int = 0
+    settings: int = 0
+    rooms: int = 0
+    dreams: int = 0
+    notes: int = 0
+    proposals: int = 0
+    dry_run: bool = False
+
+
+class Request(Struct, frozen=True):
+    bot: str | None
+    format: str | None = None
+    split: bool = False
+    dry_run: bool = False
 
 
 def import_logs(
     runtime: Runtime,
-    bot: str,
-    paths: Sequence[str | Path],
-    format_name: str | None,
+    sources: Sequence["str | Path | DataFrame"],
+    request: Request,
     progress: Progress,
 ) -> ImportReport:
-    found = (file for path in paths for file in log_files(Path(path).expanduser().resolve()))
-    files = list(dict.fromkeys(found))
-    readings = [Reading(file, runtime.zone, format_name) for file in files]
-    heard = False
-
-    def spoken_logs() -> Iterator[Sourced]:
-        nonlocal heard
-        for number, (file, reading) in enumerate(zip(files, readings, strict=True), 1):
-            progress(f"Reading file {number:,} of {len(readings):,}: {file.name}")
-            for log in reading:
-                if any(message.role in SPEECH for message in log.messages):
-                    heard = True
-                    yield Sourced(log, reading.format or "", str(file))
-
-    counts = store_all(runtime, bot, spoken_logs())
-    report = ImportReport(
-        files=len(readings),
-        formats=dict(Counter(reading.format for reading in readings if reading.format)),
-        estimated=sum(reading.estimated for reading in readings),
-        skipped=tuple(skip for reading in readings for skip in reading.skipped),
-        **counts,
-    )
-    if not heard:
-        raise InputError(_nothing_found(paths, report))
+    refuse_in_job()
+    if request.format not in (None, *(known := {*FORMATS, *MEMORY_FORMATS})):
+        raise InputError(
+            f"There is no format {request.format!r}. {suggest(request.format or '', known)}"
+        )
+    paths = [_existing(each) for each in sources if isinstance(each, str | os.PathLike)]
+    frames = [_frame(each) for each in sources if not isinstance(each, str | os.PathLike)]
+    if not sources:
+        raise InputError("Name a file, a folder or a DataFrame to import.")
+    if not (request.bot or request.split) and (frames or not all(map(home_of, paths))):
+        raise InputError(
+            "Say which bot this is for, with --bot. Only a Hexbot home, "
+            "or a file of several histories with --split, names its own."
+        )
+    with _on_a_copy(runtime) if request.dry_run else nullcontext(runtime) as target:
+        intake = Intake(target, progress)
+        _import_paths(intake, paths, request)
+        for frame in frames:
+            import_frame(intake, frame, request.bot, request.split)
+        intake.commit()
+    report = _report(intake, request.dry_run)
+    if not intake.found:
+        raise InputError(
+            _nothing_found([*map(path_key, paths), *["the DataFrame"] * len(frames)], report)
+        )
     return report
 
 
-def store_all(runtime: Runtime, bot: str, logs: Iterable[Sourced]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for batch in _batches(logs):
-        with runtime.store.write() as db:
-            owner = owners.find(db, "bot", bot) or bots.create(runtime, "bot", bot, {})
-            counts += store_logs(db, owner, batch)
-    return counts
+def import_sources(runtime: Runtime, bot_id: int, progress: Progress = silent) -> ImportReport:
+    """Import a bot's registered sources again. One that cannot be used is only reported."""
+    intake = Intake(runtime, progress)
+    with runtime.store.read() as db:
+        bot = owners.get(db, bot_id)
+        intake.find(db, bot.name)
+    for source in bot.profile.sources if bot.kind == "bot" else ():
+        try:
+            _import_paths(intake, [_existing(source)], Request(bot.name))
+        except (InputError, NotFoundError) as error:
+            intake.skipped.append(Skip(source, None, str(error)))
+    intake.commit()
+    return _report(intake, dry_run=False)
 
 
-def _batches(logs: Iterable[Sourced]) -> Iterator[list[Sourced]]:
-    batch: list[Sourced] = []
-    messages = characters = 0
-    for each in logs:
-        batch.append(each)
-        messages += len(each.log.messages)
-        characters += sum(len(message.text) for message in each.log.messages)
-        if messages >= _BATCH_MESSAGES or characters >= _BATCH_CHARACTERS:
-            yield batch
-            batch, messages, characters = [], 0, 0
-    if batch:
-        yield batch
+def _import_paths(intake: Intake, paths: Sequence[Path], request: Request) -> None:
+    bot, format = request.bot, request.format
+    files: dict[Path, None] = {}
+    for path in dict.fromkeys(paths):
+        if format in (None, "hexbot") and (home := home_of(path)):
+            import_home(intake, home, bot)
+            continue
+        # `hermes` names a log format and a memory format.
+        for_logs = format is None or (format in FORMATS and (path.is_dir() or not is_text(path)))
+        is_memory = format in (None, *MEMORY_FORMATS) and (not for_logs or holds_memory(path))
+        if is_memory:
+            _import_memory(intake, path, request)
+        if (not is_memory or path.is_dir()) and format in (None, *FORMATS):
+            files |= dict.fromkeys(log_files(path))
+    import_files(intake, list(files), bot, format, request.split)
 
 
-def _nothing_found(paths: Sequence[str | Path], report: ImportReport) -> str:
+def _import_memory(intake: Intake, path: Path, request: Request) -> None:
+    runtime, name = intake.runtime, request.bot
+    if not name:
+        raise InputError(f"{path} holds a memory. Say whose it is to be, with --bot.")
+    with runtime.store.read() as db:
+        bot = intake.find(db, name)
+    try:
+        place = syncing.find_place(runtime, bot.id if bot else None, path, request.format)
+        files, others = syncing.read_place(place)
+    except InputError as error:
+        intake.skipped.append(Skip(path_key(path), None, str(error)))
+        return
+    with runtime.store.write() as db:
+        before, after = syncing.take_in(runtime, intake.bot(db, name).id, place, files)
+    intake.found = True
+    intake.counts.update(
+        files=len(files), memory_changes=len(diff(before.memory, after.memory).changes)
+    )
+    intake.formats[f"{place.format} memory"] += len(files)
+    intake.skipped += [Skip(path_key(file), None, "no front matter with a type") for file in others]
+
+
+@contextmanager
+def _on_a_copy(runtime: Runtime) -> Iterator[Runtime]:
+    """A dry run is the import itself, so its report cannot differ from the real one."""
+    with TemporaryDirectory(prefix="dreamlab-") as folder:
+        copy, original = Store(Workspace(Path(folder))), runtime.store
+        with original.detached():
+            shutil.copyfile(original.file, copy.file)
+            if log_file(original.file).exists():
+                shutil.copyfile(log_file(original.file), log_file(copy.file))
+        yield dataclasses.replace(runtime, store=copy)
+
+
+def _existing(source: "str | os.PathLike[str]") -> Path:
+    try:
+        return Path(source).expanduser().resolve(strict=True)
+    except OSError as error:
+        raise InputError(f"Cannot open {source}: {error.strerror}. Check the path.") from None
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot open {source!r}: {error}.") from None
+
+
+def _frame(source: object) -> "DataFrame":
+    from pandas import DataFrame
+
+    if not isinstance(source, DataFrame):
+        raise InputError(
+            f"Cannot import a {type(source).__name__}. Give paths or DataFrames, one an argument."
+        )
+    return source
+
+
+def _report(intake: Intake, dry_run: bool) -> ImportReport:
+    return ImportReport(
+        formats=dict(intake.formats),
+        skipped=tuple(intake.skipped),
+        estimates=tuple(intake.estimates),
+        bots=tuple(intake.bots.values()),
+        histories=len(intake.histories),
+        dry_run=dry_run,
+        **intake.counts,
+    )
+
+
+def _nothing_found(sources: Sequence[str], report: ImportReport) -> str:
     seen = [f"{count} of format {name}" for name, count in report.formats.items()]
     seen += [f"{Path(skip.file).name}: {skip.reason}" for skip in report.skipped[:3]]
     return (
-        f"Found no speech in {', '.join(map(str, paths))}, among {report.files} log "
+        f"Found no speech in {', '.join(sources)}, among {report.files} log "
         f"file{'s' * (report.files != 1)}" + (f" ({'; '.join(seen)})." if seen else ".")
     )

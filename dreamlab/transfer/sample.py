@@ -15,10 +15,9 @@ from dreamlab.files import read_toml
 from dreamlab.formats import Reading, log_files
 from dreamlab.records import Log, Message, Profile, Progress
 from dreamlab.store import conversations, owners
-from dreamlab.store.imports import Sourced
+from dreamlab.store.imports import Sourced, store_logs
 from dreamlab.store.session import Session
 from dreamlab.times import start_of
-from dreamlab.transfer.importing import store_all
 from dreamlab.workspace import SHIPPED
 
 DATA = SHIPPED / "data"
@@ -104,5 +103,5 @@ def _add_bot(
             owners.set_about_you(db, about_you.strip())
         born: datetime = min(log.messages[0].created_at for log in logs)
         bot = owners.add(db, "bot", name, Profile(**settings), born)
-        store_all(runtime, name, [Sourced(log, "sample", _SOURCE) for log in logs])
+        store_logs(db, bot, [Sourced(log, "sample", _SOURCE) for log in logs])
         return bot.id

@@ -44,12 +44,18 @@ def dream(record: DreamRecord, name: str, calls: Sequence[ModelCall], zone: tzin
     lines = [
         style(f"Dream {record.id} of {safe(name)}: {record.status}", bold=True),
         f"Window: {phrases.window(record.basis.window, zone)}",
-        safe(f"Recipe {record.recipe_name} on {record.model}: {phrases.spending(record, calls)}"),
+        f"Imported; it began from version {record.version_before}"
+        if record.trigger == "import"
+        else safe(
+            f"Recipe {record.recipe_name} on {record.model}: {phrases.spending(record, calls)}"
+        ),
     ]
     if record.model == BUILTIN:
         lines.append(phrases.BUILTIN_NOTICE)
     if record.error:
         lines += ["", style(safe(record.error), fg="red")]
+    if record.warning:
+        lines += ["", style(safe(record.warning), fg="yellow")]
     if outcome := record.outcome:
         lines += ["", safe(outcome.summary), ""] if outcome.summary else [""]
         lines += (
@@ -90,14 +96,38 @@ def left_out(contents: Digest) -> str:
 
 
 def import_report(report: ImportReport) -> str:
-    lines = phrases.imported(report)
-    lines += (
-        safe(f"  {skip.file}{f':{skip.line}' if skip.line else ''}: {skip.reason}")
-        for skip in report.skipped[:_SKIPS_SHOWN]
-    )
-    if len(report.skipped) > _SKIPS_SHOWN:
-        lines.append("  ... --json lists them all.")
-    return "\n".join(lines)
+    lines = import_summary(report)
+    for heading, skips in (("", report.skipped), ("Estimated:", report.estimates)):
+        lines += [heading] * bool(heading and skips)
+        lines += (
+            f"  {skip.file}{f':{skip.line}' if skip.line else ''}: {skip.reason}"
+            for skip in skips[:_SKIPS_SHOWN]
+        )
+        if len(skips) > _SKIPS_SHOWN:
+            lines.append("  ... --json lists them all.")
+    return "\n".join(safe(line).replace("\n", "\\n") for line in lines)
+
+
+def import_summary(report: ImportReport) -> list[str]:
+    read, added, *remarks = phrases.imported(report)
+    lines = ["A dry run: nothing was stored."] * report.dry_run + [read]
+    if report.unchanged:
+        lines.append(f"Unchanged since the last import: {phrases.count(report.unchanged, 'file')}.")
+    if len(report.bots) > 1:
+        lines.append(f"For {len(report.bots):,} bots: {', '.join(report.bots[:_SKIPS_SHOWN])}.")
+    others = {
+        "memory change": report.memory_changes,
+        "dream": report.dreams,
+        "room": report.rooms,
+        "note": report.notes,
+        "proposal": report.proposals,
+        "setting": report.settings,
+    }
+    taken = ", ".join(phrases.count(number, noun) for noun, number in others.items() if number)
+    lines += [added, *[f"Took over {taken}."] * bool(taken)]
+    if report.histories > 1:
+        lines.append(f"{report.histories:,} separate histories went to one bot; see --split.")
+    return lines + remarks
 
 
 def trial(played: Trial) -> str:

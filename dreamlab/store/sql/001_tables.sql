@@ -96,7 +96,8 @@ create table store.dreams (
     conversation_ids bigint[],
     digests text,
     outcome text,
-    error text
+    error text,
+    warning text  -- what went wrong after the commit
 );
 
 create table store.calls (
@@ -136,4 +137,20 @@ create table store.proposals (
     pending_at timestamptz,  -- since when a dream may read it
     decided_at timestamptz,
     dream_id bigint
+);
+
+-- What imports and exports remember between runs. The owner 0 is the workspace.
+create table store.marks (
+    owner_id bigint not null,
+    kind text not null,
+    key text not null,
+    value text not null
+);
+
+-- Where a fork repeats a message that is stored in another conversation.
+create table store.copies (
+    owner_id bigint not null,
+    conversation_id bigint not null,
+    key text not null,
+    position bigint not null
 );

@@ -55,7 +55,7 @@ select d.id, o.bot, o.room, d.status, d.trigger, d.started_at, d.finished_at, d.
     coalesce(c.calls, 0) as calls, coalesce(c.input_tokens, 0) as input_tokens,
     coalesce(c.output_tokens, 0) as output_tokens,
     case when c.calls is null then 0 else c.cost end as cost,
-    d.outcome ->> 'summary' as summary, d.error
+    d.outcome ->> 'summary' as summary, d.error, d.warning
 from store.dreams d
 join store.named o on o.id = d.owner_id
 left join (

@@ -1,0 +1,67 @@
+"""Log files and tables of messages into conversations."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dreamlab.errors import InputError
+from dreamlab.files import path_key
+from dreamlab.formats import Reading, read_frame
+from dreamlab.records import Log
+from dreamlab.store.imports import Sourced
+from dreamlab.transfer.intake import Intake, Seen
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_FRAME = "DataFrame"
+
+
+def import_files(
+    intake: Intake, files: Sequence[Path], bot: str | None, format: str | None, split: bool
+) -> None:
+    # A file that is split feeds many bots, any of which may have been deleted since.
+    earlier = intake.seen(bot) if bot and not split else {}
+    for number, file in enumerate(files, 1):
+        key = path_key(file)
+        # SQLite keeps recent rows in a file of their own.
+        state = intake.state((file, Path(f"{file}-wal")), format)
+        if (seen := earlier.get(key)) and seen.state == state:
+            intake.pass_over(seen)
+        else:
+            intake.progress(f"Reading file {number:,} of {len(files):,}: {Path(key).name}")
+            reading = Reading(file, intake.runtime.zone, format)
+            messages = sum(_take(intake, log, reading.format, key, bot, split) for log in reading)
+            intake.skipped += reading.skipped
+            intake.estimate(key, reading.estimated)
+            seen = Seen(state, reading.format, messages, tuple(reading.skipped))
+            if bot and not split:
+                intake.mark(bot, key, seen)
+        intake.counts["files"] += 1
+        if seen.format:
+            intake.formats[seen.format] += 1
+
+
+def import_frame(intake: Intake, frame: "DataFrame", bot: str | None, split: bool) -> None:
+    reading = read_frame(frame, intake.runtime.zone, intake.runtime.now())
+    for log in reading:
+        _take(intake, log, reading.format, _FRAME, bot, split)
+    intake.skipped += reading.skipped
+    intake.estimate(_FRAME, reading.estimated)
+    intake.counts["files"] += 1
+    intake.formats[reading.format or _FRAME] += 1
+
+
+def _take(
+    intake: Intake, log: Log, format: str | None, source: str, bot: str | None, split: bool
+) -> int:
+    """Returns the number of messages that were taken."""
+    if split and log.history:
+        history = " ".join("".join(c if c.isprintable() else " " for c in log.history).split())
+        bot = f"{bot}-{history}" if bot else history
+    elif log.history:
+        intake.histories.add(log.history)
+    if not bot:
+        raise InputError(f"{source} holds no separate histories to split. Name a bot with --bot.")
+    intake.add(bot, Sourced(log, format or "", source))
+    return len(log.messages)
