@@ -12,18 +12,38 @@ from dreamlab.chat.side import Side
 from dreamlab.compaction.context import is_reply
 from dreamlab.dreaming import deleting
 from dreamlab.dreaming.planning import Order
-from dreamlab.errors import RefusedError
+from dreamlab.errors import InputError, RefusedError, suggest
 from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Progress
 from dreamlab.store import compactions
 
 Turns = str | Mapping[str, Any] | Iterable[Any]
 
+_FIELDS = ("name", "created_at", "tool_calls", "tool_call_id")
+
 
 def as_turns(role: Turns, content: Any, fields: Mapping[str, Any]) -> list[Any]:
+    """The arguments of `append` as a list of plain messages."""
+    if unknown := min(fields.keys() - _FIELDS, default=None):
+        raise TypeError(f"Unknown argument {unknown!r}. {suggest(unknown, _FIELDS)}")
     if isinstance(role, str):
-        return [{"role": role, "content": content, **fields}]
-    return [role] if isinstance(role, Mapping) or hasattr(role, "model_dump") else list(role)
+        return [_plain({"role": role, "content": content, **fields})]
+    if content is not None:
+        raise InputError("Give either a role and its content, or whole messages.")
+    one = isinstance(role, Mapping) or hasattr(role, "model_dump") or not isinstance(role, Iterable)
+    turns = map(_plain, [role] if one else role)
+    return [_plain({**turn, **fields}) if isinstance(turn, dict) else turn for turn in turns]
+
+
+def _plain(turn: Any) -> Any:
+    """A client library's objects as dicts: the message, its tool calls, its content's blocks."""
+
+    def dumped(value: Any) -> Any:
+        return value.model_dump() if hasattr(value, "model_dump") else value
+
+    if not isinstance(turn := dumped(turn), Mapping):
+        return turn
+    return {k: list(map(dumped, v)) if isinstance(v, list) else v for k, v in turn.items()}
 
 
 class Conversation:
@@ -54,9 +74,9 @@ class Conversation:
         cancel: threading.Event | None = None,
     ) -> str:
         """Take one turn on the bot's model, after appending the user's `text` if there is one."""
-        if text is not None:
-            self.append("user", text)
-        return replying.reply(self._side, progress, cancel)
+        turns = [] if text is None else as_turns("user", text, {})
+        heard = appending.read_turns(self._side.runtime, turns)
+        return replying.reply(self._side, heard, progress, cancel)
 
     def messages(self) -> list[Message]:
         """Every message, whether or not it is still in the active context."""

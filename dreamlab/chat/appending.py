@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,39 +17,68 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
 from dreamlab.formats.json_file import FAULTS, explain
 from dreamlab.formats.openai import to_messages
+from dreamlab.formats.timestamps import parse_time
 from dreamlab.records import Message
 from dreamlab.store import conversations, owners
 from dreamlab.store.conversations import ConversationRow
 
 LONGEST_MESSAGE = 20_000_000
 
+_TIME_FIELDS = ("created_at", "timestamp", "time", "createdAt")
+_MEDIA = {"image", "image_url", "input_image", "input_audio", "document", "file", "input_file"}
+
 log = logging.getLogger("dreamlab")
 
 
 def read_turns(runtime: Runtime, turns: Iterable[Any]) -> list[Message]:
-    """OpenAI-style messages, as dicts or as a client library's objects."""
+    """OpenAI-style messages, as dicts."""
     messages = []
     for turn in turns:
-        record = turn.model_dump() if hasattr(turn, "model_dump") else turn
-        when = runtime.time(record.get("created_at")) if isinstance(record, Mapping) else None
         try:
-            read = to_messages(record, when or runtime.now())
+            read = to_messages(turn, _time_of(runtime, turn))
         except FAULTS as fault:
-            raise InputError(f"That is no message: {explain(fault)}.") from None
+            raise InputError(f"That is no message: {explain(fault).rstrip('.')}.") from None
         if not read:
             raise InputError("A message needs text or tool calls.")
+        if media := _media(turn):
+            log.warning("Only text is stored, so a message loses its %s.", ", ".join(media))
         messages += read
     for message in messages:
-        if len(message.text) > LONGEST_MESSAGE:
-            raise InputError(f"A message may have at most {LONGEST_MESSAGE:,} characters.")
-        is_result = message.role == "tool" and not message.tool_calls
-        if (is_result and not message.tool_call_id) or not all(c.id for c in message.tool_calls):
-            raise InputError("A tool call needs an id, and its result that tool_call_id.")
+        _check(message)
     return messages
 
 
-def append(side: Side, messages: Sequence[Message]) -> range:
-    """Store them all or none. Returns their ids."""
+def _time_of(runtime: Runtime, turn: object) -> datetime:
+    """Under the names and in the spellings that an imported log may use."""
+    times = (
+        [turn[name] for name in _TIME_FIELDS if turn.get(name)] if isinstance(turn, dict) else []
+    )
+    if not times:
+        return runtime.now()
+    return parse_time(times[0], runtime.zone) or runtime.time(times[0]) or runtime.now()
+
+
+def _media(turn: Mapping[str, Any]) -> list[str]:
+    blocks = turn["content"] if isinstance(turn.get("content"), list) else []
+    kinds = {str(block.get("type")) for block in blocks if isinstance(block, dict)}
+    return sorted(kinds & _MEDIA)
+
+
+def _check(message: Message) -> None:
+    size = len(message.text) + sum(len(call.arguments) for call in message.tool_calls)
+    if size > LONGEST_MESSAGE:
+        raise InputError(f"A message may have at most {LONGEST_MESSAGE:,} characters.")
+    if message.tool_calls and message.role in ("user", "system"):
+        raise InputError("Only the assistant calls tools.")
+    is_result = message.role == "tool" and not message.tool_calls
+    if (is_result and not message.tool_call_id) or not all(call.id for call in message.tool_calls):
+        raise InputError("A tool call needs an id, and its result that tool_call_id.")
+
+
+def append(side: Side, messages: Sequence[Message]) -> None:
+    """Store them all or none."""
+    if not messages:
+        return
     with side.runtime.store.write() as db:
         bot = side.bot(db)
         if not (conversation := side.conversation(db)):
@@ -61,9 +92,12 @@ def append(side: Side, messages: Sequence[Message]) -> range:
                 "another name."
             )
         if not side.room_id:
-            return conversations.append(db, conversation.id, messages)
-        named = [replace(m, speaker=bot.name) if is_reply(m) else m for m in messages]
-        return conversations.append(db, conversation.id, named, bot.id)
+            conversations.append(db, conversation.id, messages)
+            return
+        # A person is heard by the whole room, whichever side the words came in by.
+        for by_person, run in groupby(messages, lambda message: message.role == "user"):
+            named = [replace(m, speaker=bot.name) if is_reply(m) else m for m in run]
+            conversations.append(db, conversation.id, named, None if by_person else bot.id)
 
 
 def append_to_room(runtime: Runtime, room_id: int, messages: Sequence[Message]) -> None:

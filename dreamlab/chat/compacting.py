@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.chat.side import Side
 from dreamlab.compaction.compact import Trial, compact, try_out
 from dreamlab.dreaming.planning import Order, settle_recipe
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.errors import NotFoundError
+from dreamlab.errors import NotFoundError, RefusedError, suggest
 from dreamlab.models.gateway import Gateway
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Progress, silent
-from dreamlab.store import calls, compactions, owners
+from dreamlab.store import calls, compactions, conversations, owners
 
 
 class CompactionStatus(Struct, frozen=True):
@@ -56,12 +57,20 @@ def trial(
     with side.runtime.store.read() as db:
         bot = side.bot(db)
         if not (conversation := side.conversation(db)):
-            raise NotFoundError(f"{bot.name} has no conversation {side.name!r}.")
+            hint = suggest(side.name, conversations.names(db, bot.id))
+            raise NotFoundError(f"{bot.name} has no conversation {side.name!r}. {hint}")
         messages = compactions.side(db, conversation.id, bot.id)
     recipe = settle_recipe(side.runtime, bot.profile, order).change(compaction=limits)
-    if recipe.model.name != BUILTIN and recipe.compaction.policy == "summarize":
-        refuse_in_job()
     with logged_calls(side, recipe, progress, cancel) as gateway:
+        if recipe.model.name != BUILTIN and recipe.compaction.policy == "summarize":
+            refuse_in_job()
+            # A run that costs nothing, so that none is paid for and then stopped halfway.
+            dry = try_out(messages, bot.name, replace(recipe.compaction, policy="drop"), gateway)
+            if len(dry.compactions) > recipe.budget.calls:
+                raise RefusedError(
+                    f"That takes at least {len(dry.compactions):,} summaries, over the budget of "
+                    f"{recipe.budget.calls} calls: raise the recipe's budget.calls or max_messages."
+                )
         return try_out(messages, bot.name, recipe.compaction, gateway)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import chain, count
 
 import msgspec
 
@@ -11,10 +12,15 @@ from dreamlab.dreaming.planning import persona_of
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.provider import Json
 from dreamlab.records import Message, ToolCall
-from dreamlab.store import owners, versions
+from dreamlab.store import versions
 
 _NO_RESULT = "(No result was recorded.)"
+_EMPTY_RESULT = "(The result was empty.)"
 _NO_OPENING = "(The conversation so far follows.)"
+_IN_ROOM = (
+    "You are in the room {}, with people and other bots. Their messages start with their names. "
+    "Speak only as yourself, and put no name before your own."
+)
 
 
 def next_turn(side: Side) -> list[Json]:
@@ -24,9 +30,9 @@ def next_turn(side: Side) -> list[Json]:
         sections["About the user"] = persona.about_you
         sections["Your memory"] = str(versions.latest(db, side.bot_id).memory)
         if side.room_id:
-            heading = f"The memory of this room, {owners.get(db, side.room_id).name}"
-            sections[heading] = str(versions.latest(db, side.room_id).memory)
-    parts = [f"You are {persona.name}.", persona.soul]
+            sections["The memory of this room"] = str(versions.latest(db, side.room_id).memory)
+    place = _IN_ROOM.format(side.name) if side.room_id else ""
+    parts = [f"You are {persona.name}.", persona.soul, place]
     parts += (f"# {heading}\n{text}" for heading, text in sections.items() if text)
 
     # Several providers take system messages only at the start.
@@ -53,7 +59,7 @@ def _turns(messages: Sequence[Message]) -> Iterator[Json]:
             listed = [call.as_json() for call in calls]
             yield {"role": "assistant", "content": message.text or None, "tool_calls": listed}
             for number, call in enumerate(calls):
-                content = results.get((place, number)) or _NO_RESULT
+                content = results.get((place, number), _NO_RESULT) or _EMPTY_RESULT
                 yield {"role": "tool", "tool_call_id": call.id, "content": content}
         elif message.role == "user" and message.speaker:
             yield {"role": "user", "content": f"{message.speaker}: {message.text}"}
@@ -77,7 +83,8 @@ def _results(messages: Sequence[Message]) -> dict[tuple[int, int], str]:
 
 def _acceptable(call: ToolCall, used_ids: set[str]) -> ToolCall:
     """With an id of its own, a plain name, and arguments that are a JSON object."""
-    call_id = call.id if call.id and call.id not in used_ids else f"call_{len(used_ids)}_again"
+    spare_ids = (f"call_{number}_again" for number in count(len(used_ids)))
+    call_id = next(each for each in chain([call.id], spare_ids) if each and each not in used_ids)
     used_ids.add(call_id)
     try:
         msgspec.json.decode(arguments := call.arguments or "{}", type=dict[str, msgspec.Raw])

@@ -1,6 +1,7 @@
 """One real turn, in which the bot may use its tool for memory and notes."""
 
 import threading
+from collections.abc import Sequence
 
 import msgspec
 
@@ -28,34 +29,51 @@ _TOOL = memory_tool.definition(
 )
 
 
-def reply(side: Side, progress: Progress, cancel: threading.Event | None) -> str:
-    """The budget's cap on calls ends a model that never stops calling its tool."""
+def reply(
+    side: Side, heard: Sequence[Message], progress: Progress, cancel: threading.Event | None
+) -> str:
+    """All that the bot says in the turn, after `heard` is appended.
+
+    The budget's cap on calls ends a model that never stops calling its tool.
+    """
     refuse_in_job()
     with side.runtime.store.read() as db:
-        recipe, heard = side.recipe(db), [m for m in side.context(db).turns if m.role == "user"]
+        recipe = side.recipe(db)
     if recipe.model.name == BUILTIN:
         raise RefusedError("builtin cannot chat. Give the bot a model: bot.configure(model=...).")
-    if not heard:
-        raise RefusedError("There is nothing to reply to. Append a user's message first.")
+    append(side, heard)
+    sources = _prompted_by(side)
 
+    spoken: list[str] = []
     with logged_calls(side, recipe, progress, cancel) as gateway:
         while True:
             said = gateway.complete(list(map(_masked, next_turn(side))), tools=[_TOOL])
             text, now = said.text.strip(), side.runtime.now()
-            if said.truncated or not (text or said.tool_calls):
+            # Some models say their piece beside a tool call, and have nothing to add after it.
+            if said.truncated or not (text or said.tool_calls or spoken):
                 fault = "truncated at model.max_tokens" if said.truncated else "empty"
                 gateway.mark_unusable(f"it is {fault}")
                 raise ModelError(f"The reply of {recipe.model.name} was {fault}.")
             turn = Message("assistant" if text else "tool", text, now, tool_calls=said.tool_calls)
             results = [
-                Message("tool", _use_tool(side, call, heard[-1]), now, tool_call_id=call.id)
+                Message("tool", _use_tool(side, call, sources), now, tool_call_id=call.id)
                 for call in said.tool_calls
             ]
-            append(side, [turn, *results])
+            append(side, [turn, *results] if text or results else [])
+            spoken += [text] if text else []
             if not results:
                 break
     after_reply(side)
-    return text
+    return "\n\n".join(spoken)
+
+
+def _prompted_by(side: Side) -> tuple[int, ...]:
+    """The id of the last thing said to the bot, which its edits cite, if that is still in view."""
+    with side.runtime.store.read() as db:
+        turns = side.context(db).turns
+    if not turns or (turns[-1].role == "assistant" and not turns[-1].tool_calls):
+        raise RefusedError("There is nothing to reply to. Append a user's message first.")
+    return tuple(message.id for message in turns if message.role == "user")[-1:]
 
 
 def _masked(turn: Json) -> Json:
@@ -68,15 +86,15 @@ def _masked(turn: Json) -> Json:
     return masked
 
 
-def _use_tool(side: Side, call: ToolCall, prompted_by: Message) -> str:
+def _use_tool(side: Side, call: ToolCall, sources: tuple[int, ...]) -> str:
     """What the tool answers. A refusal is the model's to deal with."""
     runtime = side.runtime
     month = month_of(runtime.local(runtime.now()))
 
     def edited(memory: Memory) -> Memory:
         edit = arguments.as_edit(memory, (), ())
-        edit = msgspec.structs.replace(edit, sources=(prompted_by.id,))
-        after, (ruled,) = apply_edits(memory, [edit], {prompted_by.id: month}, month)
+        edit = msgspec.structs.replace(edit, sources=sources)
+        after, (ruled,) = apply_edits(memory, [edit], dict.fromkeys(sources, month), month)
         if ruled.rejected:
             raise RefusedError(ruled.rejected)
         return after

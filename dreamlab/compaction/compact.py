@@ -63,7 +63,9 @@ def try_out(
     for message in messages:
         arrived.append(message)
         full += message_tokens(message)
-        if is_reply(message):
+        # Counting a large context's tokens anew at every reply would take minutes.
+        too_many = len(context.messages) + len(arrived) > limits.max_messages
+        if is_reply(message) and (too_many or 0 < limits.max_tokens < full - saved):
             context, arrived = replace(context, messages=(*context.messages, *arrived)), []
             if result := compact(context, bot, limits, gateway, message.created_at):
                 context, step = result

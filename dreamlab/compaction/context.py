@@ -43,7 +43,24 @@ def leaving(context: Context, limits: CompactionSettings) -> Sequence[Message]:
     too_many = len(turns) > limits.max_messages
     if not (too_many or (limits.max_tokens and context.tokens > limits.max_tokens)):
         return ()
-    return turns[: _safe_cut(turns, max(0, len(turns) - limits.keep_messages))]
+    cut = min(max(0, len(turns) - limits.keep_messages), _first_awaited(turns, limits))
+    return turns[: _safe_cut(turns, cut)]
+
+
+def _first_awaited(turns: Sequence[Message], limits: CompactionSettings) -> int:
+    """The place of the oldest call whose result may still come.
+
+    A call is given up once the assistant has ended its turn, or a whole context has gone by.
+    """
+    awaited: dict[str, int] = {}
+    for place, message in list(enumerate(turns))[-limits.max_messages :]:
+        if message.tool_calls:
+            awaited |= {call.id: place for call in message.tool_calls}
+        elif message.role == "assistant":
+            awaited.clear()
+        elif message.role == "tool":
+            awaited.pop(message.tool_call_id, None)
+    return min(awaited.values(), default=len(turns))
 
 
 def _safe_cut(turns: Sequence[Message], cut: int) -> int:

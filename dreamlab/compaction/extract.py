@@ -19,18 +19,28 @@ _NO_SPEECH = "(Only tool calls and their results were left out.)"
 def extract(previous: str, older: Sequence[Message], limit: int) -> str:
     """At most `limit` characters, in the order said. The previous summary's lines compete too."""
     longest = min(_LONGEST_LINE, limit)
-    lines = [line[:longest] for line in previous.splitlines() if line != _NO_SPEECH]
+    lines = [
+        part[:longest]
+        for line in previous.splitlines()
+        # A model may have written it, in paragraphs.
+        for part in (_sentences(line) if len(line) > longest else [line])
+        if part not in ("", _NO_SPEECH)
+    ]
     for message in older:
         if message.role in SPEECH:
             who = message.role if message.role == "assistant" else message.speaker or "user"
-            sentences = _SENTENCE_END.split(_CODE.sub("\n", mask_credentials(message.text)))
-            lines += (f"{who}: {' '.join(s.split())}"[:longest] for s in sentences if s.strip())
+            sentences = _sentences(_CODE.sub("\n", mask_credentials(message.text)))
+            lines += (f"{who}: {sentence}"[:longest] for sentence in sentences)
     return "\n".join(lines[place] for place in _cover(lines, limit)) or _NO_SPEECH[:limit]
+
+
+def _sentences(text: str) -> list[str]:
+    return [" ".join(each.split()) for each in _SENTENCE_END.split(text) if each.strip()]
 
 
 def _cover(lines: Sequence[str], limit: int) -> list[int]:
     """Greedily, the lines with the most new words for their length."""
-    words = [frozenset(content_words(line.partition(": ")[2])) for line in lines]
+    words = [frozenset(content_words(line.split(": ", 1)[-1])) for line in lines]
     covered: set[str] = set()
 
     def gain(place: int) -> float:

@@ -17,6 +17,7 @@ from dreamlab.store.session import Session
 from dreamlab.times import next_slot
 
 _HOUR = timedelta(hours=1)
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 class Standing:
@@ -61,12 +62,12 @@ class Standing:
 
     @cached_property
     def unread(self) -> list[Activity]:
-        window = choose_window(self.owner.cursor, self._now, self._db.last_id("messages"))
-        return list(without_excluded(self._history.activity(window), self.owner.profile.exclude)[0])
+        return self._unread_before(self._now)
 
-    @property
+    @cached_property
     def new_conversations(self) -> int:
-        return sum(each.messages > 0 for each in self.unread)
+        """The reply that has the gates checked counts, though it is of this very millisecond."""
+        return sum(each.messages > 0 for each in self._unread_before(self._now + _MILLISECOND))
 
     @property
     def anything_unread(self) -> bool:
@@ -101,6 +102,10 @@ class Standing:
         if self.daily:
             return self.paused() or "it waits for its next slot"
         return self.paused() or self._resting() or self._too_soon() or self._too_quiet()
+
+    def _unread_before(self, end: datetime) -> list[Activity]:
+        window = choose_window(self.owner.cursor, end, self._db.last_id("messages"))
+        return list(without_excluded(self._history.activity(window), self.owner.profile.exclude)[0])
 
     def _resting(self) -> str | None:
         tally, rest = self.tally, self.recipe.trigger.rest_hours * _HOUR

@@ -71,6 +71,14 @@ def find(
     return {row[2]: ConversationRow(*row) for row in rows}
 
 
+def names(db: Session, owner_id: int) -> list[str]:
+    return db.column(
+        "select name from store.conversations "
+        "where owner_id = ? and origin != 'dreams' and not deleted",
+        owner_id,
+    )
+
+
 def dreams_conversation(db: Session, owner_id: int) -> int:
     found: int | None = db.value(
         "select id from store.conversations where owner_id = ? and origin = 'dreams'", owner_id

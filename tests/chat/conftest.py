@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def chat(bot):
+    return bot.conversation("support")
