@@ -21,7 +21,7 @@ def silent(_step: str) -> None:
     """The `Progress` that shows nothing."""
 
 
-class ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True, gc=False):
     id: str
     name: str
     arguments: str
@@ -31,7 +31,7 @@ class ToolCall(Struct, frozen=True):
         return {"id": self.id, "type": "function", "function": function}
 
 
-class Message(Struct, frozen=True):
+class Message(Struct, frozen=True, gc=False):
     """One thing in a conversation.
 
     `user` and `assistant` are speech and nothing else, so a turn that only calls tools has the

@@ -24,7 +24,6 @@ _COPY_TYPES = {
     "key": "text",
     "position": "bigint",
 }
-_ROWS_AT_ONCE = 2000
 
 
 class Sourced(NamedTuple):
@@ -131,9 +130,14 @@ class _Batch:
         db.take_ids("conversations", len(self._new_conversations))
         db.take_ids("messages", self._next_id - self._first_id)
         conversations.add(db, self._new_conversations)
-        rows = list(self._new.values())
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            db.insert_many("messages", MESSAGE_TYPES, rows[start : start + _ROWS_AT_ONCE])
+        if self._new:
+            # DuckDB parses a list of JSON objects three times as fast as one large array.
+            db.run(
+                "insert into store.messages by name "
+                f"select unnest(from_json(row, '{to_text(MESSAGE_TYPES)}')) "
+                "from (select unnest(?::text[]) as row)",
+                list(map(to_text, self._new.values())),
+            )
         columns = [name for name in MESSAGE_TYPES if name not in ("id", "created_at", "bot_id")]
         self._update(columns, list(self._changed.values()))
         self._update(("key",), self._rekeyed)

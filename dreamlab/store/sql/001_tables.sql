@@ -37,7 +37,8 @@ create table store.conversations (
 );
 
 -- Besides a message's own roles, `role` can be `withdrawn` or `deleted`. Such a row stays for its
--- key, so that no import brings it back.
+-- key, so that no import brings it back. Naming the compression spares a large import DuckDB's
+-- trial of each kind.
 create table store.messages (
     id bigint not null,
     conversation_id bigint not null,
@@ -45,12 +46,12 @@ create table store.messages (
     position bigint not null,
     role text not null,
     speaker text not null,
-    text text not null,
+    text text not null using compression zstd,
     length integer not null,
     created_at timestamptz not null,
-    key text not null,
-    tool_calls text not null,
-    tool_call_id text not null,
+    key text not null using compression uncompressed,
+    tool_calls text not null using compression zstd,
+    tool_call_id text not null using compression uncompressed,
     bot_id bigint  -- in a room: the bot that spoke, or whose side a summary is of
 );
 
