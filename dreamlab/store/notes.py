@@ -7,7 +7,6 @@ from dreamlab.store.session import Session
 
 
 def add(db: Session, bot_id: int, day: date, text: str, now: datetime) -> None:
-    text.encode()  # The store explains a lone surrogate when Python, not DuckDB, finds it.
     db.insert("notes", id=db.take_ids("notes"), bot_id=bot_id, day=day, created_at=now, text=text)
 
 

@@ -18,10 +18,16 @@ class Session:
         self.writable = writable
 
     def run(self, sql: str, *parameters: object) -> None:
-        self._connection.execute(sql, parameters)
+        self._execute(sql, parameters)
 
     def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql, parameters).fetchall()
+        return self._execute(sql, parameters).fetchall()
+
+    def _execute(self, sql: str, parameters: Sequence[object]) -> duckdb.DuckDBPyConnection:
+        for text in parameters:
+            if isinstance(text, str) and not text.isascii():
+                text.encode()  # DuckDB's own error for a lone surrogate does not say so.
+        return self._connection.execute(sql, parameters)
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *parameters)]

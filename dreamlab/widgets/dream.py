@@ -40,7 +40,7 @@ class DreamPanel(Panel):
     def _sync(self) -> None:
         busy, dream = self._worker.busy, self.value
         waiting = dream is not None and dream.status in ("preview", "held")
-        self._set(self._preview, disabled=busy)
+        self._set(self._preview, disabled=busy, button_style="primary" * (not waiting))
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
         self._set(self._apply, disabled=busy or not waiting, button_style="primary" * waiting)

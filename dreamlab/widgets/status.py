@@ -6,7 +6,10 @@ import ipywidgets as w
 import msgspec
 
 from dreamlab.api.results import Status
-from dreamlab.widgets.controls import checkbox, row
+from dreamlab.api.room import Room
+from dreamlab.dreaming.bots import reread_advice
+from dreamlab.recipe import BUILTIN
+from dreamlab.widgets.controls import checkbox, field, row
 from dreamlab.widgets.panel import Panel
 
 
@@ -18,16 +21,24 @@ class StatusPanel(Panel):
         return self.bench.owner.status()
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._own = self._watch(checkbox("Automatic dreams for this bot or room"), self._switch_own)
-        self._all = self._watch(checkbox("Automatic dreams in the workspace"), self._switch_all)
-        return [row(self._own, self._all), self._notice, self._view]
+        self._own = self._watch(checkbox("Dreams by itself"), self._switch_own)
+        self._all = self._watch(checkbox("Dreaming is on in the workspace"), self._switch_all)
+        self._model = self._watch(field(w.Text, "Model", 250), self._set_model)
+        return [row(self._model, self._own, self._all), self._notice, self._view]
 
     def _sync(self) -> None:
         self._set(self._all, value=self._lab._runtime.workspace.settings.dreaming)
         self._set(self._own, value=self.bench.owner.settings.dreaming)
+        self._set(self._model, value=self.value.model, disabled=isinstance(self.bench.owner, Room))
 
     def _html(self) -> str:
         return self._render("status", values=msgspec.structs.asdict(self.value))
+
+    def _set_model(self, model: str) -> str | None:
+        bot, by_builtin = self.bench._bot, self.value.model == BUILTIN and self.value.total_dreams
+        bot.configure(model=model.strip() or BUILTIN)
+        self.bench.refresh()
+        return reread_advice(bot.name) if by_builtin and self.value.model != BUILTIN else None
 
     def _switch_own(self, on: bool) -> None:
         self.bench.owner.configure(dreaming=on)

@@ -20,12 +20,10 @@
     const ran = [...panel.model.cells].some((cell) => cell.outputs?.length);
     if (!comms || (ran && Object.keys(comms.content.comms).length) || !isShipped(panel)) return;
     if (app.shell.currentWidget !== panel) return seen.delete(panel);
-    // Run All would scroll to the end. Running a selection stays where it is.
+    app.commands.execute("notebook:run-all-cells");
+    // Run All heads for the last cell, and a newcomer should start at the first.
     panel.content.activeCellIndex = 0;
-    panel.content.widgets.forEach((cell) => panel.content.select(cell));
-    app.commands.execute("notebook:run-cell");
-    panel.content.deselectAll();
-    panel.content.activeCellIndex = 0;
+    setTimeout(() => panel.content.scrollToItem(0, "start"), 200);
   }
 
   const plugin = {
