@@ -20,7 +20,7 @@ from dreamlab.formats.discovery import may_be_log
 from dreamlab.formats.source import Source
 
 MAX_RATIO = 250
-FREE_BYTES = 100 * 2**20
+FREE_BYTES = 32 * 2**20
 MAX_LEVELS = 3
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")

@@ -1,5 +1,6 @@
 """Message content as chat APIs shape it: a string, or a list of typed blocks."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,7 @@ from dreamlab.records import Message, Role, ToolCall
 
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _CALL_TYPES = ("tool_use", "toolcall")
+_REASONING = re.compile("think|thought|reason|summary")
 
 
 class Block(Struct, gc=False):
@@ -39,9 +41,9 @@ class Content(Struct, gc=False):
 def sort_blocks(blocks: str | list[Block] | None) -> Content:
     if isinstance(blocks, str):
         return Content([text] if (text := blocks.strip()) else [])
-    content = Content()
+    content, unknown = Content(), None
     for block in blocks or ():
-        kind = block.type.lower()
+        kind = block.type.strip().lower()
         if kind in _CALL_TYPES:
             arguments = as_text(block.arguments if block.input is None else block.input)
             content.calls.append(ToolCall(block.id or "", block.name or "", arguments))
@@ -49,6 +51,11 @@ def sort_blocks(blocks: str | list[Block] | None) -> Content:
             content.results.append((block.tool_use_id or "", output_text(block.content)))
         elif kind in _TEXT_TYPES and block.text and (text := block.text.strip()):
             content.texts.append(text)
+        elif block.text and kind not in _TEXT_TYPES and not _REASONING.search(kind):
+            unknown = block.type
+    # Beside known blocks it is some new kind of aside. Alone, it may be all that was said.
+    if unknown is not None and not (content.texts or content.calls or content.results):
+        raise ValueError(f"text in a block of unknown type {unknown!r}")
     return content
 
 

@@ -133,6 +133,8 @@ class _Transcript:
             raise ValueError(f"a {row.type} row without a uuid or a sessionId")
         if row.type in ("user", "assistant") and row.message is None:
             raise ValueError(f"a {row.type} row without a message")
+        if row.attachment and not (row.attachment.prompt or row.attachment.content):
+            return
         time = self._source.time(row.timestamp, line)
         messages = _messages(row, row.uuid, time)
         if time is UNDATED:

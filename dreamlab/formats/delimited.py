@@ -16,7 +16,7 @@ _LINES_ABOVE_HEADER = 30
 _HEADER_CHARACTERS = 2**16
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # What keeps a spreadsheet from running a cell as a formula.
-_FORMULA_GUARD = re.compile(r"\A'(?='*\s*[=+\-@]|'*[\t\n])")
+_FORMULA_GUARD = re.compile(r"\A'(?=\s*[=+\-@＝＋－＠]|[\t\n])")
 
 
 def find_header(source: Source) -> tuple[int, str] | None:

@@ -90,8 +90,8 @@ def _from_json(source: Source) -> Iterator[Log]:
                 row = convert(each, _Row)
                 rows[as_text(row.get("session_id")) or source.stem].append((line, row))
     for each in rows.values():
-        if all(isinstance(row.get("id"), int) for _, row in each):
-            each.sort(key=lambda numbered: numbered[1]["id"])
+        with suppress(ValueError):
+            each.sort(key=lambda numbered: float(as_text(numbered[1].get("id"))))
     return _logs(listed, rows, lambda name: rows.get(name, ()), source)
 
 

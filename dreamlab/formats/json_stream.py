@@ -8,6 +8,7 @@ and every item has a line number. Streaming parsers give neither.
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, pairwise
 from typing import IO
 
@@ -17,6 +18,7 @@ Records = Iterator[tuple[int, bytes]]
 
 _CHUNK_BYTES = 4 * 2**20
 _OPENING_LINES = 6
+_BRACE = ord("{")
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _NEXT_BRACKET = re.compile(rb'[^"\[\]{}]*+(?:%s[^"\[\]{}]*+)*+(?:([\[{])|[\]}])' % _STRING, re.S)
@@ -78,11 +80,13 @@ def _is_whole(line: bytes) -> bool:
 def _lines(file: IO[bytes]) -> Records:
     """The lines that are not blank. One over the limit is cut short, for `decode` to refuse."""
     limit = json_file.MAX_BYTES
-    for number, line in enumerate(iter(lambda: file.readline(limit + 1), b""), start=1):
+    for number, line in enumerate(iter(partial(file.readline, limit + 1), b""), start=1):
         if len(line) > limit:
             yield number, line
             while line and not line.endswith(b"\n"):
                 line = file.readline(_CHUNK_BYTES)
+        elif line[0] == _BRACE:
+            yield number, line
         elif (content := line.removeprefix(BOM_UTF8)) and not content.isspace():
             yield number, content
 

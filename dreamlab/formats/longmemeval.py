@@ -1,7 +1,7 @@
 """The LongMemEval benchmark: each question comes with a history of its own.
 
-Its questions, `has_answer` flags and session ids (`answer_…`) give the answers away, so only the
-turns are read, and sessions are numbered in order of time.
+Its questions and `has_answer` flags give the answers away, so only the turns are read. So do its
+ids (`answer_…`, `…_abs`), which is why they make names, which no model sees, and not titles.
 """
 
 from collections.abc import Iterator
@@ -19,12 +19,14 @@ from dreamlab.records import Log
 
 class _Question(Struct):
     question_id: str | int
+    haystack_session_ids: list[str | int]
     haystack_dates: list[Any]
     haystack_sessions: list[list[Any]]
 
     def __post_init__(self) -> None:
-        if len(self.haystack_dates) != len(self.haystack_sessions):
-            raise ValueError("`haystack_dates` and `haystack_sessions` differ in length")
+        lists = self.haystack_session_ids, self.haystack_dates, self.haystack_sessions
+        if len(set(map(len, lists))) > 1:
+            raise ValueError("the three `haystack_` lists differ in length")
 
 
 _QUESTION = Decoder(_Question)
@@ -39,13 +41,13 @@ def read(source: Source) -> Iterator[Log]:
     for line, question in source.records(_QUESTION):
         history = str(question.question_id)
         times = [source.time(date, line) for date in question.haystack_dates]
-        sessions = sorted(zip(times, question.haystack_sessions, strict=True), key=lambda s: s[0])
-        for number, (time, turns) in enumerate(sessions, start=1):
-            name, messages = f"{history}/session_{number}", []
+        sessions = zip(
+            times, question.haystack_session_ids, question.haystack_sessions, strict=True
+        )
+        for time, session, turns in sorted(sessions, key=lambda dated: dated[0]):
+            name, messages = f"{history}/{session}", []
             for place, turn in enumerate(turns, start=1):
                 with source.reporting(line, f"{name}, turn {place}"):
                     messages += to_messages(turn, time)
             log = namer.by_id(name, messages)
-            # A model sees the title in place of the name, whose `_abs` would tell it to abstain.
-            title, dated = f"Session {number}", source.dated(list(log.messages))
-            yield replace(log, messages=dated, title=title, history=history)
+            yield replace(log, messages=source.dated(list(log.messages)), history=history)

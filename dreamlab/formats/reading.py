@@ -25,7 +25,7 @@ from dreamlab.formats.archives import Unpacker
 from dreamlab.formats.columns import NEEDED
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.frames import frame_source
-from dreamlab.formats.json_file import FAULTS, NOT_UTF8, explain
+from dreamlab.formats.json_file import FAULTS, NOT_UTF8, decode, explain
 from dreamlab.formats.source import ANY_JSON, Format, Skip, Source
 from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.records import SPEECH, Log
@@ -147,12 +147,14 @@ def _what_was_seen(source: Source) -> str:
     if source.objects:
         fields = ", ".join(repr(name[:30]) for name in list(source.objects[0])[:8])
         return f"the columns {fields}; {NEEDED}" if source.is_table else f"JSON with {{{fields}}}"
-    if b"\0" in source.magic and not source.is_table:
+    if not source.is_table and b"\0" in source.magic:
         return NOT_UTF8
-    if source.path.suffix.lower() in (".csv", ".tsv") and source.magic.strip():
+    if not source.is_table and source.path.suffix.lower() in (".csv", ".tsv") and source.magic:
         return NEEDED
-    reported = len(source.skipped)
-    next(source.records(ANY_JSON), None)
-    reasons = [skip.reason for skip in source.skipped[reported:]]
-    del source.skipped[reported:]
-    return reasons[0] if reasons else "JSON without objects" if source.head else "it is empty"
+    try:
+        for _, record in source.raw_records():
+            decode(record, ANY_JSON)
+            return "JSON without objects"
+    except FAULTS as fault:
+        return explain(fault)
+    return "it is empty"

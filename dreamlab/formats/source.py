@@ -58,7 +58,7 @@ class Source:
         self._modified = modified
 
     def open(self) -> IO[bytes]:
-        return self._opener() if self._opener else self.path.open("rb", buffering=2**18)
+        return self._opener() if self._opener else self.path.open("rb", buffering=2**16)
 
     def on_disk(self) -> Path:
         """The path, for a library that opens the file itself."""
@@ -98,8 +98,8 @@ class Source:
 
     @cached_property
     def objects(self) -> list[dict[str, Any]]:
-        """The records of `head` that are objects."""
-        return [record for record in self.head if isinstance(record, dict)]
+        """The records of `head` that are objects with fields."""
+        return [record for record in self.head if record and isinstance(record, dict)]
 
     def raw_records(self) -> Iterator[tuple[int, bytes]]:
         if self.magic.startswith(parquet.MAGIC):

@@ -1,11 +1,14 @@
 """A table with a message in each row: CSV, TSV, Parquet, JSON records or a DataFrame."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
+from math import isfinite
 from typing import Any
+from unicodedata import normalize
 
 from msgspec import Struct
 from msgspec.json import Decoder
@@ -23,7 +26,8 @@ from dreamlab.records import Log, Message
 
 _OBJECT = Decoder(dict[str, Any])
 # How scripts and databases write an empty cell. In the text they are words like any other.
-_NULLS = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-"}
+_NULLS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "NaT", "null", "NULL", "None", "\\N"}
+_WHOLE_FLOAT = re.compile(r"\A(\d+)\.0\Z")
 _NAMES_SHOWN = 5
 
 
@@ -61,7 +65,11 @@ def read(source: Source) -> Iterator[Log]:
         owner, name = row.room or row.bot, row.conversation or row.title
         groups[owner, name].append((row, source.time(time, row.line)))
     namer, has_several = Namer(source.stem), len({owner for owner, _ in groups}) > 1
+    has_names = any(name for _, name in groups)
     for (owner, name), group in groups.items():
+        if has_names and not name:
+            reason = "rows without a conversation are read as one of their own; fill in the column"
+            source.skip(group[0][0].line, reason)
         messages = []
         for row, moment in _in_order(group):
             with source.reporting(row.line):
@@ -99,8 +107,8 @@ def _rows(source: Source) -> Iterator[_Row]:
 
 def _label(cell: object) -> str:
     # A column of whole numbers turns to floats once a cell is empty.
-    text = as_text(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-    return "" if text.lower() in _NULLS else text
+    text = _WHOLE_FLOAT.sub(r"\1", normalize("NFC", as_text(cell).strip()))
+    return "" if text in _NULLS else text
 
 
 def _when(row: _Row) -> str:
@@ -112,7 +120,7 @@ def _in_order(group: list[_Dated]) -> list[_Dated]:
     """Tables get sorted by any column, so the file's order is the last resort."""
     with suppress(ValueError):
         places = [float(row.position) for row, _ in group]
-        if len(set(places)) == len(places):
+        if len(set(filter(isfinite, places))) == len(places):
             return sorted(group, key=lambda dated: float(dated[0].position))
     times = [time for _, time in group]
     if any(time is UNDATED for time in times):

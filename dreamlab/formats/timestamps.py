@@ -13,7 +13,8 @@ _UNITS_PER_SECOND = (1, 10**3, 10**6, 10**9)
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})\b")
 _FILLER = re.compile(
-    r",|\b(?:on|at|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE
+    r"[,()]|\b(?:on|at|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th)\b",
+    re.IGNORECASE,
 )
 _UTC_NAME = re.compile(r"\s*(?:UTC|GMT|Z)$", re.IGNORECASE)
 _CLOCK = re.compile(
@@ -41,11 +42,14 @@ def parse_time(value: object, zone: tzinfo) -> datetime | None:
     moment = None
     if isinstance(value, str):
         text = value.strip()
-        moment = _from_epoch(float(text)) if _NUMBER.fullmatch(text) else _from_text(text)
+        is_number = ":" not in text and _NUMBER.fullmatch(text)
+        moment = _from_epoch(float(text)) if is_number else _from_text(text)
     elif isinstance(value, int | float):
         moment = _from_epoch(value)
     if moment is None or moment.year not in _YEARS:
         return None
+    if moment.tzinfo is UTC:
+        return moment
     return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
 
 
@@ -79,7 +83,7 @@ def _from_text(text: str) -> datetime | None:
 
 
 def _from_words(text: str) -> datetime | None:
-    text = _UTC_NAME.sub("+0000", _FILLER.sub(" ", text))
+    text = _UTC_NAME.sub("+0000", _FILLER.sub(" ", with_year_first([text])[0]))
     with suppress(ValueError):
         return datetime.fromisoformat(text.upper())
     found = _CLOCK.search(text)

@@ -26,3 +26,15 @@ def test_cookies_accounts_and_clutter_are_not_candidates(save, tmp_path):
 def test_a_missing_path_is_an_input_error(tmp_path):
     with pytest.raises(InputError, match="nowhere"):
         log_files(tmp_path / "nowhere")
+
+
+def test_openclaws_reset_sessions_count_but_not_its_snapshots_or_deleted_ones(save, tmp_path):
+    names = "a.jsonl.reset.2026-03-01T10-00-00.1Z", "a.checkpoint.1.jsonl", "b.jsonl.deleted.1.zst"
+    paths = [save(name=name) for name in names]
+    assert log_files(tmp_path) == paths[:1]
+
+
+def test_an_original_that_was_resumed_after_its_fork_still_comes_first(save, tmp_path):
+    paths = [save(name=f"rollout-2026-03-01T{hour}-00-00-a.jsonl") for hour in (10, 11)]
+    os.utime(paths[1], (0, 0))
+    assert log_files(tmp_path) == paths

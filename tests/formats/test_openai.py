@@ -126,3 +126,17 @@ def test_a_message_that_grew_keeps_its_key_where_there_is_an_id(save, read):
 def test_an_early_codex_log_is_not_taken_for_plain_messages(save, read):
     header = {"id": "x", "timestamp": "2025-01-01T00:00:00Z", "instructions": None}
     assert read(save(header, *chat("<environment_context>"))).format == "codex"
+
+
+@pytest.mark.parametrize(
+    ("other", "shared"), [(("Bye", "Yo", "Tea", "ok"), 0), (("Hi", "Yo", "Coffee", "ok"), 2)]
+)
+def test_files_with_one_id_share_keys_only_until_their_prompts_part(other, shared, save, read):
+    first = read(save({"id": 1, "messages": chat("Hi", "Yo", "Tea", "ok")}))
+    second = read(save({"id": 1, "messages": chat(*other)}))
+    assert set(first.keys) & set(second.keys) == set(first.keys[:shared])
+
+
+def test_text_in_a_block_of_unknown_type_is_reported(save, read):
+    result = read(save(*chat("Hi", [{"type": "txt", "text": "Yo"}])))
+    assert (result.speech, "unknown type 'txt'" in result.reasons) == (["Hi"], True)

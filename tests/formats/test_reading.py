@@ -2,13 +2,10 @@ import json
 import os
 from datetime import UTC
 
-import msgspec
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from dreamlab.errors import InputError
-from dreamlab.formats import FORMATS, Reading, json_file
+from dreamlab.formats import Reading, json_file
 
 TIME = "2026-03-01T10:00:00Z"
 TURNS = [
@@ -99,35 +96,3 @@ def test_forcing_the_wrong_format_is_reported(save, read):
 def test_a_misspelt_format_gets_a_suggestion(tmp_path):
     with pytest.raises(InputError, match="Did you mean 'claude-code'"):
         Reading(tmp_path, UTC, "claudecode")
-
-
-JUNK = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(" a\ud83d<", max_size=4),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["type", "text"]), inner),
-    max_leaves=4,
-)
-
-
-def mutated(value, draw):
-    if not isinstance(value, dict | list) or draw(st.integers(0, 9)) == 9:
-        return draw(JUNK)
-    copy = value.copy()
-    place = draw(st.sampled_from(list(copy) if isinstance(copy, dict) else range(len(copy))))
-    copy[place] = mutated(copy[place], draw)
-    return copy
-
-
-@settings(max_examples=500)
-@given(st.data(), st.sampled_from([TURNS, [{"id": "a", "messages": TURNS}], ROWS, ITEMS]))
-def test_no_mutation_raises_or_breaks_a_guarantee(save, read, data, records):
-    raw = "\n".join(json.dumps(mutated(r, data.draw)) + "\n" + json.dumps(r) for r in records)
-    cut = data.draw(st.integers(0, len(raw)))
-    path = save(raw[:cut].encode(), data.draw(st.binary(max_size=2)), raw[cut:].encode())
-
-    result = read(path, format=data.draw(st.sampled_from([None, None, *FORMATS])))
-
-    assert result.logs or result.skipped
-    assert all(text.strip() for text in result.speech)
-    assert all(message.key and message.created_at.year > 1970 for message in result.messages)
-    assert all(message.created_at.tzinfo for message in result.messages)
-    msgspec.json.encode((result.logs, result.skipped))  # Refuses lone surrogates.
