@@ -53,8 +53,29 @@ STATED = [
     ("from now on, answer in French", "Wants the assistant to answer in French"),
     ("No, use pnpm, not npm.", "Wants the assistant to use pnpm, not npm"),
     ("We decided to drop Python 3.9.", "The team decided to drop Python 3.9"),
+    ("I've joined this choir and it's brilliant", "Joined a choir"),
+    ("we bought a house in Hull two weeks ago", "Bought a house in Hull"),
+    ("Took a road trip to Cornwall last week", "Took a road trip to Cornwall"),
+    ("I spent two years in Osaka as a child", "Spent two years in Osaka as a child"),
+    ("I'm writing a novel about lighthouses", "Is writing a novel about lighthouses"),
+    ('I read a great book called "Piranesi"', 'Read a great book called "Piranesi"'),
+    ("I love baking bread and giving it away", "Loves baking bread"),
+    ("Gardening keeps me sane", "Gardening keeps the user sane"),
+    ("One of my favourite films is Alien", "Loves Alien"),
+    ("It came from my home town, Cork", "The user's home town is Cork"),
 ]
 PASSING = [
+    "I joined the two tables on user_id",
+    "I opened a PR yesterday",
+    "I'm building a book search endpoint",
+    "I'm looking into a race condition",
+    "Caching helps me avoid the rate limit",
+    "I got a flat tyre",
+    "I visited Sam yesterday",
+    "Took the bins out",
+    "I'm a huge fan!",
+    "well I own cups",
+    "I love how you explain things and teach people to code",
     "I had pasta for lunch",
     "I have a call with my manager",
     "I love it!",
@@ -92,6 +113,16 @@ def test_named_speakers_are_kept_apart():
     assert kept(*chat) == ["Ana lives in Rome", "James lives in Oslo"]
 
 
+def test_background_is_told_of_its_own_speaker():
+    chat = [said("I used to play rugby", "Ahmed"), said("I play rugby", "Ana")]
+    assert sorted(kept(*chat)) == ["Ahmed used to play rugby", "Ana plays rugby"]
+
+
+def test_background_does_not_push_out_a_stated_preference():
+    memory = memory_of("Likes jazz", "Cannot stand coriander", "Prefers aisle seats", "Is vegan")
+    assert dreamt("I ran a half marathon in Leeds", memory=memory, cap=memory.size)[0] == memory
+
+
 def test_a_repeated_fact_is_confirmed():
     after, answer = dreamt("I really prefer uv over pip", memory=memory_of("Prefers uv to pip"))
     assert [edit.op for edit in answer.edits] == ["confirm"]
@@ -106,6 +137,8 @@ def test_a_repeated_fact_is_confirmed():
         ("Uses pip", "I switched from pip to uv", ["Uses uv instead of pip"]),
         ("Uses VS Code", "I use Zed now", ["Uses Zed"]),
         ("Has two cats", "I have three cats", ["Has three cats"]),
+        ("Works at Acme", "I quit my job at Acme last week", ["Used to work at Acme"]),
+        ("Plays rugby", "I used to play rugby", ["Used to play rugby"]),
         ("Loves coffee", "I don't like coffee anymore", []),
     ],
 )
@@ -118,6 +151,8 @@ def test_a_changed_fact_ends_the_old_entry(old, message, left):
     [
         ("Is allergic to nuts", "I'm allergic to shellfish"),
         ("Likes tea", "I like jazz"),
+        ("Lives in Lisbon", "I used to live in Berlin"),
+        ("Visited Japan in 2019", "I visited Japan in 2023"),
         ("Prefers tabs in Go", "I prefer spaces in Python"),
         ("The user's sister lives in Rome", "I live in Oslo"),
     ],

@@ -1,7 +1,8 @@
 """The dreamer that needs no model: it keeps what people said of themselves, in English.
 
-Messages are cut into `clauses`, of which the lasting `statements` become `facts`. A `ledger`
-compares their `claims` with memory's, and a `draft` makes the edits that fit, by `worth`.
+Messages are cut into `clauses`, of which the lasting `statements` and pieces of `biography` become
+`facts`. A `ledger` compares their `claims` with memory's, and a `draft` makes the edits that fit,
+by `worth`.
 """
 
 from collections import Counter

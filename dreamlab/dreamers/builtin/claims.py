@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from dreamlab.dreamers.builtin.english import (
     ATTRIBUTE,
+    DEED,
     FREQUENCY,
     LANGUAGE,
     NUMBER,
@@ -24,11 +25,15 @@ _VERB = any_of(
 _SUBJECT = re.compile(
     rf"(?i:(?:the )?user(?: |(?='s ))|(?={FREQUENCY}|(?:is|has|does|can|was|grew|got) ))"
     rf"|(?=(?:Prefer|Like|Love|Enjoy|Hate|Dislike|Avoid|Use|Live|Work|Want|Goe|Drive|Eat|Drink)s )"
-    rf"|(.+?) (?={FREQUENCY}|{_VERB})"
+    # "Joined a choir" has no subject, and "Ahmed joined a choir" has one.
+    rf"|(?=(?i:{DEED})|[A-Z]\w+ed (?!{FREQUENCY}|{_VERB}|{DEED}|\w+ed ))"
+    rf"|((?!The)\w+(?= (?:{DEED}|\w+ed ))|.+?(?= (?:{FREQUENCY}|{_VERB}))) "
 )
 _WANTS = pattern(r"^wants the assistant to ")
-_NEGATION = pattern(r"^(is )?(?:does not|do not|can not(?! stand)|no longer|never|not|stop) ")
-_LIKES = pattern(r"^(?:likes?|loves?|enjoys?|adores?|is into) ")
+_NEGATION = pattern(
+    r"^(is )?(?:does not|do not|can not(?! stand)|no longer|used to|never|not|stop) "
+)
+_LIKES = pattern(r"^(?:likes?|loves?|enjoys?|adores?|is into|is passionate about|is keen on) ")
 _DISLIKES = pattern(r"^(?:hates|dislikes|avoids?|can not stand) ")
 _CHOOSES = pattern(r"^(?:uses?|using|prefers?|is on|(?:formats|lints|tests) with) ")
 _RATHER_THAN = pattern(r",? (?:instead of|rather than|and not|but not|not|never) ")
@@ -186,7 +191,8 @@ def _recounts(new: Claim, old: Claim) -> bool:
     """The same words around another number or weekday, unless they tell of two things."""
     if new.uncounted != old.uncounted or new.predicate == old.predicate:
         return False
-    return new.relation != "like" and not re.search(r"\b(?:old|aged)\b", new.predicate)
+    happened = re.match(rf"{DEED}|\w+ed ", new.predicate)
+    return not (new.relation == "like" or happened or re.search(r"\b(?:old|aged)\b", new.predicate))
 
 
 def _within(part: tuple[str, ...], whole: tuple[str, ...]) -> bool:

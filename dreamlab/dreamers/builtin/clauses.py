@@ -5,7 +5,16 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dreamlab.dreamers.builtin.english import FREQUENCY, HABIT, LIKING, any_of, pattern
+from dreamlab.dreamers.builtin.english import (
+    FREQUENCY,
+    HABIT,
+    INFINITIVE,
+    LIKING,
+    any_of,
+    lowered,
+    pattern,
+    stands_alone,
+)
 from dreamlab.memory.wording import spelled_out
 
 MASK = "[masked]"
@@ -20,14 +29,16 @@ _PASTE_CUE = any_of("""here is, here are, this, following, below, wrote, writes,
 _ANNOUNCES_PASTE = pattern(rf"{_PASTE_CUE}[^:]{{0,60}}:(?: |$)")
 _ANNOUNCES_FACTS = pattern(any_of("remember, about me, about myself, rules?, preferences?"))
 _MAKE_BELIEVE = pattern(
-    any_of("""pretend, imagine, (?<!i )suppose, role-?play, hypothetically, let's say, in character,
-        write (?:me )?a (?:short )?(?:poem|story|song|monologue)""")
+    any_of("""pretend, imagine, (?<!i )suppose, role-?play, hypothetically, let['’]s say,
+        in character, write (?:me )?a (?:short )?(?:poem|story|song|monologue)""")
 )
 _TAKEN_BACK = pattern(r"[.!] (?:just kidding|jk|only joking)\b")
 _QUOTATION = re.compile(r"[\"“][^\"“”]*[\"”]|(?<!\w)'[^'\n]{1,300}'(?!\w)")
 _QUOTED_SPEECH = pattern(rf"{any_of('i, my, we, always, never')}|[.!?] |(?: \S+){{6}}")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,2}[.)]) ")
-_SENTENCE_END = re.compile(r"(?<=[.!?…])(?<!\b[DM]r\.)(?<!Mrs\.)(?<!e\.g\.)(?<!\bSt\.)(?<!vs\.) ")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?…])(?<!\b[DM]r\.)(?<!Mrs\.)(?<!e\.g\.)(?<!\bSt\.)(?<!vs\.) |(?<=[.!?][\"”]) "
+)
 _UNSURE = any_of("""if i, if we, if my, what if, wish, maybe, perhaps, might, someday, one day,
     (?<!have )(?<!i )said, says, told me, claims, thinks, kidding, jk, not true, whether""")
 _UNASSERTED = pattern(_UNSURE)
@@ -43,7 +54,6 @@ _BREAK = pattern(
     rf"|(?:,? (?:and|but|as|since now)|,) (?={_NEW_CLAUSE})|, (?:and )?(?=\w+ (?:me|us|it|that)\b)"
 )
 _SHARED_SUBJECT = pattern(rf"(?:,? (?:and|but)|,) (?={_OWN_VERB})(?!\w+ (?:and|every)\b)")
-_INFINITIVE = pattern(r"\b(?:like|love|prefer|want|need|have|used|going) to ")
 _STANDING = any_of("""from now on, from here on, going forward, in (?:the )?future, as a rule,
     in general, by default, next time, for future reference""")
 _NOTED = any_of("""remember(?: that| this)?(?! (?:when|how|the time)), note that, for the record,
@@ -55,37 +65,41 @@ _CHATTER = any_of("""btw, by the way, fyi, also, oh, ah, ok, okay, so, well, yea
     heads up, (?:quick |small )?(?:update|correction)(?=[,:]), (?:big|good) news, one more thing,
     again, as you know, like i said, unfortunately, lately, recently, turns out, just(?= remember),
     i (?:have )?(?:already )?told you(?: before)?, i (?:think|guess)(?= i (?:prefer|like))""")
-_CHANGED = any_of(
-    "now, these days, nowadays, any ?more, instead, switch(?:ed|ing)?, moved, changed"
+_CHANGED = pattern(
+    any_of("now, these days, nowadays, any ?more, instead, switch(?:ed|ing)?, moved, changed")
 )
 _LEAD_IN = pattern(rf"^(?:(?:{_STANDING}|{_NOTED}|{_CHATTER}|now|these days|nowadays)[,:!]? )+")
 _TAIL = any_of("""btw, by the way, fyi, lol, haha, tbh, please, pls, thanks, too, as well, though,
-    (?<!right )(?<!for )now, these days, nowadays, so much, a lot, instead, remember, ok""")
+    (?<!right )(?<!for )now, these days, nowadays, just like me, so much, a lot, instead, remember,
+    ok""")
 _TRAILING = pattern(rf"(?:,? (?:{_TAIL}|{_STANDING})| [:;]-?[()DP]){{1,3}}$")
 _PADDING = any_of("""really, actually, also, definitely, absolutely, totally, honestly, just, still,
     currently, recently, finally, truly, strongly, much, super, now, even, kinda, personally, all
     """)
 _PADDED = pattern(rf"\b(i|we|i am|we are|i have|we have|i would|do not)(?: {_PADDING})+(?= )")
+_MEANT = {"im": "I am", "ive": "I have", "wanna": "want to", "alergic": "allergic"}
+_MEANT |= dict.fromkeys(["perfer", "prefere", "preffer", "prefre"], "prefer")
+_MEANT |= dict.fromkeys(["fav", "fave"], "favorite")
+_TYPED = pattern(any_of(", ".join(_MEANT)))
 _SPELLING = [
     (pattern(typed), meant)
     for typed, meant in [
-        (r"\bim\b", "I am"),
-        (r"\bive\b", "I have"),
         (r"\bid (?=rather|prefer)", "I would "),
-        (r"\b(?:perfer|prefere|preffer|prefre)\b", "prefer"),
-        (r"\balergic\b", "allergic"),
-        (r"\bfave?\b", "favorite"),
         (r"\bmy name's\b", "my name is"),
         (r"\b(i|we) have got (?!to\b)", r"\1 have "),
         (r"\b(?:could|can|would) you (?:please )?(?=always|never|stop \w+ing|remember that)", ""),
         (r"\*\*|\b(?:just )?so (?:you|u) know,? ", ""),
         (r"\bas (an? [\w -]{3,30}), (?=i )", r"I am \1; "),
-        # Chat often leaves the subject out.
-        (r"^(?=prefer \w|allergic to )", "I "),
         (r" now(?=,? (?:instead|not) )", ""),
-        (r"^I allergic", "I am allergic"),
     ]
 ]
+# Chat often leaves the subject out. Each group's name is what is missing.
+_NO_SUBJECT = pattern(
+    r"(?:just |finally )?"
+    r"(?=(?P<I>prefer \w|(?:lost my|took|started|finished|joined|won|bought|signed up) )"
+    r"|(?P<I_am>allergic to )|(?P<I_have>been (?:\w+ing|(?:only )?to) ))"
+)
+_FIRST_PERSON = pattern(any_of("i, im, ive, id, me, my, we, our"))
 
 
 class Clause(Struct, frozen=True):
@@ -96,8 +110,12 @@ class Clause(Struct, frozen=True):
     changed: bool = False
 
 
-def clauses(message: str) -> Iterator[Clause]:
-    for sentence in _sentences(message):
+def clauses(message: str, only_personal: bool = False) -> Iterator[Clause]:
+    """`only_personal` skips the sentences in which the writer does not figure."""
+    for typed in _sentences(message):
+        if only_personal and not (_FIRST_PERSON.search(typed) or _NO_SUBJECT.match(typed)):
+            continue
+        sentence = _respelled(typed)
         if not (MASK in sentence or _UNASSERTED.search(sentence)):
             yield from _clauses_of(sentence)
 
@@ -121,17 +139,26 @@ def _mask_speech(quotation: re.Match[str]) -> str:
 def _sentences(message: str) -> Iterator[str]:
     for line in _own_lines(message):
         for sentence in _SENTENCE_END.split(line):
-            opening = spelled_out(sentence[:_LONGEST_SENTENCE])
+            opening = sentence[:_LONGEST_SENTENCE]
             # Nothing tells where pasted text or a game ends, so the rest of the message goes.
             if _MAKE_BELIEVE.search(opening):
                 return
-            if _ANNOUNCES_PASTE.search(opening) and not _ANNOUNCES_FACTS.search(opening):
+            if ":" in opening and _announces_paste(spelled_out(opening)):
                 return
             if len(sentence) <= _LONGEST_SENTENCE:
-                yield _respelled(opening)
+                yield sentence
+
+
+def _announces_paste(sentence: str) -> bool:
+    return bool(_ANNOUNCES_PASTE.search(sentence)) and not _ANNOUNCES_FACTS.search(sentence)
 
 
 def _respelled(sentence: str) -> str:
+    sentence = _TYPED.sub(
+        lambda found: _MEANT.get(found[0].lower(), found[0]), spelled_out(sentence)
+    )
+    if (found := _NO_SUBJECT.match(sentence)) and found.lastgroup:
+        sentence = f"{found.lastgroup.replace('_', ' ')} {lowered(sentence[found.end() :])}"
     for typed, meant in _SPELLING:
         sentence = typed.sub(meant, sentence)
     return _PADDED.sub(r"\1", sentence)
@@ -142,7 +169,7 @@ def _clauses_of(sentence: str) -> Iterator[Clause]:
     if "?" in sentence[-3:]:
         parts.pop()
     standing = bool(re.search(_STANDING, sentence, re.IGNORECASE))
-    changed = bool(re.search(_CHANGED, sentence, re.IGNORECASE))
+    changed = bool(_CHANGED.search(sentence))
     noted = False
     for part in parts:
         # "Remember, ..." is often cut off from what it introduces.
@@ -161,9 +188,9 @@ def _trimmed(clause: str) -> str:
 def _one_verb_each(clause: str) -> list[str]:
     """There are two facts in "I am vegan and live in Leeds", and either may change alone."""
     subject = clause.partition(" ")[0]
-    if subject.lower() not in ("i", "we") or _INFINITIVE.search(clause):
+    if subject.lower() not in ("i", "we") or INFINITIVE.search(clause):
         return [clause]
     first, *others = _SHARED_SUBJECT.split(clause)
-    if others and first.count(" ") < 2:
+    if others and (first.count(" ") < 2 or not stands_alone(first)):
         return [clause]
     return [first, *(f"{subject} {other}" for other in others)]

@@ -7,8 +7,11 @@ from dreamlab.memory.wording import third_person
 
 def any_of(phrases: str) -> str:
     """A pattern for any one of the comma-separated phrases, as whole words."""
-    choices = (" ".join(phrase.split()) for phrase in re.split(r",\s", phrases))
-    return rf"\b(?:{'|'.join(choices)})(?!\w)"
+    choices = [" ".join(phrase.split()) for phrase in re.split(r",\s", phrases)]
+    # `re` tries every choice at both ends of every word, unless one look rules them all out.
+    plain = all(re.match(r"[a-z](?![?*])", choice) for choice in choices)
+    initial = f"[{''.join(sorted({choice[0] for choice in choices}))}]" if plain else r"\w"
+    return rf"\b(?={initial})(?:{'|'.join(choices)})(?!\w)"
 
 
 def pattern(source: str) -> re.Pattern[str]:
@@ -30,9 +33,9 @@ RELATION = any_of("""wife, husband, partner, girlfriend, boyfriend, fianc[eé]e?
 # What a person has one of, so that a new value ends the old.
 ATTRIBUTE = any_of(r"""favou?rite(?: [\w-]+){1,3}?, go-to(?: [\w-]+){0,2}?, name, birthday,
     anniversary, time ?zone, pronouns, job, job title, role, employer, editor, shell, stack, os,
-    laptop, phone, car, address, email, username, handle, hometown, home country, language,
-    budget, size, blood type, major, dream, passion, hobby, hobbies, commute, database,
-    branch""")
+    laptop, phone, car, address, email, username, handle, hometown, home country, language, budget,
+    size, blood type, major, dream, ambition, (?:life|career|long-term|ultimate) goal, passion,
+    hobby, hobbies, commute, database, branch""")
 PROJECT = any_of("""project, repo, repository, codebase, team, company, app, api, backend, frontend,
     service, stack, database, db, ci, convention, policy, standup, monorepo, branch""")
 OUTPUT = any_of("""answers, replies, responses, explanations, summaries, commit messages, dates,
@@ -41,12 +44,14 @@ OUTPUT = any_of("""answers, replies, responses, explanations, summaries, commit 
 LIKING = any_of("prefer, like, love, enjoy, adore, hate, dislike, avoid, can not stand")
 # Verbs whose simple present tells how things are, not what is going on.
 HABIT = any_of("""live, work, use(?! for), own, speak, study, teach, play, drive, ride, swim, cycle,
-    bike, climb, hike, paint, cook, bake,
-    eat, drink, smoke, wear, write, code, program, develop,
-    maintain, manage, lead, volunteer, collect, practi[cs]e, commute, train, coach, rent, wake up,
-    get up, go to bed, go by, speciali[sz]e, identify as, suffer from, belong to, sing, meditate,
-    take(?! (?:it|that|a look|your)), tend to, deploy, host, follow, listen to, grow,
-    run(?= (?:an?|my own|marathons|\\d\\w*) )""")
+    bike, climb, hike, paint, cook, bake, eat, drink, smoke, wear, write, code, program, develop,
+    maintain, look after, mentor, manage, lead, volunteer, collect, practi[cs]e, commute, train,
+    coach, rent, wake up, get up, go to bed, go by, speciali[sz]e, identify as, suffer from,
+    belong to, sing, meditate, take(?! (?:it|that|a look|your)), tend to, deploy, host, follow,
+    listen to, grow, run(?= (?:an?|my own|marathons|\\d\\w*) )""")
+# Past tenses that do not end in "ed".
+DEED = any_of("""was, had, got, went, took, made, did, won, ran, began, bought, built, wrote, read,
+    saw, met, flew, spent, taught, sang, left, lost, quit, became, grew""")
 TEAM_HABIT = any_of("""use, deploy, release, ship, target, support, host, store, follow, require,
     pin, squash, rebase, run(?! out| into), write, keep, prefer, track, test, format, lint,
     name, build, log""")
@@ -57,6 +62,7 @@ COMMAND = any_of("""use, run, add, write, put, keep, make, give, show, tell, ask
     apologi[sz]e, assume, store, deploy, pin, update, test, name, sort, wrap, open, leave, import,
     force[- ]push, hard-?code, convert, summari[sz]e, speak, talk, address, refer, quote, lint""")
 
+INFINITIVE = pattern(r"\b(?:like|love|prefer|want|hope|plan|need|have|used|going)s? to ")
 RECURRING = pattern(
     any_of(f"""every, each (?:day|week|morning|night|month|year), daily, weekly, {WEEKDAY}s,
         weekends, weekdays, mornings, evenings, nights, (?:once|twice|times) a, always, usually""")
@@ -66,6 +72,17 @@ PASSING = pattern(
         (?:this|next|last) (?:morning|afternoon|evening|night|week|weekend|month|time|{WEEKDAY}),
         just now, so far, yet, again, in a (?:minute|bit|sec), (?:by|until) {WEEKDAY}, coming up""")
 )
+
+_VAGUE = pattern(
+    any_of("""it, this, these, those, them, here, there, that(?= *$| (?:one|idea|way|is)), he, she,
+        him, her, such, (?:the|that) (?:idea|look|sound|way|same|other|first|second|last), one$,
+        (?:like|love|hate)s? (?:all )?(?:the|how)(?! (?:outdoors|beach|sea|mountains)),
+        (?:like|love|hate|prefer|use|enjoy)s? that, something, stuff, last (?:chat|spoke|talked),
+        both$""")
+)
+_BROKEN_OFF = pattern(r" (?:of|to|not|than)$")
+_ADDRESSEE = pattern(any_of("you, your, yours, ya, u, ur"))
+_HARMLESS = pattern(r"\bthis (?=project|repo|codebase|team)|(?<=am )(?=\w+ing)")
 
 _OWN_WORDS = {"my": "their", "our": "their", "me": "them", "us": "them", "i": "they", "we": "they"}
 _OWN_WORDS |= {"mine": "theirs", "ours": "theirs", "myself": "themselves"}
@@ -78,6 +95,15 @@ _SECOND_VERB = pattern(
     rf"(?:(?<= and )|(?<= and only ))(?:{LIKING}|{HABIT}|{COMMAND})"
     r"(?= (?:a|an|the|in|on|at|as|my|to|with) )"
 )
+
+
+def is_vague(words: str) -> bool:
+    """Whether the words point at something else in the chat."""
+    return bool(_VAGUE.search(_HARMLESS.sub("", words)))
+
+
+def stands_alone(words: str) -> bool:
+    return not (is_vague(words) or _ADDRESSEE.search(words) or _BROKEN_OFF.search(words))
 
 
 def retold(words: str) -> str:
@@ -96,12 +122,18 @@ def conjugated(predicate: str) -> str:
     predicate = _VERB.sub(
         lambda found: found[1] + third_person(found[2].lower()), predicate, count=1
     )
-    predicate = _SECOND_VERB.sub(lambda found: third_person(found[0]), predicate)
+    if not INFINITIVE.search(predicate):
+        predicate = _SECOND_VERB.sub(lambda found: third_person(found[0]), predicate)
     return predicate.replace("can not ", "cannot ")
 
 
 def about(speaker: str, predicate: str) -> str:
     return f"{speaker} {predicate}" if speaker else capitalized(predicate)
+
+
+def lowered(text: str) -> str:
+    first, space, rest = text.partition(" ")
+    return first.lower() + space + rest
 
 
 def capitalized(text: str) -> str:

@@ -41,7 +41,7 @@ def noted_facts(digest: Digest) -> Iterator[Fact]:
 
 def spoken_facts(digest: Digest) -> Iterator[Fact]:
     for message, to_assistant in speech(digest):
-        for clause in clauses(message.text):
+        for clause in clauses(message.text, only_personal=not to_assistant):
             found = statement(clause, message.speaker, to_assistant)
             if found and len(found[0]) <= LONGEST_FACT:
                 yield Fact(*found, month_of(message.created_at), (message.id,), clause.changed)

@@ -2,7 +2,7 @@
 
 import re
 
-from dreamlab.dreamers.builtin.english import OUTPUT, PET, WEEKDAY, any_of, pattern
+from dreamlab.dreamers.builtin.english import OUTPUT, PET, RELATION, WEEKDAY, any_of, pattern
 
 _WHO = r"(i|we) (?:have |are |am )?"
 _WHEN = (
@@ -47,6 +47,13 @@ _REPHRASINGS = [
     for said, meant in [
         (r"let's (?:switch|migrate) (.+) from (\S+) to ([^\s,]+)(?:, .*)?",
          r"we use \3 instead of \2 for \1"),
+        (r"(i|we) have ((?:start|join|open|launch|finish|complet|pass|publish|visit|decid)ed .+)",
+         r"\1 \2"),
+        (r"i have taken up (.+)", r"I took up \1"),
+        (r"i have written (.+)", r"I wrote \1"),
+        (r"i have (live|work)d?(?:ed)? ((?:in|at|as) .+?) (?:for [\w ]+ years|since \d+)",
+         r"I \1 \2"),
+        (rf"i have been (?:really )?into (?!.* since )(.+?){_WHEN}", r"I am into \1"),
         (r"no ((?:\w+ ){1,2})ever", r"never include \1"),
         (r"i do not want (?:any )?(.+?),? ever", r"I never want \1"),
         (rf"{_WHO}moved (?=(?:from|to) (?:{_TOOL}))(.+)", r"\1 switched \2"),
@@ -67,14 +74,14 @@ _REPHRASINGS = [
          r"I work \1"),
         (rf"i (?:have )?(?:started working|started|am working) ((?:at|as) \D+?){_WHEN}",
          r"I work \1"),
-        (rf"i (?:have )?(?:left|quit|lost) my job ((?:at|as) .+?){_WHEN}", r"I no longer work \1"),
+        (rf"i (?:have )?(?:left|quit|lost) my job ((?:at|as) .+?){_WHEN}", r"I used to work \1"),
         (rf"{_WHO}(?:got|adopted|rescued) ((?:an?|another|two) (?:\w+ ){{0,2}}{PET}.*?){_WHEN}",
          r"I have \2"),
         (rf"i (?:have )?sold my (\w+){_WHEN}", r"I no longer have a \1"),
         (rf"i (?:have )?(?:went|gone|became|become|turned) (vegan|vegetarian|\d\d){_WHEN}",
          r"I am \1"),
         (rf"i (?:have )?(?:took up|taken up|got into) (\w+ing){_WHEN}", r"I enjoy \1"),
-        (rf"i (?:have )?(?:started|been) (learning .+?){_WHEN}", r"I am \1"),
+        (rf"i (?:have )?(?:started|been) (learning (?!.* (?:since|for) ).+?){_WHEN}", r"I am \1"),
         (rf"i (?:have )?(?:gave up|given up|quit) (coffee|alcohol|caffeine|tea){_WHEN}",
          r"I no longer drink \1"),
         (r"(i|we) (?:do not|never) (.+) any ?more", r"\1 no longer \2"),
@@ -94,6 +101,12 @@ _REPHRASINGS = [
         (r"(?:you can |just )?call me (?!back|later|when|at|if|on|crazy)(\w+(?:, not \w+)?)",
          r"I go by \1"),
         (r"((?:[\w'-]+ ){1,3})(is|are) my (favou?rite(?: \w+){1,2})", r"my \3 \2 \1"),
+        (r"(?!they |that |mine |which )((?:[\w'-]+ ){1,5})(?:is|are) (?:one of )?my "
+         r"(?:favou?rites?|(?:top|first) (?:pick|choice))", r"I love \1"),
+        (r"(?:my favou?rite|one of my favou?rites?(?: \w+){0,2}) is (.+)", r"I love \1"),
+        (r"i have a (?:\w+ )?passion for (.+)", r"I love \1"),
+        (rf"(my {RELATION}) and i ((?:love|enjoy|play|go|went|took|started) [^,]+)",
+         r"I \2 with \1"),
         (r"(?:we are|we will be) (?:going|sticking) with (.+)", r"we use \1"),
         (r"let's (?:go with|stick with|standardi[sz]e on) (.+ for .+)", r"we use \1"),
         (r"we (?:have )?(?:decided (?:to use|to go with)|settled on|chose) (.+)", r"we use \1"),
@@ -107,6 +120,8 @@ _REPHRASINGS = [
         (r"i (?:hate|do not like)(?: it)? when you (.+)", r"never \1"),
     ]
 ]  # fmt: skip
+# "Drawing is my favourite" opened with a capital, yet names nobody.
+_RAISED_ACTIVITY = re.compile(r"(?<=^I love )[A-Z](?=[a-z]{3,}ing\b(?! [A-Z]))")
 _STOPPED = pattern(rf"{_WHO}(?:stopped|quit|gave up|given up) ({'|'.join(_VERB_OF)})(.*?){_WHEN}")
 
 
@@ -117,4 +132,5 @@ def as_it_stands(clause: str) -> str:
             clause = found.expand(meant).strip()
     if found := _STOPPED.fullmatch(clause):
         return f"{found[1]} no longer {_VERB_OF[found[2].lower()]}{found[3]}"
+    clause = _RAISED_ACTIVITY.sub(lambda found: found[0].lower(), clause)
     return re.sub(r"(?i)^(i prefer .+?) over ", r"\1 to ", clause)

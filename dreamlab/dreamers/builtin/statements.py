@@ -2,6 +2,7 @@
 
 import re
 
+from dreamlab.dreamers.builtin.biography import background
 from dreamlab.dreamers.builtin.clauses import Clause
 from dreamlab.dreamers.builtin.english import (
     ATTRIBUTE,
@@ -22,9 +23,12 @@ from dreamlab.dreamers.builtin.english import (
     any_of,
     capitalized,
     conjugated,
+    is_vague,
+    lowered,
     pattern,
     retold,
     retold_order,
+    stands_alone,
 )
 from dreamlab.dreamers.builtin.rephrasing import as_it_stands
 from dreamlab.records import Kind
@@ -36,12 +40,13 @@ _TRAIT = any_of(r"""allergic, (?:\w+ )?intolerant, vegan, vegetarian, pescataria
     diabetic, dyslexic, autistic, colou?r-?blind, deaf, (?:left|right)-handed, married, engaged,
     single, divorced, widowed, retired, pregnant, sober, self-employed, gluten[- ]free, fluent in,
     (?:originally )?from, based, new to, (?:afraid|scared|terrified) of, passionate about, keen on,
-    interested in, into, obsessed with, responsible for, in charge of, \d\d(?: years old)?$,
+    interested in, involved (?:in|with), hooked on, good at,
+    into, obsessed with, responsible for, in charge of, \d\d(?: years old)?$,
     (?:comfortable|familiar) with, learning (?!that|how|so|a lot|a ton)\w+, studying, training for,
     on (?:an? )?(?:[\w-]+ ){1,2}(?:diet|team), on (?:mac ?os|a mac|linux|windows|ubuntu|arch),
     the (?:\w+ ){0,2}(?:maintainer|owner|lead|founder|cto|ceo), saving (?:up )?for,
     an?(?! (?:bit|little|lot|tad|mess|mix|idiot|moron|fool|few|total|complete|big believer))""")
-_MODIFIERS = r"(?:(?!(?:with|for|to|about|of|my|his|her|the|had|been) )[\w-]+ ){0,4}"
+_MODIFIERS = r"(?:(?!(?:with|for|to|about|(?<!lots )of|my|his|her|the|had|been) )[\w-]+ ){0,4}"
 _POSSESSION = rf"{_MODIFIERS}(?:{PET}|{RELATION}|" + any_of(
     """allerg(?:y|ies), intolerance, asthma, diabetes, adhd, dyslexia, arthritis, migraines, degree,
     phd, master's, licen[cs]e, car, bike, house, flat, apartment, garden, allotment, studio, store,
@@ -53,6 +58,7 @@ _MILESTONE = any_of("grew up, was born, was raised, graduated, majored, studied,
 _STATE = pattern(
     rf"{_ADVERBS}(?:am (?:not |no longer )?{_TRAIT}|(?:do not )?have {_POSSESSION}"
     rf"|(?:do not )?(?:{LIKING}|{HABIT}) (?!(?:how|what|when|that|into|out of)\b)\S"
+    r"|go (?!missing)\w+ing\b|(?:make|build|brew) my own \S"
     rf"|can not (?:eat|drink|have|drive|swim)\b|(?:do not|no longer) (?:drink|drive|smoke|cook)$"
     rf"|have been (?:\w+ing|married|into|an?|vegan|vegetarian) .*\b(?:since|years?)\b)"
 )
@@ -73,7 +79,7 @@ _OWN_KIN = pattern(
     rf"(?:my|our) ((?:\w+ )?(?:{RELATION}|{PET})(?:,? [\w'-]+,?)?? "
     rf"(?:{_HOLDS}|(?:is|are) (?:{_TRAIT}|named|called|{NUMBER}|(?-i:[A-Z]))).*)"
 )
-_KIN_BY_NAME = pattern(rf"\bmy ({RELATION}|{PET}),? (?-i:([A-Z][a-z]+))\b(?!')")
+_NAMED = pattern(rf"\bmy ({RELATION}|{PET}|home ?town|home country),? (?-i:([A-Z][a-z]+))\b(?!')")
 _PROJECT_FACT = pattern(
     rf"(?:our|the|this|my) ((?:[\w-]+ ){{0,2}}{PROJECT} {_ADVERBS}(?:uses|targets|runs on|"
     r"requires|must|is (?:written in|built (?:on|with)|hosted|called|named|deployed (?:on|to))) .+)"
@@ -101,39 +107,37 @@ _RULE = pattern(
 _ORDER = pattern(rf"(?:do not |only |always |never )?{COMMAND} |stop \w+ing")
 _CORRECTION = pattern(r"use (?!an? |the )\S+(?: \S+)?,? (?:not|instead of|rather than) \S+$")
 
-_VAGUE = pattern(
-    any_of("""it, this, these, those, them, here, there, that(?= *$| (?:one|idea|way|is)), he, she,
-        him, her, such, (?:the|that) (?:idea|look|sound|way|same|other|first|second|last), one$,
-        (?:like|love|hate)s? (?:all )?(?:the|how)(?! (?:outdoors|beach|sea|mountains)),
-        (?:like|love|hate|prefer|use|enjoy)s? that, something, stuff, both$""")
+# A fan of what? And everyone owns cups.
+_INCOMPLETE = pattern(
+    r"am an? (?:\w+ ){0,2}(?:fan|believer|member|part|sucker)$|like my "
+    rf"|(?:do not own an?|own) (?!{_POSSESSION})\w+$"
 )
-_ADDRESSEE = pattern(any_of("you, your, yours, ya, u, ur"))
 _MOMENT = pattern(
     any_of(f"""errors?, bugs?, exception, crash(?:es|ing)?, fail(?:s|ed|ing)?, broken, dead, dying,
         appointment, at \\d\\d?, (?:a|the) (?:problem|question|look|feeling), (?:on|this) {WEEKDAY},
         (?:is|are) (?:\\w+ing|down|slow|so|great|awesome|amazing|killing|gone|tough|hard|a mess)""")
 )
-_HARMLESS = pattern(r"\bthis (?=project|repo|codebase|team)|(?<=am )(?=\w+ing)")
 
 
 def statement(clause: Clause, speaker: str, to_assistant: bool) -> Statement | None:
     """The entry that the clause makes, if it makes one. `to_assistant`: a bot is listening."""
     text = as_it_stands(clause.text)
-    if PASSING.search(text):
-        return None
+    if not PASSING.search(text) and (found := _state(text, clause, speaker, to_assistant)):
+        return found
+    entry = background(text, speaker) or _named_in_passing(text, speaker)
+    return (entry, "user") if entry else None
+
+
+def _state(text: str, clause: Clause, speaker: str, to_assistant: bool) -> Statement | None:
     if to_assistant and (instruction := _instruction(text, clause)):
         return about(speaker, f"wants the assistant to {retold_order(instruction)}"), "feedback"
-    if not _stands_alone(text):
-        return _named_kin(text, speaker)
+    if not stands_alone(text):
+        return None
     found = _about_self(text, speaker) or _about_own(text, speaker)
     if not found and to_assistant:
         told_to_keep = clause.noted or (clause.standing and bool(_OBLIGATION.search(text)))
         found = _about_work(text, speaker) or (_as_told(text, speaker) if told_to_keep else None)
-    return found or _named_kin(text, speaker)
-
-
-def _stands_alone(text: str) -> bool:
-    return not (_VAGUE.search(_HARMLESS.sub("", text)) or _ADDRESSEE.search(text))
+    return found
 
 
 def _instruction(text: str, clause: Clause) -> str | None:
@@ -141,16 +145,18 @@ def _instruction(text: str, clause: Clause) -> str | None:
     if not (lasting or _RULE.match(text) or _CORRECTION.match(text)):
         return None
     # Further in, a pronoun mostly points at something that the instruction itself has named.
-    if _VAGUE.search(" ".join(_HARMLESS.sub("", text).split()[:4])):
+    if is_vague(re.sub(r"^((?:\S+ ){3}(?:this )?\S+).*", r"\1", text)):
         return None
     if condition := re.match(r"(?i)((?:when|whenever|before|after|in|for) [^,]+), (.+)", text):
-        text = f"{condition[2]} {_lowered(condition[1])}"
-    return re.sub(r"^do not ", "not ", _lowered(text))
+        text = f"{condition[2]} {lowered(condition[1])}"
+    return re.sub(r"^do not ", "not ", lowered(text))
 
 
 def _about_self(text: str, speaker: str) -> Statement | None:
     subject, _, predicate = text.partition(" ")
     if subject.lower() != "i" and not (subject.lower() == "we" and _SHARED_LIFE.match(predicate)):
+        return None
+    if _INCOMPLETE.match(predicate):
         return None
     if _PAST_LIFE.match(predicate):
         return about(speaker, retold(predicate)), "user"
@@ -171,12 +177,13 @@ def _about_own(text: str, speaker: str) -> Statement | None:
     return f"{speaker or 'The user'}'s {retold(found[1])}", "user"
 
 
-def _named_kin(text: str, speaker: str) -> Statement | None:
+def _named_in_passing(text: str, speaker: str) -> str | None:
     """In "my sister Ana rang" the event passes, but the name lasts."""
-    found = _KIN_BY_NAME.search(text)
+    found = _NAMED.search(text)
     if not found or re.match(WEEKDAY, found[2].lower()):
         return None
-    return f"{speaker or 'The user'}'s {found[1]} is named {found[2]}", "user"
+    verb = "is" if found[1].lower().startswith("home") else "is named"
+    return f"{speaker or 'The user'}'s {found[1]} {verb} {found[2]}"
 
 
 def _about_work(text: str, speaker: str) -> Statement | None:
@@ -212,8 +219,3 @@ def _retold_whole(text: str, speaker: str) -> str:
 
 def _team(speaker: str) -> str:
     return f"{speaker}'s team" if speaker else "The team"
-
-
-def _lowered(text: str) -> str:
-    first, space, rest = text.partition(" ")
-    return first.lower() + space + rest

@@ -10,14 +10,14 @@ from dreamlab.memory.wording import content_words
 
 _VITAL = pattern(r"allerg|intoleran|diabet|asthma|c(?:o)?eliac|can not eat|medicat|epilep")
 _GUIDING = pattern(any_of("prefers, wants the assistant, uses, decided, always, never, favou?rite"))
-_CIRCLE = pattern(f"{RELATION}|{PET}")
+_CIRCLE = pattern(rf"(?:\bhas|^(?:the )?\w+'s)\b.*?(?:{RELATION}|{PET})")
 _SPECIFIC = re.compile(rf"(?<= )[A-Z\"`]|{NUMBER}")
 # Words that sound like something and say nothing.
 _EMPTY = frozenset(
     content_words(
         """like love enjoy always thing lot much great good awesome amazing cool nice fun way time
         life people moment feel feeling make get keep help support journey dream special important
-        happy hard best new other all everything idea see look try work go big part super"""
+        them happy hard best new other all everything idea see look try work go big part super"""
     )
 )
 _COMFORTABLE_LENGTH = 80
@@ -37,9 +37,9 @@ def _worth_of_words(text: str) -> float:
     signs = [
         (3.0, _VITAL.search(text)),
         (2.0, claimed.slots),
-        (1.5, _GUIDING.search(text)),
+        (1.5, claimed.relation in ("like", "choose") or _GUIDING.search(text)),
         (1.0, _CIRCLE.search(text)),
-        (1.0, _SPECIFIC.search(text)),
+        (0.75, _SPECIFIC.search(text)),
         (0.5, RECURRING.search(text)),
     ]
     wordiness = max(len(text) - _COMFORTABLE_LENGTH, 0) / _COMFORTABLE_LENGTH
