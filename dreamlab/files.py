@@ -1,9 +1,11 @@
 """Reading the text and settings files that people edit, and writing files whole."""
 
 import os
+import shutil
 import tempfile
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -66,13 +68,15 @@ def path_key(path: Path) -> str:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """A reader sees the old file or the new one, and only its owner can read it."""
+    """A reader sees the old file or the new one. A new file is its owner's alone."""
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
         with os.fdopen(handle, "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -132,8 +132,16 @@ def _import_paths(intake: Intake, paths: Sequence[Path], request: Request) -> No
         if is_memory:
             _import_memory(intake, path, request)
         if (not is_memory or path.is_dir()) and format in (None, *FORMATS):
-            files |= dict.fromkeys(log_files(path))
+            files |= dict.fromkeys(_outside_homes(intake, log_files(path)))
     import_files(intake, list(files), bot, format, request.split)
+
+
+def _outside_homes(intake: Intake, files: list[Path]) -> list[Path]:
+    """Read one by one, a Hexbot home's files would double its messages and show hidden ones."""
+    homes = {home for file in files if file.suffix == ".db" and (home := home_of(file))}
+    reason = "a Hexbot home; import it by its own path, without --format"
+    intake.skipped += [Skip(path_key(home), None, reason) for home in sorted(homes)]
+    return [file for file in files if homes.isdisjoint(file.parents)] if homes else files
 
 
 def _import_memory(intake: Intake, path: Path, request: Request) -> None:

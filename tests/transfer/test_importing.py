@@ -1,6 +1,8 @@
+import json
 import re
 import shutil
 
+import pandas as pd
 import pytest
 
 from dreamlab.errors import InputError
@@ -44,3 +46,57 @@ def test_public_logs_give_a_stamped_memory_that_can_be_restored(lab, shared):
     assert dream.diff.counts["added"] == len(bot.memory)
     bot.restore(dream)
     assert lines(bot) == []
+
+
+def test_a_dataframe_is_a_source_and_its_estimates_are_reported(bot):
+    frame = pd.DataFrame(
+        {
+            "role": ["user", "assistant"],
+            "text": ["Hello", "Hi"],
+            "created_at": [pd.Timestamp("2026-06-01T09:00Z"), pd.NaT],
+        }
+    )
+    report = bot.import_logs(frame)
+    assert (report.added, report.estimated, report.estimates[0].file) == (2, 1, "DataFrame")
+    assert bot.import_logs(frame).added == 0
+    assert said(bot.digest()) == ["Hello", "Hi"]
+
+
+@pytest.fixture
+def histories(tmp_path):
+    def history(name):
+        turns = [{"speaker": name, "dia_id": "D1:1", "text": f"I am {name}"}]
+        dated = {"session_1": turns, "session_1_date_time": "1:56 pm on 8 May, 2023"}
+        return {"sample_id": name, "conversation": {"speaker_a": name, "speaker_b": "Bo"} | dated}
+
+    (file := tmp_path / "histories.json").write_text(json.dumps([history("al"), history("cy")]))
+    return file
+
+
+def test_independent_histories_can_become_one_bot_each(lab, histories):
+    assert "2 separate histories" in str(lab.import_logs(histories, bot="all"))
+    assert lab.import_logs(histories, split=True).bots == ("al", "cy")
+    assert lab.import_logs(histories, bot="all", split=True).bots == ("all-al", "all-cy")
+    lab.bot("cy").delete()
+    assert lab.import_logs(histories, split=True).added == 1
+    assert said(lab.bot("cy").digest()) == ["I am cy"]
+
+
+def test_a_dry_run_leaves_the_store_as_it_was(lab, bot, histories):
+    before = (lab.home / "dreamlab.duckdb").read_bytes()
+    assert bot.import_logs(histories, dry_run=True).added == 2
+    assert (lab.home / "dreamlab.duckdb").read_bytes() == before
+    assert bot.import_logs(histories).added == 2
+    assert bot.import_logs(histories, dry_run=True).known == 2
+
+
+def test_a_request_that_cannot_be_met_says_why_and_makes_no_bot(lab, histories):
+    for sources, choices, cause in (
+        ([histories], {}, "Say which bot"),
+        ([histories], {"bot": "a", "format": "locomoo"}, "Did you mean 'locomo'"),
+        ([histories, "gone"], {"bot": "a"}, "Cannot open gone"),
+        ([[histories]], {"bot": "a"}, "Cannot import a list"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            lab.import_logs(*sources, **choices)
+    assert lab.bots() == []

@@ -40,7 +40,7 @@ class Place(Struct, frozen=True):
         """The memory files that exist, and the Markdown files beside them that hold no entry."""
         found, others = [], []
         for path in filter(self.covers, _files_in(self.path) if self.folder else [self.path]):
-            if path.exists():
+            if path.is_file() if self.folder else path.exists():
                 file = self.parse(path, read_text(path))
                 found += [file] if file else []
                 others += [] if file else [path]
@@ -83,7 +83,9 @@ def locate(path: Path, format: str | None, known: Mapping[Path, str]) -> Place:
     """`known` has the format of each file that was synced before, which its text may not show."""
     if format is not None and format not in MEMORY_FORMATS:
         raise InputError(f"There is no memory format {format!r}. {suggest(format, MEMORY_FORMATS)}")
-    if path.is_dir() or not (path.exists() or path.suffix or path in known or format == "hexbot"):
+    # Of a path that is yet to be made, only its name and the format tell.
+    names_file = is_text(path) if format == "typed" else path.suffix or format == "hexbot"
+    if path.is_dir() or not (path.exists() or path in known or names_file):
         main = _named(path, _MAIN)
         format = format or known.get(main) or _format_of_folder(path)
         return Place(main, format) if format == "hexbot" else Place(path, format, folder=True)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import get_args
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from dreamlab.formats.memory_files.lines import Line, MemoryFile, read_lines
 from dreamlab.memory.entries import split_stamp
@@ -83,16 +83,23 @@ def write(
     gone = {path.name for path in stale}
     rows = index.text.rstrip().split("\n") if index and index.text.strip() else []
     rows = [row for row in rows if linked_file(row) not in gone and stays(_own_lines(row))]
+    listed = {*gone, *map(linked_file, rows)}
+    unlisted = (file for file in present if file is not index and file.path.name not in listed)
+    rows += [_index_row(file.lines[0], file.path.name) for file in unlisted]
     files: dict[Path, str | None] = {}
     names = {name.lower() for name in taken}
     for line in lines:
         if wanted[line.text, line.stamp] and stays([line]):
             names.add(name := _file_name(line, names))
             files[folder / name] = _entry_text(line)
-            link = f"- [{_title(line)}]({name}) — "
-            rows.append(link + _cut(line.text, _INDEX_LINE - len(link)))
+            rows.append(_index_row(line, name))
     files[index.path if index else folder / INDEX] = "".join(f"{row}\n" for row in rows)
     return files | dict.fromkeys(stale)
+
+
+def _index_row(line: Line, name: str) -> str:
+    link = f"- [{_title(line)}]({quote(name, errors='surrogateescape')}) — "
+    return link + _cut(line.text, max(_INDEX_LINE - len(link), 1))
 
 
 def _own_lines(row: str) -> tuple[Line, ...]:
