@@ -12,6 +12,8 @@ from msgspec import Struct
 from dreamlab.errors import RefusedError
 
 VARIABLE = "DREAMLAB_JOB"
+# The id of the scheduler's run, in the kernel of a scheduled dream.
+RUN_VARIABLE = "DREAMLAB_RUN"
 
 Mode = Literal["manual", "auto", "bypass"]
 

@@ -32,10 +32,25 @@ dreaming = true
 # note_chars = 4000        # for one day
 # note_days = 30           # older days are removed
 # proposal_bytes = 10000   # of JSON
+
+[schedule]
+# parallel = 2             # dreams and jobs that may run at once
+# timeout_minutes = 30     # for one run
+# retries = 2              # after a failed run
+# retry_minutes = 5        # before the first retry; four times as long before each later one
+# keep_days = 30           # older runs are removed
 """
 
 
 Positive = Annotated[int, Meta(ge=1)]
+
+
+class ScheduleSettings(Struct, frozen=True):
+    parallel: Positive = 2
+    timeout_minutes: Annotated[float, Meta(gt=0, le=100_000)] = 30
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    retry_minutes: Annotated[float, Meta(ge=0, le=1440)] = 5
+    keep_days: Annotated[int, Meta(ge=0, le=100_000)] = 30
 
 
 class Settings(Struct, frozen=True):
@@ -45,6 +60,7 @@ class Settings(Struct, frozen=True):
     note_chars: Positive = 4000
     note_days: Annotated[int, Meta(ge=0, le=100_000)] = 30
     proposal_bytes: Positive = 10_000
+    schedule: ScheduleSettings = ScheduleSettings()
 
 
 class Workspace:
@@ -53,7 +69,11 @@ class Workspace:
         self.store_file = home / "dreamlab.duckdb"
         self.recipes = home / "recipes"
         self.notebooks = home / "notebooks"
+        self.jobs = home / "jobs"
+        # What a person writes, and a backup keeps.
+        self.own_folders = (self.recipes, self.notebooks, self.jobs)
         self.runs = home / "runs"
+        self.backups = home / "backups"
         self.locks = home / ".locks"
 
     @classmethod
@@ -120,13 +140,14 @@ class Workspace:
             raise StoreError(f"Cannot make a workspace at {self.home}: {error.strerror}.") from None
 
     def install_shipped_files(self) -> None:
-        """Bring in the current recipes and notebooks, but never over one that was changed."""
-        for folder in (self.recipes, self.notebooks, self.runs, self.locks):
+        """Bring in the current recipes, notebooks and jobs, but never over one that was changed."""
+        for folder in (*self.own_folders, self.runs, self.locks):
             folder.mkdir(mode=0o700, exist_ok=True)
         ledger_file = self.home / ".shipped.json"
         before = json.loads(ledger_file.read_bytes()) if ledger_file.exists() else {}
         ledger = dict(before)
-        for source in (*PACKAGE.glob("recipes/*.toml"), *SHIPPED.glob("notebooks/*.ipynb")):
+        shipped = (*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("data/jobs/*.py"))
+        for source in (*PACKAGE.glob("recipes/*.toml"), *shipped):
             name = f"{source.parent.name}/{source.name}"
             target = self.home / name
             outdated = ledger.get(name) != _fingerprint(source)

@@ -1,6 +1,5 @@
 """A bot."""
 
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +10,12 @@ from dreamlab.api.results import CompactionStatus, ImportReport, shown
 from dreamlab.binding import current_binding
 from dreamlab.chat import compacting
 from dreamlab.chat.side import Side
-from dreamlab.dreaming import notes, proposals, syncing
+from dreamlab.dreaming import jobs, notes, proposals, syncing
 from dreamlab.errors import InputError
 from dreamlab.records import NoteDay, Progress, Proposal, silent
+from dreamlab.store.jobs import ScheduledJob
 from dreamlab.store.proposals import every
+from dreamlab.times import When
 from dreamlab.transfer.importing import Request, import_logs
 
 if TYPE_CHECKING:
@@ -56,12 +57,24 @@ class Bot(MemoryOwner):
     def notes(self) -> list[NoteDay]:
         return notes.read(self._runtime, self._id)
 
-    def set_notes(self, day: date, text: str) -> None:
+    def set_notes(self, day: When, text: str) -> None:
         notes.rewrite(self._runtime, self._id, day, text)
 
     def job(self, name: str = "unnamed", mode: str = "auto") -> Job:
         """A handle that can only propose. `manual` proposals wait for `approve`."""
         return Job(self._runtime, self._id, proposals.bind(self.name, name, mode))
+
+    def schedule_job(
+        self, name: str, path: str | Path, cron: str, mode: str = "auto", enabled: bool = True
+    ) -> ScheduledJob:
+        """Have the scheduler run a notebook or a script as a job, in place of any of that name."""
+        return jobs.schedule(self._runtime, self._id, name, Path(path), cron, mode, enabled)
+
+    def unschedule_job(self, name: str) -> None:
+        jobs.unschedule(self._runtime, self._id, name)
+
+    def scheduled_jobs(self) -> list[ScheduledJob]:
+        return jobs.listed(self._runtime, self._id)
 
     def proposals(self) -> list[Proposal]:
         """Newest first."""

@@ -73,6 +73,13 @@ class Frames:
         """Each stay of a bot in a room."""
         return self._view("members", bot, room)
 
+    def jobs(self, bot: str | None = None) -> "DataFrame":
+        return self._view("jobs", bot)
+
+    def runs(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """What the scheduler has started or skipped."""
+        return self._view("runs", bot, room)
+
     def compactions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
         return self._view("compactions", bot, room)
 

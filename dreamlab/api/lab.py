@@ -16,8 +16,7 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.recipe import DEFAULT_RECIPE, Recipe, recipe_files
 from dreamlab.records import Clock, Progress, silent
-from dreamlab.store import dreams, owners, queries
-from dreamlab.store.database import Store
+from dreamlab.store import backups, dreams, owners, queries
 from dreamlab.times import utc_now
 from dreamlab.transfer.importing import Request, import_logs
 from dreamlab.transfer.sample import load_sample
@@ -39,11 +38,10 @@ class Lab:
     ) -> None:
         workspace = Workspace.find(home)
         workspace.create(timezone)
-        self._runtime = Runtime(workspace, Store(workspace), clock)
+        self._runtime = Runtime(workspace, backups.open_store(workspace), clock)
         self.home = workspace.home
         self.zone = workspace.zone
         self.frames = Frames(self._runtime)
-        self._runtime.store.prepare()
 
     @property
     def about_you(self) -> str:
@@ -83,7 +81,8 @@ class Lab:
         memory_cap: int = rooms.MEMORY_CAP,
     ) -> Room:
         """Only a room with a main bot dreams."""
-        members, main = list(map(name_of, bots)), name_of(main_bot) if main_bot else None
+        members = [name_of(bot) for bot in ([bots] if isinstance(bots, Bot | str) else bots)]
+        main = name_of(main_bot) if main_bot else None
         return Room(self._runtime, rooms.create(self._runtime, name, members, main, memory_cap))
 
     def room(self, name: str) -> Room:
@@ -132,6 +131,11 @@ class Lab:
     def load_sample(self, progress: Progress = silent) -> None:
         """Add the model-written sample history, ending yesterday, unless it is here already."""
         load_sample(self._runtime, progress)
+
+    def back_up(self, folder: str | Path | None = None) -> Path:
+        """Copy the workspace, but for its runs, into a new folder: by default one in `backups/`."""
+        runtime = self._runtime
+        return backups.back_up(runtime.workspace, runtime.store, Path(folder) if folder else None)
 
     def _owner_of(self, dream_id: int) -> Bot | Room:
         with self._runtime.store.read() as db:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from dreamlab import __version__
-from dreamlab.cli import bots, compaction, dreams, jobs, memory, transfer, workspace
+from dreamlab.cli import bots, compaction, dreams, jobs, memory, schedule, transfer, workspace
 from dreamlab.errors import DreamlabError
 
 
@@ -29,6 +29,7 @@ for module in (workspace, bots, transfer, dreams, memory, jobs, compaction):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)
+cli.add_command(schedule.schedule)
 
 
 def main() -> None:

@@ -68,6 +68,24 @@ def lab(jupyter_options: tuple[str, ...]) -> None:
 
 
 @click.command()
+@click.argument("folder", required=False, type=click.Path(path_type=Path))
+def backup(folder: Path | None) -> None:
+    """Copy the workspace into FOLDER, else into backups/, while others go on working."""
+    click.echo(open_lab().back_up(folder))
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+def recover(folder: Path) -> None:
+    """Go back to the store of the backup in FOLDER. The present one is kept in backups/."""
+    from dreamlab.store import backups
+    from dreamlab.workspace import Workspace
+
+    aside = backups.recover(Workspace.find(given_home()), folder)
+    note("The store is back." + (f" The one that it replaced is in {aside}." if aside else ""))
+
+
+@click.command()
 @click.argument("query")
 @json_option
 def sql(query: str, as_json: bool) -> None:

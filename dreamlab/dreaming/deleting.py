@@ -33,6 +33,8 @@ def delete_owner(runtime: Runtime, owner_id: int) -> None:
     runtime.store.rewrite()
     if (runs := runtime.workspace.runs_of(owner_id)).exists():
         shutil.rmtree(runs)
+    # It names the bot. The scheduler writes it again.
+    (runtime.workspace.runs / "index.html").unlink(missing_ok=True)
     if talk:
         _delete_runs_showing(talk.id, runtime.workspace.runs)
 

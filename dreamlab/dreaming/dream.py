@@ -1,11 +1,13 @@
 """One dream, from its lock to its line in the log. The store is never held across a model call."""
 
+import os
 import threading
 import time
 from contextlib import ExitStack
 
 from msgspec.structs import replace
 
+from dreamlab.binding import RUN_VARIABLE
 from dreamlab.digest.contents import Digest
 from dreamlab.dreaming import notes
 from dreamlab.dreaming.commit import commit, dream_lock, mark_interrupted
@@ -19,8 +21,10 @@ from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedEr
 from dreamlab.models.failures import without_secrets
 from dreamlab.models.gateway import Gateway
 from dreamlab.records import Progress, silent
-from dreamlab.store import calls, dreams, erasure, owners
+from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dreams import Basis, DreamRecord, Trigger
+from dreamlab.store.runs import Run
+from dreamlab.store.session import Session
 
 
 def run_dream(
@@ -68,6 +72,8 @@ def _begin(
         owner = owners.get(db, owner_id)
         if trigger != "preview":
             mark_interrupted(runtime, db)
+        if run := _scheduled_run(db, owner_id) if trigger == "manual" else None:
+            trigger = "schedule" if run.slot else "activity"
         # Asked again here, since another process may have dreamt since the caller looked.
         if trigger == "activity" and (gate := Standing(runtime, db, owner).closed_gate()):
             raise RefusedError(f"No dream is due: {gate}.")
@@ -88,7 +94,17 @@ def _begin(
             held.enter_context(dream_lock(runtime, owner))
             notes.expire(runtime, db, owner_id)
             dreams.add(db, dream, plan.recipe)
+        if run:
+            runs.link_dream(db, run.id, dream.id)
     return dream, plan
+
+
+def _scheduled_run(db: Session, owner_id: int) -> Run | None:
+    """The scheduler's run, if this process is the notebook that it started for this owner."""
+    if not (number := os.environ.get(RUN_VARIABLE)):
+        return None
+    mine = (run for run in runs.running(db) if (str(run.id), run.owner_id) == (number, owner_id))
+    return next(mine, None)
 
 
 def _end(

@@ -3,18 +3,24 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.history import Activity
 from dreamlab.digest.window import choose_window
 from dreamlab.dreaming.planning import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.dreaming.timetable import Attempt, next_attempt
+from dreamlab.errors import DreamlabError
 from dreamlab.recipe import Recipe
-from dreamlab.store import dreams, notes, owners
+from dreamlab.store import dreams, notes, owners, runs
 from dreamlab.store.dreams import Tally
 from dreamlab.store.history import StoredHistory
+from dreamlab.store.jobs import ScheduledJob
 from dreamlab.store.owners import Owner
+from dreamlab.store.runs import Run
 from dreamlab.store.session import Session
-from dreamlab.times import next_slot
+from dreamlab.times import BEGINNING
 
 _HOUR = timedelta(hours=1)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -32,10 +38,39 @@ class Standing:
         has_dreamer = owner.kind == "bot" or owner.main_bot_id is not None
         self.profile = dreaming_profile(db, owner) if has_dreamer else owner.profile
         self._has_dreamer = has_dreamer
+        self._recipe_error: str | None = None
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self._runtime.recipe(self.profile.recipe)
+        """The default stands in for a broken one, so that its slots still come, and fail aloud."""
+        try:
+            return self._runtime.recipe(self.profile.recipe)
+        except DreamlabError as error:
+            self._recipe_error = str(error)
+            return Recipe.load()
+
+    @cached_property
+    def last_runs(self) -> dict[str, Run]:
+        """By job; the dream's is under the empty name."""
+        return runs.latest(self._db, self.owner.id)
+
+    @property
+    def last_error(self) -> str | None:
+        """Of the recipe, else of the last dream, or of a run that never came to one."""
+        _ = self.recipe
+        return self._recipe_error or (self._failure[1] if self._failure else None)
+
+    @cached_property
+    def _failure(self) -> tuple[datetime, str] | None:
+        tally, run = self.tally, self.last_runs.get("")
+        if (
+            run
+            and run.failed
+            and run.finished_at
+            and run.finished_at >= (tally.last_end or BEGINNING)
+        ):
+            return run.finished_at, run.detail
+        return (tally.last_end, tally.last_error) if tally.last_end and tally.last_error else None
 
     @cached_property
     def tally(self) -> Tally:
@@ -51,9 +86,25 @@ class Standing:
 
     @property
     def next_run(self) -> datetime | None:
+        """In the past while a slot waits for the scheduler."""
         if not self.daily or self.switched_off():
             return None
-        return next_slot(self.cron, self._now, self._runtime.zone)
+        return self._runtime.local(self.next_attempt.at)
+
+    @cached_property
+    def next_attempt(self) -> Attempt:
+        """At a daily dream. A failed slot needs no retry once some other dream has succeeded."""
+        last = self.last_runs.get("")
+        if last and last.failed and (self.tally.last_success or BEGINNING) > last.started_at:
+            last = replace(last, status="complete")
+        return self._attempt(self.cron, self.owner.created_at, last)
+
+    def next_job_attempt(self, job: ScheduledJob) -> Attempt:
+        return self._attempt(job.cron, job.changed_at, self.last_runs.get(job.name))
+
+    def _attempt(self, cron: str, since: datetime, last: Run | None) -> Attempt:
+        settings = self._runtime.workspace.settings.schedule
+        return next_attempt(cron, since, last, settings, self._runtime.zone)
 
     @property
     def hours_since_dream(self) -> float | None:
@@ -98,21 +149,32 @@ class Standing:
         return "a dream is running" if self.tally.running else None
 
     def closed_gate(self) -> str | None:
-        """Why no activity dream is due."""
-        if self.daily:
-            return self.paused() or "it waits for its next slot"
-        return self.paused() or self._resting() or self._too_soon() or self._too_quiet()
+        """Why no automatic dream is due."""
+        if not self.daily:
+            return self.paused() or self._resting() or self._too_soon() or self._too_quiet()
+        if reason := self.paused():
+            return reason
+        if self.next_attempt.at <= self._now:
+            return None
+        return (
+            "it waits for its next slot" if self.next_attempt.number == 1 else "it waits to retry"
+        )
+
+    def import_may_open_gates(self) -> bool:
+        """Whether only unread history is lacking for an activity dream, and logs could bring it."""
+        too_soon = self.tally.last_success and self._too_soon()
+        return bool(self.owner.profile.sources) and not (
+            self.paused() or self._resting() or too_soon
+        )
 
     def _unread_before(self, end: datetime) -> list[Activity]:
         window = choose_window(self.owner.cursor, end, self._db.last_id("messages"))
         return list(without_excluded(self._history.activity(window), self.owner.profile.exclude)[0])
 
     def _resting(self) -> str | None:
-        tally, rest = self.tally, self.recipe.trigger.rest_hours * _HOUR
-        if tally.last_error and tally.last_end and self._now < tally.last_end + rest:
-            return (
-                f"resting after a failure, until {self._runtime.local(tally.last_end + rest):%H:%M}"
-            )
+        until = self._failure and self._failure[0] + self.recipe.trigger.rest_hours * _HOUR
+        if until and self._now < until:
+            return f"resting after a failure, until {self._runtime.local(until):%H:%M}"
         return None
 
     def _too_soon(self) -> str | None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.due import standing
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.store import versions
+from dreamlab.store import jobs, runs, versions
 
 
 class Status(Struct, frozen=True):
@@ -32,6 +32,8 @@ class Status(Struct, frozen=True):
     hours_since_last_dream: float | None
     min_hours: float
     min_conversations: int
+    failed_jobs: str | None
+    scheduler_last_seen: datetime | None
     # Why no automatic dream is due, or None if one is.
     closed_gate: str | None
 
@@ -42,6 +44,9 @@ def status(runtime: Runtime, owner_id: int) -> Status:
         now = standing(runtime, db, owner_id)
         owner, recipe, tally = now.owner, now.recipe, now.tally
         memory = versions.latest(db, owner_id).memory
+        last_runs = (now.last_runs.get(job.name) for job in jobs.of_bot(db, owner_id))
+        failed_jobs = [run.job for run in last_runs if run and run.failed]
+        seen = runs.scheduler_seen(db)
         return Status(
             name=owner.name,
             model=recipe.model.name or now.profile.model,
@@ -56,12 +61,37 @@ def status(runtime: Runtime, owner_id: int) -> Status:
             cutoff=owner.cursor.cutoff and runtime.local(owner.cursor.cutoff),
             last_run=tally.last_run and runtime.local(tally.last_run),
             next_run=now.next_run,
-            last_error=tally.last_error,
+            last_error=now.last_error,
             total_dreams=tally.complete,
             conversations_reviewed=tally.conversations,
             conversations_pending=now.new_conversations,
             hours_since_last_dream=now.hours_since_dream,
             min_hours=recipe.trigger.min_hours,
             min_conversations=recipe.trigger.min_conversations,
+            failed_jobs=", ".join(failed_jobs) or None,
+            scheduler_last_seen=seen and runtime.local(seen),
             closed_gate=now.closed_gate(),
         )
+
+
+class Appointment(Struct, frozen=True):
+    """A line of the schedule: a job, or without one the dream."""
+
+    owner: str
+    job: str | None
+    cron: str
+    enabled: bool
+    next_run: datetime | None
+    last_status: str | None
+
+
+def appointments(runtime: Runtime, owner_id: int) -> list[Appointment]:
+    with runtime.store.read() as db:
+        now = standing(runtime, db, owner_id)
+        name, last = now.owner.name, {job: run.status for job, run in now.last_runs.items()}
+        cron = now.cron if now.daily else "on activity"
+        found = [Appointment(name, None, cron, not now.switched_off(), now.next_run, last.get(""))]
+        for job in jobs.of_bot(db, owner_id):
+            at = runtime.local(now.next_job_attempt(job).at) if job.enabled else None
+            found.append(Appointment(name, job.name, job.cron, job.enabled, at, last.get(job.name)))
+    return found

@@ -1,61 +1,72 @@
-"""Running a notebook through papermill, and keeping a report of it."""
+"""Running a notebook through papermill."""
 
+import json
 import logging
-import re
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
+from nbclient.exceptions import DeadKernelError
+from papermill.iorw import papermill_io
 
+from dreamlab.errors import InputError
 from dreamlab.files import write_atomically
-from dreamlab.views import html
+from dreamlab.models.failures import without_secrets
+
+_SCHEME = "dreamlab-run://"
 
 
-def execute(notebook: Path, output: Path, parameters: Mapping[str, object], title: str) -> str:
-    """Leaves the executed notebook at `output` and a report beside it. Returns any error."""
+class _Files:
+    """In place of papermill's, which takes a path for a format string and would write a key."""
+
+    def __init__(self, notebook: Path, output: Path) -> None:
+        self._notebook = notebook
+        self._output = output
+
+    def read(self, _path: str) -> str:
+        return self._notebook.read_text("utf-8-sig")
+
+    def write(self, content: str, _path: str) -> None:
+        write_atomically(self._output, json.dumps(_scrubbed(json.loads(content)), indent=1))
+
+    def pretty_path(self, path: str) -> str:
+        return path
+
+
+def execute(notebook: Path, output: Path, parameters: Mapping[str, object]) -> str:
+    """Saves it at `output` after each cell. Returns the error of a cell that failed, if one did."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    # Another environment's `python3` kernel would lack dreamlab.
+    os.environ.setdefault("JUPYTER_PREFER_ENV_PATH", "1")
     output.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    error = ""
+    papermill_io.register(_SCHEME, _Files(notebook, output))
     try:
         papermill.execute_notebook(
-            _literal(notebook),
-            _literal(output),
+            f"{_SCHEME}input.ipynb",
+            f"{_SCHEME}output.ipynb",
             parameters=dict(parameters),
             kernel_name="python3",
+            language="python",
             progress_bar=False,
             extra_arguments=["--IPKernelApp.log_level=ERROR"],
         )
     except papermill.PapermillExecutionError as failure:
-        error = failure.evalue or failure.ename
-    write_report(output, title)
-    return error
+        return without_secrets(f"{failure.ename}: {failure.evalue}")
+    except DeadKernelError:
+        return "Its kernel died."
+    except (ValueError, AttributeError, LookupError) as error:
+        raise InputError(f"{notebook} is no notebook that papermill can run: {error}") from None
+    return ""
 
 
-def write_report(executed: Path, title: str) -> Path:
-    """The notebook's outputs as one page that opens offline."""
-    notebook = nbformat.read(executed, as_version=4)  # type: ignore[no-untyped-call]
-    report = executed.with_suffix(".html")
-    write_atomically(report, html.page("report", title=title, outputs=list(_outputs(notebook))))
-    return report
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_scrubbed, value))
+    return without_secrets(value) if isinstance(value, str) else value
 
 
-def _outputs(notebook: Any) -> Iterator[tuple[str, str]]:
-    for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
-        data = output.get("data", {})
-        if output.output_type == "error":
-            yield "error", f"{output.ename}: {output.evalue}"
-        elif "text/html" in data:
-            yield "html", data["text/html"]
-        elif "image/png" in data:
-            yield "image", data["image/png"]
-        elif output.get("name") == "stdout":
-            yield "text", output.text
-        elif "text/plain" in data and not any("widget" in kind for kind in data):
-            yield "text", data["text/plain"]
-
-
-def _literal(path: Path) -> str:
-    """papermill takes a path for a format string."""
-    return re.sub(r"[{}]", r"\g<0>\g<0>", str(path))
+from dreamlab.schedule.reports import write_report  # noqa

@@ -5,6 +5,7 @@ under a lock. Attaching to an instance that stays alive costs a fraction of conn
 """
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
 }
 _OUTSIDER_WAIT = 5.0
+_NO_ROOM = re.compile("space|quota|too large|denied|read-only|memory", re.IGNORECASE)
 _ENGINE = threading.Lock()
 
 
@@ -46,16 +48,13 @@ class Store:
         self._turnstile = Turnstile(workspace.locks)
         self._current = threading.local()
 
-    def prepare(self) -> None:
-        """Create the file, or bring it up to date."""
+    def prepare(self) -> list[str]:
+        """Create the file if there is none. Returns the migrations that it needs."""
         with self.detached():
             if not self.file.exists():
                 self._build(self.file)
         with self.read() as db:
-            outdated = migrations.pending(db, self.file)
-        if outdated:
-            with self.write() as db:
-                migrations.migrate(db, self.file)
+            return migrations.pending(db, self.file)
 
     def rewrite(self) -> None:
         """Copy the rows to a new file, since deleted ones linger in DuckDB's blocks."""
@@ -88,12 +87,28 @@ class Store:
                 yield
         except UnicodeEncodeError:
             raise InputError("The text holds a lone surrogate, which is not Unicode.") from None
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            raise StoreError(f"Cannot use {self.file}: {first_line(error)}") from None
+        except (duckdb.OperationalError, duckdb.FatalException, duckdb.InternalError) as error:
+            advice = (
+                ""
+                if _NO_ROOM.search(str(error))
+                else " If it is damaged, `dreamlab recover` a backup."
+            )
+            raise StoreError(
+                f"Cannot use {self.file}: {first_line(error).rstrip('.')}.{advice}"
+            ) from None
         except OSError as error:
             raise StoreError(
                 f"Cannot use {error.filename or self.file}: {error.strerror}."
             ) from None
+
+    @contextmanager
+    def unopened(self) -> Iterator[None]:
+        """As `detached`, but also refused while some other program has the file open to write."""
+        with self.detached():
+            # Whatever is wrong with the file itself is for the caller to find, or to replace.
+            with suppress(duckdb.Error), self._attached(self.file, "read_only", writable=False):
+                pass
+            yield
 
     def once_free(self, open_file: Callable[[], T]) -> T:
         """Wait a little for a program that opened the file directly, without our lock."""
@@ -133,7 +148,9 @@ class Store:
         with _ENGINE:
             engine = _engine(os.getpid())
             try:
-                self.once_free(lambda: engine.execute(f"attach {quoted(file)} as lab ({options})"))
+                self.once_free(
+                    lambda: engine.execute(f"attach {quoted(file)} as lab (type duckdb, {options})")
+                )
                 engine.execute("use lab; begin")
                 yield Session(engine, writable)
                 engine.execute("commit")

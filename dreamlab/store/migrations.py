@@ -12,14 +12,18 @@ SQL = Path(__file__).with_name("sql")
 MIGRATIONS = ("001_tables",)
 
 
-def pending(db: Session, file: Path) -> list[str]:
-    """The steps still to take. Refuses a file that a newer dreamlab has written."""
-    tables = db.column(
+def tables(db: Session) -> list[str]:
+    return db.column(
         "select schema_name || '.' || table_name from duckdb_tables() where database_name = 'lab'"
     )
-    if tables and "store.migrations" not in tables:
+
+
+def pending(db: Session, file: Path) -> list[str]:
+    """The steps still to take. Refuses a file that a newer dreamlab has written."""
+    found = tables(db)
+    if found and "store.migrations" not in found:
         raise StoreError(f"{file} is a DuckDB file, but not dreamlab's. Move it away.")
-    done = db.column("select name from store.migrations") if tables else []
+    done = db.column("select name from store.migrations") if found else []
     if unknown := sorted(set(done) - set(MIGRATIONS)):
         raise StoreError(
             f"{file} was written by a newer dreamlab (format {unknown[-1]}). Upgrade dreamlab."
@@ -36,6 +40,6 @@ def migrate(db: Session, file: Path) -> None:
 
 def copy_rows(db: Session) -> None:
     """From the store attached as `old`, which has the same format."""
-    query = "select table_name from duckdb_tables() where database_name = 'lab'"
-    for table in db.column(f"{query} and table_name != 'migrations'"):
-        db.run(f"insert into lab.store.{table} by name from old.store.{table}")
+    for table in tables(db):
+        if table != "store.migrations":
+            db.run(f"insert into lab.{table} by name from old.{table}")

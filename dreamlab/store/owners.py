@@ -35,6 +35,10 @@ def every(db: Session, kind: OwnerKind) -> list[Owner]:
     return _select(db, "kind = ?", kind)
 
 
+def names(db: Session) -> dict[int, str]:
+    return dict(db.rows("select id, name from store.owners"))
+
+
 def find(db: Session, kind: OwnerKind, name: str) -> Owner | None:
     return next(iter(_select(db, "kind = ? and lower(name) = lower(?)", kind, name)), None)
 

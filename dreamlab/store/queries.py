@@ -34,6 +34,8 @@ VIEW_ORDER = {
     "rooms": "room",
     "members": "room, joined_at, bot",
     "compactions": "created_at, conversation",
+    "jobs": "bot, job",
+    "runs": "id",
     "model_calls": "created_at, dream, number",
 }
 

@@ -16,6 +16,7 @@ from dreamlab.widgets.persona import PersonaPanel
 from dreamlab.widgets.proposals import ProposalsPanel
 from dreamlab.widgets.recipe import RecipePanel
 from dreamlab.widgets.rooms import RoomsPanel
+from dreamlab.widgets.schedule import SchedulePanel
 from dreamlab.widgets.sql import SqlPanel
 from dreamlab.widgets.status import StatusPanel
 from dreamlab.widgets.trends import TrendsPanel
@@ -39,6 +40,7 @@ __all__ = [
     "ProposalsPanel",
     "RecipePanel",
     "RoomsPanel",
+    "SchedulePanel",
     "SqlPanel",
     "StatusPanel",
     "TrendsPanel",

@@ -155,3 +155,26 @@ create table store.copies (
     key text not null,
     position bigint not null
 );
+
+create table store.jobs (
+    bot_id bigint not null,
+    name text not null,
+    path text not null,
+    cron text not null,
+    mode text not null,
+    enabled boolean not null,
+    changed_at timestamptz not null
+);
+
+create table store.runs (
+    id bigint not null,
+    owner_id bigint not null,
+    job text not null,  -- empty for a dream
+    slot timestamptz,  -- null for a dream on activity
+    attempt integer not null,
+    started_at timestamptz not null,
+    status text not null,
+    finished_at timestamptz,
+    dream_id bigint,
+    detail text not null
+);

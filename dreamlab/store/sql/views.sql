@@ -145,3 +145,14 @@ from store.compactions k
 join store.conversations c on c.id = k.conversation_id
 join store.named o on o.id = c.owner_id
 join store.named side on side.id = k.bot_id;
+
+create or replace view jobs as
+select o.bot, j.name as job, j.path, j.cron, j.mode, j.enabled
+from store.jobs j join store.named o on o.id = j.bot_id;
+
+create or replace view runs as
+select r.id, o.bot, o.room, nullif(r.job, '') as job, r.slot, r.attempt, r.status, r.started_at,
+    r.finished_at, r.dream_id as dream, nullif(r.detail, '') as detail,
+    case when r.status not in ('running', 'skipped')
+        then 'runs/' || r.owner_id || '/' || r.id || '.html' end as report
+from store.runs r join store.named o on o.id = r.owner_id;

@@ -1,0 +1,168 @@
+"""Commands on the scheduler and its jobs."""
+
+import signal
+import sys
+import threading
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dreamlab.cli.common import (
+    bot_option,
+    json_option,
+    note,
+    open_lab,
+    open_owner,
+    open_owners,
+    owner_options,
+    print_json,
+)
+
+if TYPE_CHECKING:
+    from dreamlab.api.lab import Lab
+    from dreamlab.store.runs import Run
+
+
+@click.group()
+def schedule() -> None:
+    """Run dreams and jobs when they are due."""
+
+
+@schedule.command()
+def run() -> None:
+    """Stay up and do what comes due, until stopped."""
+    from dreamlab.schedule import serve
+
+    lab, stop = open_lab(), _stop_on_signal()
+    note(f"Scheduling {lab.home}. Reports go to its runs/index.html. Ctrl-C stops.")
+    serve(lab, stop=stop, tell=partial(_tell, lab))
+
+
+@schedule.command()
+@json_option
+def tick(as_json: bool) -> None:
+    """Do what is due, and exit: with 1 if a run failed, else with 3 if a dream was held."""
+    from dreamlab import schedule
+
+    lab = open_lab()
+    ended = schedule.tick(lab, stop=_stop_on_signal(), tell=id if as_json else partial(_tell, lab))
+    if as_json:
+        ids = ", ".join(str(each.id) for each in ended) or "null"
+        columns, rows = lab._rows(f"from runs where id in ({ids}) order by id")
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    if failed := sum(each.failed for each in ended):
+        sys.exit(
+            f"Error: {failed} of {len(ended)} runs failed. See {lab.home / 'runs/index.html'}."
+        )
+    if held := [str(each.dream_id) for each in ended if each.status == "held"]:
+        note(f"Held for you to `dreamlab apply` or discard: dream {', '.join(held)}.")
+        sys.exit(3)
+
+
+@schedule.command()
+@click.argument(
+    "system", required=False, type=click.Choice(["cron", "systemd", "launchd", "windows"])
+)
+def install(system: str | None) -> None:
+    """Print what makes the system tick every five minutes. It installs nothing itself."""
+    from dreamlab.schedule.install import SYSTEMS, USUAL
+
+    text, advice = SYSTEMS[system or USUAL](open_lab().home)
+    click.echo(text)
+    note(advice)
+
+
+@schedule.command()
+@click.argument("cron")
+@owner_options
+def dream(cron: str, bot: str | None, room: str | None) -> None:
+    """Set when a bot or room dreams, such as '30 4 * * *'. '' goes back to its recipe's time."""
+    owner = open_owner(bot, room)
+    owner.configure(schedule=cron or None)
+    if not (status := owner.status()).trigger.startswith("daily"):
+        note(f"Its recipe {status.recipe} dreams on activity, so the time is not used.")
+
+
+@schedule.command()
+@click.argument("name")
+@bot_option
+@click.option(
+    "--file", type=click.Path(path_type=Path), help="A notebook, a Python script or a program."
+)
+@click.option("--cron", help="Such as '0 2 * * *', in the workspace's zone.")
+@click.option(
+    "--mode", type=click.Choice(["manual", "auto", "bypass"]), help="For a new job: auto."
+)
+@click.option("--on/--off", "enabled", default=None)
+@click.option("--remove", is_flag=True)
+def job(
+    name: str,
+    bot: str | None,
+    file: Path | None,
+    cron: str | None,
+    mode: str | None,
+    enabled: bool | None,
+    remove: bool,
+) -> None:
+    """Add a job, or change what is given of one."""
+    lab = open_lab()
+    owner = lab.bot(bot)
+    if remove:
+        owner.unschedule_job(name)
+    elif old := next((each for each in owner.scheduled_jobs() if each.name == name), None):
+        enabled = old.enabled if enabled is None else enabled
+        owner.schedule_job(
+            name, file or lab.home / old.path, cron or old.cron, mode or old.mode, enabled
+        )
+    elif file and cron:
+        owner.schedule_job(name, file, cron, mode or "auto", enabled is not False)
+    else:
+        raise click.UsageError(f"There is no job {name!r} yet. A new one needs --file and --cron.")
+
+
+@schedule.command("list")
+@owner_options
+@json_option
+def list_(bot: str | None, room: str | None, as_json: bool) -> None:
+    """Show each dream and job, with its last run and its next."""
+    from dreamlab.dreaming.status import Appointment, appointments
+    from dreamlab.views import phrases, terminal
+
+    rows = [
+        each for owner in open_owners(bot, room) for each in appointments(owner._runtime, owner._id)
+    ]
+    if as_json:
+        print_json(rows)
+    else:
+        columns = Appointment.__struct_fields__
+        click.echo(
+            terminal.table(
+                columns, ([phrases.field(getattr(row, c)) for c in columns] for row in rows)
+            )
+        )
+
+
+def _tell(lab: "Lab", ended: "Run") -> None:
+    from dreamlab.store import owners
+    from dreamlab.views import phrases, terminal
+
+    if ended.status == "skipped" and not ended.slot:
+        return  # cron mails whatever is printed, and this would be every five minutes.
+    with lab._runtime.store.read() as db:
+        name = owners.names(db).get(ended.owner_id, "(deleted)")
+    what = f"job {ended.job}" if ended.job else "dream"
+    when = phrases.moment(ended.finished_at, lab.zone)
+    click.echo(terminal.safe(f"{when} {name}, {what}: {ended.status}. {ended.detail}".strip()))
+
+
+def _stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        # Under nohup, a hangup stays ignored.
+        if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
+            # From a thread: the handler may have interrupted a holder of the event's own lock.
+            signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop

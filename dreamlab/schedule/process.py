@@ -1,0 +1,112 @@
+"""A run's process, seen from the scheduler: started, timed, and ended with all that it started."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import IO
+
+import msgspec
+import psutil
+from msgspec import Struct
+
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.models.failures import without_secrets
+from dreamlab.store.runs import Run, Status
+from dreamlab.times import utc_now
+
+_MOST_OUTPUT = 100 * 2**20
+_KEPT_OUTPUT = 100_000
+
+
+class Ending(Struct, frozen=True):
+    status: Status
+    detail: str = ""
+
+
+class RunProcess:
+    def __init__(self, runtime: Runtime, run: Run, minutes: float) -> None:
+        self.run = run
+        self._minutes = minutes
+        self._deadline = time.monotonic() + 60 * minutes
+        # Nameless files, as what is printed may hold a key until it has been scrubbed.
+        self._verdict, self._output = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
+        stopped_clock = [] if runtime.clock is utc_now else [runtime.now().isoformat()]
+        arguments = [str(runtime.workspace.home), str(run.id), *stopped_clock]
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "dreamlab.schedule.worker", *arguments],
+            # Nothing is sent. The pipe closes when the scheduler dies, however it does.
+            stdin=subprocess.PIPE,
+            stdout=self._verdict,
+            stderr=self._output,
+            # A Ctrl-C is for the scheduler, which then ends its runs in order.
+            start_new_session=True,
+        )
+        self._family = {psutil.Process(self._process.pid)}
+
+    def poll(self) -> Ending | None:
+        """None while it is going on."""
+        self._count_family()
+        if self._process.poll() is not None:
+            return self.stop(self._own_ending())
+        if time.monotonic() > self._deadline:
+            reason = f"It passed its time limit of {self._minutes:g} minutes (timeout_minutes)."
+            return self.stop(Ending("failed", reason))
+        if os.fstat(self._output.fileno()).st_size > _MOST_OUTPUT:
+            return self.stop(Ending("failed", f"It printed over {_MOST_OUTPUT >> 20} MB."))
+        return None
+
+    def stop(self, ending: Ending) -> Ending:
+        self._count_family()
+        kill(self._family)
+        self._process.wait()
+        return Ending(ending.status, without_secrets(ending.detail))
+
+    def output(self) -> str:
+        """The end of what it printed. Cut after scrubbing, since half a key would not be found."""
+        return without_secrets(_tail(self._output, 2 * _KEPT_OUTPUT))[-_KEPT_OUTPUT // 2 :]
+
+    def close(self) -> None:
+        for file in filter(None, (self._process.stdin, self._verdict, self._output)):
+            file.close()
+
+    def _count_family(self) -> None:
+        """Again and again, since a process cannot be traced once its parent is gone."""
+        alive = {member for member in self._family if member.is_running()}
+        for member in alive:
+            with suppress(psutil.Error):
+                if member.parent() not in alive:
+                    self._family.update(member.children(recursive=True))
+
+    def _own_ending(self) -> Ending:
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(_tail(self._verdict, _KEPT_OUTPUT), type=Ending)
+        last_words = self.output().strip().rpartition("\n")[2][:300]
+        code = self._process.returncode
+        return Ending("interrupted", f"Its process ended with code {code}. {last_words}".strip())
+
+
+def kill(processes: Iterable[psutil.Process]) -> None:
+    """Returns once they have let go of their locks. A dream is atomic, so any moment is safe."""
+    processes = list(processes)
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    deadline = time.monotonic() + 5
+    while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        return process.is_running() and not is_zombie
+    return False
+
+
+def _tail(file: IO[bytes], size: int) -> str:
+    file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+    return file.read().decode(errors="replace")

@@ -1,0 +1,79 @@
+"""The folder `runs/`: a page for each run that opens offline, an index, and their retention."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.files import write_atomically
+from dreamlab.store import owners, runs
+from dreamlab.store.runs import Run
+from dreamlab.views import html
+
+_INDEXED = 1000
+
+
+def file_of(runtime: Runtime, run: Run, suffix: str) -> Path:
+    return runtime.workspace.runs_of(run.owner_id) / f"{run.id}{suffix}"
+
+
+def write(runtime: Runtime, run: Run, printed: str) -> None:
+    with runtime.store.read() as db:
+        owner = owners.get(db, run.owner_id) if runs.get(db, run.id) else None
+    if owner is None:
+        # It was deleted while this ran, and the notebook has been saved since.
+        shutil.rmtree(runtime.workspace.runs_of(run.owner_id), ignore_errors=True)
+    elif run.status != "skipped":
+        title = f"{owner.name}'s " + (f"job {run.job}" if run.job else "dream")
+        write_report(
+            file_of(runtime, run, ".ipynb"), title, run=run, zone=runtime.zone, printed=printed
+        )
+
+
+def write_report(executed: Path, title: str, **about: object) -> Path:
+    """The outputs of the notebook, if it is there, as a page beside it."""
+    report = executed.with_suffix(".html")
+    report.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    outputs = list(_outputs(executed)) if executed.exists() else []
+    write_atomically(report, html.page("report", title=title, outputs=outputs, **about))
+    return report
+
+
+def tidy(runtime: Runtime, changed: bool) -> None:
+    """Remove the runs that are past their keeping, and bring the index up to date."""
+    workspace = runtime.workspace
+    index = workspace.runs / "index.html"
+    before = runtime.now() - timedelta(days=workspace.settings.schedule.keep_days)
+    with runtime.store.write() as db:
+        gone = runs.outdated(db, before)
+        for run in gone:
+            for suffix in (".ipynb", ".html"):
+                file_of(runtime, run, suffix).unlink(missing_ok=True)
+        runs.remove(db, gone)
+        if gone or changed or not index.exists():
+            listed = [
+                (run, file_of(runtime, run, ".html").exists()) for run in runs.recent(db, _INDEXED)
+            ]
+            page = html.page(
+                "runs", title="Runs", runs=listed, names=owners.names(db), zone=runtime.zone
+            )
+            # Inside the transaction, so that an older list cannot land on a newer one.
+            write_atomically(index, page)
+
+
+def _outputs(executed: Path) -> Iterator[tuple[str, str]]:
+    cells = json.loads(executed.read_bytes())["cells"]
+    for output in (output for cell in cells for output in cell.get("outputs", ())):
+        data = output.get("data", {})
+        if output["output_type"] == "error":
+            yield "error", f"{output['ename']}: {output['evalue']}"
+        elif "text/html" in data:
+            yield "html", "".join(data["text/html"])
+        elif "image/png" in data:
+            yield "image", "".join(data["image/png"])
+        elif output.get("name") == "stdout":
+            yield "text", "".join(output["text"])
+        elif "text/plain" in data and not any("widget" in kind for kind in data):
+            yield "text", "".join(data["text/plain"])

@@ -1,0 +1,145 @@
+"""Starting what is due, within the limits, and seeing each run to its end."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from datetime import timedelta
+
+from dreamlab.api.lab import Lab
+from dreamlab.dreaming.commit import mark_interrupted
+from dreamlab.errors import DreamlabError, StoreError
+from dreamlab.schedule import agenda, reports
+from dreamlab.schedule.process import Ending, RunProcess
+from dreamlab.store import runs
+from dreamlab.store.runs import Run
+
+_WATCH_SECONDS = 0.1
+_LOOK_SECONDS = 15
+# Looking at an activity bot's logs costs a process.
+_LOGS_SECONDS = 300
+_HEARTBEAT = timedelta(minutes=4)
+
+log = logging.getLogger("dreamlab")
+
+Tell = Callable[[Run], object]
+
+
+def tick(lab: Lab, *, stop: threading.Event | None = None, tell: Tell = id) -> list[Run]:
+    """Do each thing that is due, once. Returns the runs; `tell` gets each as it ends."""
+    ended: list[Run] = []
+    stop = stop or threading.Event()
+
+    def keep(run: Run) -> None:
+        ended.append(run)
+        tell(run)
+
+    with closing(_Scheduler(lab, keep, once=True)) as work:
+        while not stop.is_set() and work.start_what_is_due():
+            work.watch(stop, _LOOK_SECONDS)
+    return ended
+
+
+def serve(lab: Lab, *, stop: threading.Event, tell: Tell = id) -> None:
+    """Until `stop` is set. Trouble that may pass, such as a full disk, is logged and outlived."""
+    with closing(_Scheduler(lab, tell, once=False)) as work:
+        work.start_what_is_due()
+        last_trouble = ""
+        while not stop.is_set():
+            try:
+                work.watch(stop, _LOOK_SECONDS)
+                if not stop.is_set():
+                    work.start_what_is_due()
+                last_trouble = ""
+            except (DreamlabError, OSError) as error:
+                if str(error) != last_trouble:
+                    log.error("%s", last_trouble := str(error))
+                stop.wait(_LOOK_SECONDS)
+
+
+class _Scheduler:
+    def __init__(self, lab: Lab, tell: Tell, once: bool) -> None:
+        self._runtime = lab._runtime
+        self._tell = tell
+        self._once = once
+        self._active: dict[RunProcess, ExitStack] = {}
+        # Until when, on the monotonic clock, each thing that was started is left alone.
+        self._rests: dict[agenda.Key, float] = {}
+        self._runtime.workspace.install_shipped_files()
+
+    def start_what_is_due(self) -> bool:
+        """Returns whether any of this scheduler's runs is going on."""
+        runtime = self._runtime
+        settings = runtime.workspace.settings.schedule
+        if runtime.store.prepare():
+            raise StoreError("The store has been replaced by an older one. Start dreamlab again.")
+        resting = {key for key, until in self._rests.items() if time.monotonic() < until}
+        claimed: list[tuple[Run, ExitStack]] = []
+        with ExitStack() as on_error:
+            with runtime.store.write() as db:
+                mark_interrupted(runtime, db)
+                ended = [
+                    agenda.close(runtime, db, run, "interrupted", "Its scheduler was killed.")
+                    for run in agenda.abandoned(runtime, db)
+                ]
+                room = settings.parallel - len(runs.running(db))
+                for due in agenda.due(runtime, db, resting):
+                    if due.idle:
+                        run = agenda.claim(runtime, db, due)
+                        ended.append(
+                            agenda.close(runtime, db, run, "skipped", agenda.NOTHING_UNREAD)
+                        )
+                    elif len(claimed) < room:
+                        run, held = (
+                            agenda.claim(runtime, db, due),
+                            on_error.enter_context(ExitStack()),
+                        )
+                        held.enter_context(agenda.run_lock(runtime, run))
+                        claimed.append((run, held))
+                seen = runs.scheduler_seen(db)
+                if not (seen and timedelta() <= runtime.now() - seen < _HEARTBEAT):
+                    runs.see_scheduler(db, runtime.now())
+            for run, held in claimed:
+                self._start(run, held, settings.timeout_minutes)
+        for run in ended:
+            self._publish(run, "")
+        reports.tidy(runtime, changed=bool(ended))
+        return bool(self._active)
+
+    def watch(self, stop: threading.Event, seconds: float) -> None:
+        """Until a run ends, or for this long."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if stop.wait(_WATCH_SECONDS if self._active else deadline - time.monotonic()):
+                return
+            endings = {process: ending for process in self._active if (ending := process.poll())}
+            for process, ending in endings.items():
+                self._finish(process, ending)
+            if endings:
+                return
+
+    def close(self) -> None:
+        """Every process is ended first, in case the store cannot be written."""
+        stopped = Ending("interrupted", "The scheduler was stopped.")
+        endings = {process: process.poll() or process.stop(stopped) for process in self._active}
+        with ExitStack() as each:
+            for process, ending in endings.items():
+                each.callback(self._finish, process, ending)
+
+    def _start(self, run: Run, held: ExitStack, minutes: float) -> None:
+        rest = float("inf") if self._once else 0 if run.slot else _LOGS_SECONDS
+        self._rests[run.owner_id, run.job] = time.monotonic() + rest
+        process = RunProcess(self._runtime, run, minutes)
+        self._active[process] = held.pop_all()
+
+    def _finish(self, process: RunProcess, ending: Ending) -> None:
+        with self._active.pop(process), closing(process):
+            with self._runtime.store.write() as db:
+                run = agenda.close(self._runtime, db, process.run, ending.status, ending.detail)
+            self._publish(run, process.output())
+        reports.tidy(self._runtime, changed=True)
+
+    def _publish(self, run: Run, output: str) -> None:
+        self._tell(run)
+        reports.write(self._runtime, run, output)

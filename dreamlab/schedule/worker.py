@@ -1,0 +1,115 @@
+"""A run's process, seen from inside. It reports how it ended as JSON on standard output."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from dreamlab.binding import RUN_VARIABLE, Binding
+from dreamlab.dreaming.due import standing
+from dreamlab.dreaming.planning import Order, dreaming_profile, settle_recipe
+from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import DreamlabError, NotFoundError
+from dreamlab.schedule import reports
+from dreamlab.schedule.agenda import NOTHING_UNREAD
+from dreamlab.schedule.process import Ending, kill
+from dreamlab.store import jobs, owners, runs
+from dreamlab.store.database import Store
+from dreamlab.store.owners import Owner
+from dreamlab.store.runs import Run
+from dreamlab.times import utc_now
+from dreamlab.transfer.importing import import_sources
+from dreamlab.views import terminal
+from dreamlab.workspace import Workspace
+
+
+def _work(runtime: Runtime, run_id: int) -> Ending:
+    with runtime.store.read() as db:
+        if not (run := runs.get(db, run_id)):
+            return Ending("skipped", "Its bot or room has been deleted.")
+        owner = owners.get(db, run.owner_id)
+    os.environ["DREAMLAB_HOME"] = str(runtime.workspace.home)
+    os.chdir(runtime.workspace.home)
+    return _job(runtime, run, owner) if run.job else _dream(runtime, run, owner)
+
+
+def _dream(runtime: Runtime, run: Run, owner: Owner) -> Ending:
+    trouble = ""
+    if owner.profile.sources:
+        report = import_sources(runtime, owner.id)
+        print(terminal.import_report(report), flush=True)
+        missing = [skip.reason for skip in report.skipped if skip.file in owner.profile.sources]
+        trouble = " ".join(missing)
+    with runtime.store.read() as db:
+        now, profile = standing(runtime, db, owner.id), dreaming_profile(db, owner)
+        gate = now.paused() if run.slot else now.closed_gate()
+        if gate or not now.anything_unread:
+            why = f"No dream is due: {gate}." if gate else NOTHING_UNREAD
+            return Ending("skipped", f"{why} {trouble}".strip())
+    parameters = {
+        "home": str(runtime.workspace.home),
+        "bot": owner.name if owner.kind == "bot" else None,
+        "room": owner.name if owner.kind == "room" else None,
+        "since": None,
+        "until": None,
+        "recipe": profile.recipe,
+        "model": settle_recipe(runtime, profile, Order()).model.name,
+        "action": "dream",
+    }
+    os.environ[RUN_VARIABLE] = str(run.id)
+    return _notebook(runtime, run, runtime.workspace.notebooks / "dream.ipynb", parameters)
+
+
+def _job(runtime: Runtime, run: Run, bot: Owner) -> Ending:
+    with runtime.store.read() as db:
+        job = next((each for each in jobs.of_bot(db, bot.id) if each.name == run.job), None)
+    if job is None:
+        return Ending("skipped", "The job has been removed.")
+    if not (path := runtime.workspace.home / job.path).is_file():
+        raise NotFoundError(f"There is no file {job.path}. Put it back, or change the job.")
+    os.environ.update(Binding(job.name, bot.name, job.mode).environment())
+    if path.suffix.lower() == ".ipynb":
+        return _notebook(runtime, run, path, {"home": str(runtime.workspace.home), "bot": bot.name})
+    # cron's PATH would not find `dreamlab` or its `python`.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    interpreter = [sys.executable, "-u"] if path.suffix.lower() == ".py" else []
+    code = subprocess.run([*interpreter, str(path)], stdin=subprocess.DEVNULL).returncode
+    return Ending("failed", f"{job.path} ended with code {code}.") if code else Ending("complete")
+
+
+def _notebook(runtime: Runtime, run: Run, path: Path, parameters: Mapping[str, object]) -> Ending:
+    from dreamlab.schedule.notebooks import execute
+
+    error = execute(path, reports.file_of(runtime, run, ".ipynb"), parameters)
+    return Ending("failed", error) if error else Ending("complete")
+
+
+def _die_with_the_scheduler(pipe: int) -> None:
+    os.read(pipe, 1)
+    kill(psutil.Process().children(recursive=True))
+    os._exit(1)
+
+
+def _main(home: str, run_id: str, now: str | None = None) -> None:
+    # The scheduler's pipes stay with this process, where nothing that it starts can use them.
+    pipe, verdict = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    threading.Thread(target=_die_with_the_scheduler, args=(pipe,), daemon=True).start()
+    workspace = Workspace(Path(home))
+    runtime = Runtime(workspace, Store(workspace), utc_now)
+    try:
+        ending = _work(runtime.at(datetime.fromisoformat(now)) if now else runtime, int(run_id))
+    except (DreamlabError, OSError) as error:
+        ending = Ending("failed", str(error))
+    os.write(verdict, msgspec.json.encode(Ending(ending.status, ending.detail[:5000])))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,121 @@
+"""Copies of a workspace, made while others work, and the way back from one."""
+
+import os
+import shutil
+import tempfile
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+import duckdb
+
+from dreamlab.binding import refuse_in_job
+from dreamlab.errors import BusyError, NotFoundError, RefusedError, StoreError
+from dreamlab.store import migrations
+from dreamlab.store.database import OFFLINE, Store, first_line, log_file, quoted
+from dreamlab.store.locks import is_held
+from dreamlab.store.session import Session
+from dreamlab.times import utc_now
+from dreamlab.workspace import SETTINGS_FILE, Workspace
+
+
+def open_store(workspace: Workspace) -> Store:
+    """Created if there is none, and backed up before any migration."""
+    store = Store(workspace)
+    if steps := store.prepare():
+        back_up(workspace, store, _free_name(workspace, f"before-{steps[0]}"))
+        with store.write() as db:
+            migrations.migrate(db, store.file)
+    return store
+
+
+def back_up(workspace: Workspace, store: Store, target: Path | None = None) -> Path:
+    """A folder that is itself a workspace, without the runs. It appears whole or not at all."""
+    refuse_in_job()
+    target = (target or _free_name(workspace, "backup")).expanduser().resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise RefusedError(f"{target} exists already. Name a new folder for the backup.")
+    if any(target.is_relative_to(folder) for folder in workspace.own_folders):
+        raise RefusedError(f"{target} is in a folder that gets backed up. Name another.")
+    try:
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
+            draft = Workspace(Path(scratch) / "draft")
+            draft.home.mkdir(mode=0o700)
+            with store.unopened():
+                _copy_store(store.file, draft.store_file)
+            _verify(draft.store_file, store.file)
+            shutil.copy2(workspace.home / SETTINGS_FILE, draft.home)
+            for folder in filter(Path.is_dir, workspace.own_folders):
+                shutil.copytree(folder, draft.home / folder.name, symlinks=True)
+            if target.exists():
+                target.rmdir()
+            draft.home.replace(target)
+    except OSError as error:
+        raise StoreError(f"Cannot back up to {target}: {error.strerror or error}.") from None
+    return target
+
+
+def recover(workspace: Workspace, backup: Path) -> Path | None:
+    """Put the backup's store in place. Returns the folder that now has the store it replaced."""
+    refuse_in_job()
+    saved, store = Workspace(backup.expanduser().resolve()), Store(workspace)
+    if not (saved.exists and saved.store_file.is_file()) or saved.home == workspace.home:
+        raise NotFoundError(f"{backup} is no backup. Name a folder that `dreamlab backup` made.")
+    workspace.create(saved.zone.key if not workspace.exists else None)
+    with tempfile.TemporaryDirectory(prefix=".recover-", dir=workspace.home) as scratch:
+        draft = Path(scratch) / store.file.name
+        _copy_store(saved.store_file, draft)
+        _verify(draft, saved.store_file)
+        with store.unopened():
+            # Ids go back with the store, so work in flight would land on others' rows.
+            if any(
+                map(is_held, (*workspace.locks.glob("dream-*"), *workspace.locks.glob("run-*")))
+            ):
+                raise BusyError("A dream or a job is running. Let it end, or stop it, first.")
+            aside = _set_aside(workspace, store.file) if store.file.exists() else None
+            log_file(store.file).unlink(missing_ok=True)
+            draft.replace(store.file)
+    return aside
+
+
+def _set_aside(workspace: Workspace, file: Path) -> Path:
+    """By copying, so that a kill at any moment leaves a store in place."""
+    aside = _free_name(workspace, "replaced")
+    aside.parent.mkdir(mode=0o700, exist_ok=True)
+    aside.mkdir(mode=0o700)
+    _copy_store(file, aside / file.name)
+    shutil.copy2(workspace.home / SETTINGS_FILE, aside)
+    if workspace.runs.exists():
+        workspace.runs.replace(aside / workspace.runs.name)
+    return aside
+
+
+def _free_name(workspace: Workspace, kind: str) -> Path:
+    stem = f"{kind}-{utc_now().astimezone(workspace.zone):%Y%m%d-%H%M%S}"
+    names = (workspace.backups / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _copy_store(source: Path, target: Path) -> None:
+    """With its write-ahead log, which holds committed rows after a crash."""
+    for each, copy in ((source, target), (log_file(source), log_file(target))):
+        if each is source or each.exists():
+            shutil.copyfile(each, copy)
+            copy.chmod(0o600)
+
+
+def _verify(copy: Path, original: Path) -> None:
+    """Read every value, as DuckDB checks a block only then. Closing folds the log into the file."""
+    try:
+        with closing(duckdb.connect(config=OFFLINE)) as engine:
+            engine.execute(f"attach {quoted(copy)} as lab (type duckdb); use lab")
+            db = Session(engine, writable=False)
+            migrations.pending(db, original)
+            for table in migrations.tables(db):
+                db.rows(f"select max(hash(columns(*))) from {table}")
+            db.run("checkpoint lab")
+    except duckdb.Error as error:
+        raise StoreError(f"{original} is damaged: {first_line(error)}") from None
+    with copy.open("rb+") as written:
+        os.fsync(written.fileno())

@@ -1,0 +1,95 @@
+"""What the scheduler has started, and when it was last seen."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dreamlab.store.session import Session
+
+Status = Literal["running", "complete", "held", "skipped", "failed", "interrupted"]
+
+
+class Run(Struct, frozen=True):
+    """One attempt at one slot: of the `job`, or where that is empty of a dream."""
+
+    id: int
+    owner_id: int
+    job: str
+    # None for a dream on activity.
+    slot: datetime | None
+    attempt: int
+    started_at: datetime
+    status: Status = "running"
+    finished_at: datetime | None = None
+    dream_id: int | None = None
+    # What it did, or why it did not.
+    detail: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("failed", "interrupted")
+
+
+def add(db: Session, run: Run) -> None:
+    if run.slot is None:
+        # Finding the gates closed is worth one row, not one for every look.
+        db.run(
+            "delete from store.runs where owner_id = ? and slot is null and status = 'skipped'",
+            run.owner_id,
+        )
+    db.insert("runs", **msgspec.structs.asdict(run))
+
+
+def finish(db: Session, run: Run) -> None:
+    db.update("runs", run.id, status=run.status, finished_at=run.finished_at, detail=run.detail)
+
+
+def link_dream(db: Session, run_id: int, dream_id: int) -> None:
+    db.update("runs", run_id, dream_id=dream_id)
+
+
+def get(db: Session, run_id: int) -> Run | None:
+    """None once its bot has been deleted."""
+    return next(iter(_select(db, "id = ?", run_id)), None)
+
+
+def running(db: Session) -> list[Run]:
+    return _select(db, "status = 'running'")
+
+
+def latest(db: Session, owner_id: int) -> dict[str, Run]:
+    """By job."""
+    newest = "select max(id) from store.runs where owner_id = ? group by job"
+    return {run.job: run for run in _select(db, f"id in ({newest})", owner_id)}
+
+
+def recent(db: Session, limit: int) -> list[Run]:
+    return _select(db, "true order by id desc limit ?", limit)
+
+
+def outdated(db: Session, before: datetime) -> list[Run]:
+    """The last of each kind stays, since it records which slot has run."""
+    last = "select max(id) from store.runs group by owner_id, job"
+    return _select(db, f"finished_at < ? and id not in ({last})", before)
+
+
+def remove(db: Session, gone: list[Run]) -> None:
+    if gone:
+        db.run("delete from store.runs where id in (select unnest(?))", [run.id for run in gone])
+
+
+def scheduler_seen(db: Session) -> datetime | None:
+    seen = db.value("select text from store.texts where name = 'scheduler_seen'")
+    return datetime.fromisoformat(seen) if seen else None
+
+
+def see_scheduler(db: Session, now: datetime) -> None:
+    db.run("delete from store.texts where name = 'scheduler_seen'")
+    db.insert("texts", name="scheduler_seen", text=now.isoformat())
+
+
+def _select(db: Session, where: str, *parameters: object) -> list[Run]:
+    query = f"select {', '.join(Run.__struct_fields__)} from store.runs where {where}"
+    return [Run(*row) for row in db.rows(query, *parameters)]

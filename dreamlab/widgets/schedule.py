@@ -1,0 +1,107 @@
+"""When dreams and jobs run, and how their runs went."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import ipywidgets as w
+
+from dreamlab.api.bot import Bot
+from dreamlab.binding import Mode
+from dreamlab.dreaming.status import appointments
+from dreamlab.store.jobs import ScheduledJob
+from dreamlab.widgets.controls import field, row, show
+from dreamlab.widgets.panel import Panel
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# Even a tick every hour is seen within this.
+_LATELY = timedelta(minutes=70)
+
+
+class SchedulePanel(Panel):
+    """`value` is the frame of runs, newest first."""
+
+    @property
+    def value(self) -> "DataFrame":
+        return self.bench._frame("runs").iloc[::-1].reset_index(drop=True)
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._when = self._watch(
+            field(w.Text, "Dream at (cron)", 130, placeholder="as the recipe says"), self._set_time
+        )
+        self._sources = field(
+            w.Textarea, "Logs to import before each dream, one path a line", rows=1
+        )
+        self._watch(self._sources, self._set_sources)
+        self._name = field(w.Text, "Job", 130, placeholder="python-version", continuous_update=True)
+        self._path = field(
+            w.Text,
+            "Notebook or script",
+            placeholder="jobs/python_version.py",
+            continuous_update=True,
+        )
+        self._cron = field(w.Text, "At (cron)", 110, value="0 2 * * *", continuous_update=True)
+        self._mode = field(w.Dropdown, "Mode", 90, options=get_args(Mode), value="auto")
+        self._job_form = row(
+            self._name, self._path, self._cron, self._mode, self._button("Save the job", self._save)
+        )
+        return [self._view, row(self._when, self._sources, top=True), self._job_form, self._notice]
+
+    def _sync(self) -> None:
+        owner = self.bench.owner
+        self._set(self._when, value=owner.settings.schedule or "")
+        self._set(self._sources, value="\n".join(owner.settings.sources))
+        for only_for_bots in (self._sources, self._job_form):
+            show(only_for_bots, isinstance(owner, Bot))
+
+    def _html(self) -> str:
+        owner, now = self.bench.owner, self._lab._runtime.now()
+        seen = owner.status().scheduler_last_seen
+        return self._render(
+            "schedule",
+            appointments=appointments(self._lab._runtime, owner._id),
+            jobs=self._jobs(),
+            page=self._page("runs", self.value, 5),
+            now=now,
+            seen=seen,
+            overdue=not seen or now - seen > _LATELY,
+        )
+
+    def _jobs(self) -> dict[str, ScheduledJob]:
+        owner = self.bench.owner
+        return {job.name: job for job in owner.scheduled_jobs()} if isinstance(owner, Bot) else {}
+
+    def _set_time(self, cron: str) -> None:
+        self.bench.owner.configure(schedule=cron.strip() or None)
+        self.bench.refresh()
+
+    def _set_sources(self, lines: str) -> None:
+        self.bench._bot.configure(
+            sources=[line.strip() for line in lines.splitlines() if line.strip()]
+        )
+
+    def _save(self) -> None:
+        name, path, cron = (each.value.strip() for each in (self._name, self._path, self._cron))
+        old = self._jobs().get(name)
+        path = self._lab.home / Path(path).expanduser()
+        self.bench._bot.schedule_job(
+            name, path, cron, self._mode.value, old.enabled if old else True
+        )
+        self._name.value = self._path.value = ""
+
+    def _on_edit(self, name: str) -> None:
+        job = self._jobs()[name]
+        self._name.value, self._path.value = job.name, job.path
+        self._cron.value, self._mode.value = job.cron, job.mode
+
+    def _on_switch(self, name: str) -> None:
+        job = self._jobs()[name]
+        self.bench._bot.schedule_job(
+            name, self._lab.home / job.path, job.cron, job.mode, not job.enabled
+        )
+
+    def _on_remove(self, name: str) -> None:
+        self.bench._bot.unschedule_job(name)
