@@ -6,13 +6,14 @@ from typing import TypeVar
 from dreamlab.dreamers.wire import UnusableReplyError
 from dreamlab.errors import ModelError
 from dreamlab.models.gateway import Gateway
-from dreamlab.models.provider import Json
+from dreamlab.models.provider import Json, Reply
 
 T = TypeVar("T")
 
 # Room for sending a bad reply back with its reason.
 REPAIR_TOKENS = 120
-TRUNCATED = "it was truncated at the token limit, so it must be shorter"
+_TRUNCATED = "it was truncated at the token limit, so it must be shorter"
+_ONLY_REASONED = "it was truncated at the token limit while still reasoning, so reason less"
 
 
 def ask(
@@ -28,7 +29,7 @@ def ask(
         reply = gateway.complete(messages, schema)
         try:
             if reply.truncated:
-                raise UnusableReplyError(TRUNCATED)
+                raise UnusableReplyError(truncation(reply))
             return read(reply.text)
         except UnusableReplyError as error:
             reason = str(error)
@@ -37,6 +38,10 @@ def ask(
         if not gateway.fits(messages):
             messages = opening + complaint("", reason)
     raise gave_up(gateway, repairs + 1, reason)
+
+
+def truncation(reply: Reply) -> str:
+    return _TRUNCATED if reply.text.strip() or reply.tool_calls else _ONLY_REASONED
 
 
 def complaint(said: str, reason: str) -> list[Json]:
@@ -50,7 +55,12 @@ def complaint(said: str, reason: str) -> list[Json]:
 
 
 def gave_up(gateway: Gateway, tries: int, reason: str) -> ModelError:
+    cut = reason in (_TRUNCATED, _ONLY_REASONED)
+    advice = f" The limit is {gateway.info.max_output:,}: raise the recipe's model.max_tokens"
+    if gateway.info.max_output < gateway.settings.max_tokens:
+        advice = f" The limit is {gateway.info.max_output:,}: the model needs a larger context"
     return ModelError(
         f"{gateway.settings.name} gave no usable reply in {tries} "
         f"{'try' if tries == 1 else 'tries'}. Of the last: {reason}."
+        + (f"{advice}." if cut else "")
     )

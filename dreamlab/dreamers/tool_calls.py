@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dreamlab.dreamers import memory_tool, wire
 from dreamlab.dreamers.prompt import opening_messages
-from dreamlab.dreamers.repair import TRUNCATED, complaint, gave_up
+from dreamlab.dreamers.repair import complaint, gave_up, truncation
 from dreamlab.dreamers.task import Answer, Task
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import Edit
@@ -73,7 +73,8 @@ class _Session:
     def hear(self, reply: Reply) -> tuple[list[Json], str]:
         """The turns to add to the conversation, and what was wrong with the reply, if anything."""
         if reply.truncated:
-            return complaint("", TRUNCATED), TRUNCATED
+            fault = truncation(reply)
+            return complaint("", fault), fault
         if len(self.edits) + len(reply.tool_calls) > wire.MOST_EDITS:
             fault = f"it brings the dream to more than {wire.MOST_EDITS} edits"
             return complaint("", fault), fault
@@ -84,7 +85,7 @@ class _Session:
                 return [], ""
             fault = 'it calls no tool; if nothing is to change, use the action "done"'
             return complaint(reply.text, fault), fault
-        turns, fault = [memory_tool.assistant_turn(reply)], ""
+        turns, fault = [memory_tool.assistant_turn(reply) | reply.reasoning], ""
         for call in reply.tool_calls:
             try:
                 result = self._carry_out(call)

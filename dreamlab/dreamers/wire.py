@@ -70,9 +70,7 @@ def resolve_verdicts(verdicts: Sequence[WireVerdict], digest: Digest) -> tuple[V
 
 
 def read_reply(text: str, shape: type[S]) -> S:
-    """The JSON in a reply, without the reasoning, code fence or remarks around it."""
-    if text.lstrip().startswith("<think>"):
-        text = text.partition("</think>")[2]
+    """The JSON in a reply, without the code fence or remarks around it."""
     if not text.strip():
         raise UnusableReplyError("it is empty")
     try:

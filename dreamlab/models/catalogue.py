@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from dreamlab.models.schemas import SchemaStyle
 from dreamlab.recipe import BUILTIN, ModelSettings
 
 # Ollama reserves memory for the whole context, so a model's full length is too much to ask for.
@@ -24,6 +25,7 @@ class ModelInfo(Struct, frozen=True):
     input_price: float | None
     output_price: float | None
     takes_schema: bool
+    schema_style: SchemaStyle = "plain"
 
     @property
     def input_room(self) -> int | None:
@@ -42,7 +44,8 @@ def ollama_name(model: str) -> str | None:
 
 def ollama_base(settings: ModelSettings) -> str:
     base = settings.api_base or os.environ.get("OLLAMA_API_BASE") or "http://localhost:11434"
-    return base.rstrip("/")
+    # /v1 is where Ollama imitates OpenAI, and that route takes no context size.
+    return base.rstrip("/").removesuffix("/v1")
 
 
 def look_up(settings: ModelSettings) -> ModelInfo:
@@ -50,11 +53,8 @@ def look_up(settings: ModelSettings) -> ModelInfo:
     model = settings.name or BUILTIN
     if model == BUILTIN:
         return ModelInfo(None, 0, 0.0, 0.0, takes_schema=False)
-    if name := ollama_name(model):
-        listed = _ollama_listing(name, settings)
-    else:
-        table = _litellm_table()
-        listed = table.get(model) or table.get(model.partition("/")[2]) or {}
+    name = ollama_name(model)
+    listed = _ollama_listing(name, settings) if name else _listing(model)
 
     def price(per_million: float | None, key: str) -> float | None:
         return listed.get(key) if per_million is None else per_million / 1e6
@@ -69,7 +69,29 @@ def look_up(settings: ModelSettings) -> ModelInfo:
         price(settings.input_price, "input_cost_per_token"),
         price(settings.output_price, "output_cost_per_token"),
         settings.structured == "always" or schema_works,
+        _schema_style(settings, listed.get("litellm_provider")),
     )
+
+
+def _schema_style(settings: ModelSettings, provider: str | None) -> SchemaStyle:
+    if provider in ("openai", "azure"):
+        return "strict"
+    route = (settings.name or "").partition("/")[0]
+    own_server = settings.api_base and route not in ("anthropic", "gemini", "openrouter")
+    return "bounded" if provider == "ollama" or (own_server and not provider) else "plain"
+
+
+def _listing(model: str) -> dict[str, Any]:
+    table = _litellm_table()
+    route, _, name = model.partition("/")
+    keys = [model, name]
+    if route == "openrouter":
+        # litellm lists few of its models, but it passes on their makers' limits and prices.
+        maker, _, own = name.partition("/")
+        spellings = {"anthropic": own.replace(".", "-"), "google": f"gemini/{own}", "openai": own}
+        keys.append(spellings.get(maker, name))
+    listed = next(filter(None, map(table.get, keys)), {})
+    return table.get(listed.get("alias_of", ""), listed)
 
 
 @cache
@@ -84,6 +106,7 @@ def _ollama_listing(name: str, settings: ModelSettings) -> dict[str, Any]:
     asked = settings.context_tokens or _OLLAMA_CONTEXT
     length = _ollama_length(ollama_base(settings), name)
     return {
+        "litellm_provider": "ollama",
         "max_input_tokens": min(asked, length or settings.context_tokens or 8192),
         "input_cost_per_token": 0.0,
         "output_cost_per_token": 0.0,
