@@ -7,8 +7,11 @@ message can move there if its first conversation is rewound, whichever file is r
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC
 from itertools import takewhile
 from typing import NamedTuple
+
+import msgspec
 
 from dreamlab.records import SPEECH, Log, Message
 from dreamlab.store import conversations
@@ -24,6 +27,15 @@ _COPY_TYPES = {
     "key": "text",
     "position": "bigint",
 }
+# A list of JSON objects is parsed much faster than one large array, and a time without a zone
+# faster than one with.
+_ROW_IN_UTC = to_text(MESSAGE_TYPES | {"created_at": "timestamp"})
+_INSERT = f"""
+    insert into store.messages by name
+    select * replace (make_timestamptz(epoch_us(created_at)) as created_at) from (
+        select unnest(from_json(decode(row), '{_ROW_IN_UTC}'))
+        from (select unnest(?) as row)
+    )"""
 
 
 class Sourced(NamedTuple):
@@ -131,13 +143,7 @@ class _Batch:
         db.take_ids("messages", self._next_id - self._first_id)
         conversations.add(db, self._new_conversations)
         if self._new:
-            # DuckDB parses a list of JSON objects three times as fast as one large array.
-            db.run(
-                "insert into store.messages by name "
-                f"select unnest(from_json(row, '{to_text(MESSAGE_TYPES)}')) "
-                "from (select unnest(?::text[]) as row)",
-                list(map(to_text, self._new.values())),
-            )
+            db.run(_INSERT, list(map(msgspec.json.encode, self._new.values())))
         columns = [name for name in MESSAGE_TYPES if name not in ("id", "created_at", "bot_id")]
         self._update(columns, list(self._changed.values()))
         self._update(("key",), self._rekeyed)
@@ -259,7 +265,9 @@ class _Batch:
         if self._cutoff and message.created_at < self._cutoff:
             self.counts["late"] += message.role in (*SPEECH, "summary")
         self._next_id += 1
-        return conversations.to_row(message, self._next_id - 1, conversation_id, position)
+        row = conversations.to_row(message, self._next_id - 1, conversation_id, position)
+        row.created_at = message.created_at.astimezone(UTC)
+        return row
 
     def _open(self, sourced: Sourced) -> ConversationRow:
         log, format_name, source = sourced
