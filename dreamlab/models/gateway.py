@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from dreamlab.errors import CancelledError, ModelError
 from dreamlab.models import provider
+from dreamlab.models.cache import Cache
 from dreamlab.models.catalogue import ModelInfo, look_up
 from dreamlab.models.failures import explain, without_secrets
 from dreamlab.models.provider import Json, Reply
+from dreamlab.models.spending import UNLIMITED, AllowanceError, Amount
 from dreamlab.models.tokens import estimate_tokens
 from dreamlab.recipe import Budget, ModelSettings
 from dreamlab.records import ModelCall, Progress, silent
@@ -30,7 +32,11 @@ def request_tokens(messages: list[Json], tools: list[Json] | None = None) -> int
 
 
 class Gateway:
-    """The calls of one dream. `calls` holds every request that went out, failed ones too."""
+    """The calls of one dream. `calls` holds every request that was made, failed ones too.
+
+    `budget` counts cached replies as well, so that a dream ends alike with them and without.
+    `allowance` bounds only what is `paid`.
+    """
 
     def __init__(
         self,
@@ -38,10 +44,15 @@ class Gateway:
         budget: Budget,
         progress: Progress = silent,
         cancel: threading.Event | None = None,
+        cache: Cache | None = None,
+        allowance: Amount = UNLIMITED,
     ) -> None:
         self.settings = settings
         self.budget = budget
         self.calls: list[ModelCall] = []
+        self.paid = Amount()
+        self._cache = cache
+        self._allowance = allowance
         self._progress = progress
         self._cancel = cancel or threading.Event()
 
@@ -63,9 +74,21 @@ class Gateway:
                 f"that {self.settings.name} has room for: use a model with a larger context."
             )
         request = provider.compose(self.settings, self.info, messages, schema, tools)
+        self.require_budget(1, tokens)
+        if self._cache and (reply := self._cache.get(request, self.settings.api_base)):
+            self.calls.append(_logged(request, reply, 0.0, ""))
+            return reply
+        reply = self._ask(request, tokens)
+        if self._cache:
+            self._cache.put(reply)
+        return reply
+
+    def _ask(self, request: Json, tokens: int) -> Reply:
         retries = 0
         while True:
             self.require_budget(1, tokens)
+            if (need := self.paid + self._at_most(1, tokens)).over(self._allowance):
+                raise AllowanceError(need, tokens)
             where = self._connection
             self.stop_if_cancelled()
             self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
@@ -92,20 +115,18 @@ class Gateway:
 
     def require_budget(self, calls: int, input_tokens: int) -> None:
         """Refuse calls that could pass the budget if their replies were of the greatest length."""
+        need = Amount.of(self.calls) + self._at_most(calls, input_tokens)
+        if key := need.over(Amount(*msgspec.structs.astuple(self.budget))):
+            raise ModelError(
+                f"Going on could bring the {key} to {round(getattr(need, key), 4):,}, over the "
+                f"budget of {getattr(self.budget, key):,}: raise the recipe's budget.{key}, "
+                "or give it less to read."
+            )
+
+    def _at_most(self, calls: int, input_tokens: int) -> Amount:
         output_tokens = calls * self.info.max_output
-        tokens = sum(call.input_tokens + call.output_tokens for call in self.calls)
-        cost = sum(call.cost or 0 for call in self.calls)
-        needs = {
-            "calls": len(self.calls) + calls,
-            "tokens": tokens + input_tokens + output_tokens,
-            "cost": cost + (self.info.price(input_tokens, output_tokens) or 0),
-        }
-        for key, need in needs.items():
-            if need > (cap := getattr(self.budget, key)):
-                raise ModelError(
-                    f"Going on could bring this dream's {key} to {round(need, 4):,}, over the "
-                    f"budget of {cap:,}: raise the recipe's budget.{key}, or pick a shorter window."
-                )
+        cost = self.info.price(input_tokens, output_tokens) or 0
+        return Amount(calls, input_tokens + output_tokens, cost)
 
     def stop_if_cancelled(self) -> None:
         if self._cancel.is_set():
@@ -150,19 +171,15 @@ class Gateway:
     def _record(
         self, request: Json, started: float, reply: Reply | None = None, error: str = ""
     ) -> None:
-        reply = reply or Reply("")
-        said = reply.text
-        if reply.tool_calls:
-            said = msgspec.json.encode({"content": said, "tool_calls": reply.tool_calls}).decode()
-        self.calls.append(
-            ModelCall(
-                request["model"],
-                msgspec.json.encode(request).decode(),
-                said,
-                reply.input_tokens,
-                reply.output_tokens,
-                reply.cost,
-                time.perf_counter() - started,
-                error,
-            )
-        )
+        call = _logged(request, reply or Reply(""), time.perf_counter() - started, error)
+        self.calls.append(call)
+        self.paid += Amount.of([call])
+
+
+def _logged(request: Json, reply: Reply, seconds: float, error: str) -> ModelCall:
+    said = reply.text
+    if reply.tool_calls:
+        said = msgspec.json.encode({"content": said, "tool_calls": reply.tool_calls}).decode()
+    sent = msgspec.json.encode(request).decode()
+    usage = reply.input_tokens, reply.output_tokens, reply.cost
+    return ModelCall(request["model"], sent, said, *usage, seconds, error)
