@@ -1,13 +1,14 @@
 """Reading the text and settings files that people edit, and writing files whole."""
 
 import os
+import re
 import shutil
 import tempfile
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -34,32 +35,44 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # Quoted, since the fault is often a character that an editor does not show.
+        where = re.search(r"at line (\d+),", str(error))
+        line = f": {text.split(chr(10))[int(where[1]) - 1][:80]!r}" if where else ""
+        raise InputError(f"{path} is not valid TOML: {error}{line}.") from None
 
 
 def to_settings(data: Mapping[str, Any], kind: type[S], source: object) -> S:
     """`data` as a `kind`, or an error that names the key at fault."""
-    _refuse_unknown_keys(data, kind, source)
     try:
-        return msgspec.convert(data, kind)
+        return msgspec.convert(_checked(data, kind, source), kind)
     except msgspec.ValidationError as error:
         problem, _, key = str(error).partition(" - at `$.")
         where = f"{source}, key {key.rstrip('`')!r}" if key else source
         raise InputError(f"{where}: {problem.rstrip('.')}.") from None
 
 
-def _refuse_unknown_keys(
+def _checked(
     data: Mapping[str, Any], kind: type[msgspec.Struct], source: object, table: str = ""
-) -> None:
+) -> dict[str, Any]:
+    """With known keys only, and each choice in the letter case that the code expects."""
+    values = dict(data)
     types = {field.name: field.type for field in msgspec.structs.fields(kind)}
     for key, value in data.items():
         if key not in types:
             raise InputError(f"{source}: unknown key {table + key!r}. {suggest(key, types)}")
         if isinstance(value, Mapping) and isinstance(types[key], msgspec.StructMeta):
-            _refuse_unknown_keys(value, types[key], source, f"{table}{key}.")
+            values[key] = _checked(value, types[key], source, f"{table}{key}.")
+        elif isinstance(value, str) and get_origin(types[key]) is Literal:
+            values[key] = value.strip().lower()
+            if values[key] not in (choices := get_args(types[key])):
+                raise InputError(
+                    f"{source}, key {table + key!r}: {value!r} is not one of {', '.join(choices)}."
+                )
+    return values
 
 
 def path_key(path: Path) -> str:

@@ -7,14 +7,11 @@ message can move there if its first conversation is rewound, whichever file is r
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import UTC
 from itertools import takewhile
 from typing import NamedTuple
 
-import msgspec
-
 from dreamlab.records import SPEECH, Log, Message
-from dreamlab.store import conversations
+from dreamlab.store import bulk, conversations
 from dreamlab.store.conversations import MESSAGE_TYPES, ConversationRow, MessageRow, Origin
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session, to_text, unpacked
@@ -27,15 +24,6 @@ _COPY_TYPES = {
     "key": "text",
     "position": "bigint",
 }
-# A list of JSON objects is parsed much faster than one large array, and a time without a zone
-# faster than one with.
-_ROW_IN_UTC = to_text(MESSAGE_TYPES | {"created_at": "timestamp"})
-_INSERT = f"""
-    insert into store.messages by name
-    select * replace (make_timestamptz(epoch_us(created_at)) as created_at) from (
-        select unnest(from_json(decode(row), '{_ROW_IN_UTC}'))
-        from (select unnest(?) as row)
-    )"""
 
 
 class Sourced(NamedTuple):
@@ -89,7 +77,7 @@ class _Batch:
         self._first_id = self._next_id = db.last_id("messages") + 1
         self._first_conversation_id = db.last_id("conversations") + 1
         self._new_conversations: list[ConversationRow] = []
-        self._new: dict[str, MessageRow] = {}
+        self._new: dict[str, bulk.NewMessage] = {}
         self._changed: dict[str, MessageRow] = {}
         self._moved: dict[int, int] = {}
         self._rekeyed: list[dict[str, object]] = []
@@ -115,7 +103,10 @@ class _Batch:
                 copied[message.key] = position
             elif stored is None:
                 conversation = conversation or self._open(sourced)
-                self._new[message.key] = self._arrive(message, conversation.id, position)
+                number = self._arrive(message)
+                self._new[message.key] = bulk.new_message(
+                    message, number, conversation.id, position
+                )
                 arrived.append(message.role)
             elif stored.role == "withdrawn" or (
                 conversation and conversation.id == stored.conversation_id
@@ -142,8 +133,7 @@ class _Batch:
         db.take_ids("conversations", len(self._new_conversations))
         db.take_ids("messages", self._next_id - self._first_id)
         conversations.add(db, self._new_conversations)
-        if self._new:
-            db.run(_INSERT, list(map(msgspec.json.encode, self._new.values())))
+        bulk.insert(db, list(self._new.values()))
         columns = [name for name in MESSAGE_TYPES if name not in ("id", "created_at", "bot_id")]
         self._update(columns, list(self._changed.values()))
         self._update(("key",), self._rekeyed)
@@ -221,7 +211,7 @@ class _Batch:
             if position != stored.position:
                 self._moved[stored.id] = position
         else:
-            row = self._arrive(message, conversation_id, position)
+            row = conversations.to_row(message, self._arrive(message), conversation_id, position)
             row.id = stored.id
             self._changed[message.key] = row
             self.counts["updated"] += 1
@@ -261,13 +251,12 @@ class _Batch:
         self._update(("role",), [{"id": each, "role": "withdrawn"} for each in gone])
         self.counts["withdrawn"] += len(gone)
 
-    def _arrive(self, message: Message, conversation_id: int, position: int) -> MessageRow:
+    def _arrive(self, message: Message) -> int:
+        """Its arrival number."""
         if self._cutoff and message.created_at < self._cutoff:
             self.counts["late"] += message.role in (*SPEECH, "summary")
         self._next_id += 1
-        row = conversations.to_row(message, self._next_id - 1, conversation_id, position)
-        row.created_at = message.created_at.astimezone(UTC)
-        return row
+        return self._next_id - 1
 
     def _open(self, sourced: Sourced) -> ConversationRow:
         log, format_name, source = sourced

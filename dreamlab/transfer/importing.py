@@ -153,6 +153,8 @@ def _import_memory(intake: Intake, path: Path, request: Request) -> None:
     try:
         place = syncing.find_place(runtime, bot.id if bot else None, path, request.format)
         files, others = syncing.read_place(place)
+        if not bot and not any(file.lines for file in files):
+            raise InputError("a memory without entries")
     except InputError as error:
         intake.skipped.append(Skip(path_key(path), None, str(error)))
         return

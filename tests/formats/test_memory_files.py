@@ -23,6 +23,7 @@ def typed(name, description, kind, body):
     [
         b"Likes tea [2026-05]\nPrefers uv",
         b"\xef\xbb\xbfLikes tea [2026-05]  \r\n\r\n\tPrefers  uv\r\n",
+        b"\x1b[32mLikes tea [2026-05]\x1b[0m\nPrefers uv",
         b"Likes tea[2026-05]\rPrefers uv\r",
         b"- Likes tea [2026-05]\n---\n* Prefers uv\n-\n",
         "Likes\ntea [2026-05]\n§\nPrefers uv\n § \n".encode(),
@@ -69,7 +70,7 @@ def test_other_text_does_not_pass_for_a_memory(save):
 
 
 entries = st.lists(
-    st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=200).map(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\x1b"), max_size=200).map(
         lambda text: split_stamp(f"A{text}")[0]
     ),
     unique=True,

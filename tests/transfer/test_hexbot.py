@@ -67,12 +67,13 @@ def test_past_dreams_keep_their_windows_and_memories_and_set_the_cutoff(lab, dre
 def test_last_nights_dream_can_be_rerun_with_another_prompt(lab, dreamt, server):
     dreamt.write("profiles/owl/memories/notes/2026-06-14.md", "Sam is moving.")
     lab.import_logs(dreamt.path)
-    owl, night = lab.bot("owl"), lab.frames.dreams("owl").iloc[-1]
+    owl = lab.bot("owl")
+    night = owl.dreams()[0]
     server.play(edits({"op": "add", "text": "Is at home in Oslo"}))
     again = owl.preview(
-        since=night.window_start,
-        until=night.window_end,
-        version=int(night.version_before),
+        since=night.window[0],
+        until=night.window[1],
+        version=night.to_dict()["version_before"],
         prompt="Be terse. {{ memory }}",
         model=server.model["model"],
         api_base=server.model["api_base"],

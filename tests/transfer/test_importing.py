@@ -100,3 +100,18 @@ def test_a_request_that_cannot_be_met_says_why_and_makes_no_bot(lab, histories):
         with pytest.raises(InputError, match=cause):
             lab.import_logs(*sources, **choices)
     assert lab.bots() == []
+
+
+def test_a_message_is_stored_with_its_speaker_its_time_and_its_tool_calls(lab, bot):
+    call = {"id": "c", "type": "function", "function": {"name": "f", "arguments": '{"é": "\\n"}'}}
+    tell(
+        bot,
+        {"content": "👩‍🔬 é", "name": "Sam", "timestamp": "2026-06-15T12:30:00.25+05:30"},
+        {"role": "assistant", "content": "On it", "tool_calls": [call]},
+        {"role": "tool", "content": "Done", "tool_call_id": "c"},
+        name="log",
+    )
+    first = lab.frames.messages().iloc[0]
+    assert (first.speaker, first.created_at) == ("Sam", pd.Timestamp("2026-06-15T07:00:00.25Z"))
+    _, reply, result = bot.conversation("log").context()[-3:]
+    assert (reply["tool_calls"], result["tool_call_id"]) == ([call], "c")

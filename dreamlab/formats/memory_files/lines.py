@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from pathlib import Path
 
+from click import unstyle
 from msgspec import Struct
 
 from dreamlab.memory.entries import Entry, split_stamp
@@ -60,7 +61,7 @@ def write_blocks(lines: Sequence[Line]) -> str:
 
 
 def _entries(pieces: Iterable[str], kind: Kind | None) -> tuple[Line, ...]:
-    stamped = (split_stamp(_BULLET.sub("", piece)) for piece in pieces)
+    stamped = (split_stamp(_BULLET.sub("", unstyle(piece))) for piece in pieces)
     return tuple(
         Line(text, stamp, kind) for text, stamp in stamped if text and not _RULE.fullmatch(text)
     )

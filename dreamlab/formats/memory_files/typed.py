@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import get_args
 from urllib.parse import quote, unquote
 
+from click import unstyle
+
 from dreamlab.formats.memory_files.lines import Line, MemoryFile, read_lines
 from dreamlab.memory.entries import split_stamp
 from dreamlab.records import Kind
@@ -47,7 +49,7 @@ def read_entry(text: str) -> Line | None:
     fields, body = front_matter(text) or ({}, "")
     if "type" not in fields and not fields.keys() >= {"name", "description"}:
         return None
-    body, stamp = split_stamp(body)
+    body, stamp = split_stamp(unstyle(body))
     about = " ".join((fields.get("description") or fields.get("name", "") * (not body)).split())
     if about.rstrip(".…").casefold() not in body.casefold():
         body = f"{about.rstrip('.')}: {body}" if body else about

@@ -1,0 +1,28 @@
+import pytest
+
+from dreamlab import Recipe
+from dreamlab.errors import InputError
+
+
+def load(tmp_path, text):
+    (file := tmp_path / "mine.toml").write_text(text, "utf-8")
+    return Recipe.load(file)
+
+
+def test_a_choice_may_be_typed_in_any_case(tmp_path):
+    assert load(tmp_path, '[trigger]\nkind = "Activity "').trigger.kind == "activity"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[trigger]\nkind = "nightly"', "'trigger.kind': 'nightly' is not one of daily, activity"),
+        ("[digest]\nsweep =\xa0true", r"line 2.*'sweep =\\xa0true'"),
+        ("```toml\n[digest]\n```", "line 1.*```toml"),
+        (f"[digest]\ntotal_bytes = {'9' * 5000}", "not valid TOML"),
+    ],
+    ids=["choice", "invisible space", "fence", "endless number"],
+)
+def test_a_fault_in_a_settings_file_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        load(tmp_path, text)
