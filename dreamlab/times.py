@@ -62,6 +62,12 @@ def _parse_text(text: str, now: datetime, zone: tzinfo) -> date:
 
 
 def check_cron(cron: str) -> None:
+    # cronsim would take the first of six for seconds, and run '0 3 * * * *' every hour.
+    if len(cron.split()) != 5:
+        raise InputError(
+            f"{cron!r} is no cron expression. Give five fields: minute, hour, day, month and "
+            "weekday. 03:00 daily is '0 3 * * *'."
+        )
     try:
         next(CronSim(cron, BEGINNING))
     except (CronSimError, StopIteration) as error:

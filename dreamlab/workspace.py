@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from msgspec import Meta, Struct
+from msgspec import DecodeError, Meta, Struct
+from msgspec.json import decode
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError, NotFoundError, StoreError
@@ -72,6 +73,8 @@ class Workspace:
         self.jobs = home / "jobs"
         # What a person writes, and a backup keeps.
         self.own_folders = (self.recipes, self.notebooks, self.jobs)
+        # What the shipped files among them were when they were installed.
+        self.ledger = home / ".shipped.json"
         self.runs = home / "runs"
         self.backups = home / "backups"
         self.locks = home / ".locks"
@@ -143,8 +146,10 @@ class Workspace:
         """Bring in the current recipes, notebooks and jobs, but never over one that was changed."""
         for folder in (*self.own_folders, self.runs, self.locks):
             folder.mkdir(mode=0o700, exist_ok=True)
-        ledger_file = self.home / ".shipped.json"
-        before = json.loads(ledger_file.read_bytes()) if ledger_file.exists() else {}
+        before: dict[str, str] = {}
+        # Without the ledger, every file counts as changed.
+        with suppress(FileNotFoundError, DecodeError):
+            before = decode(self.ledger.read_bytes(), type=dict[str, str])
         ledger = dict(before)
         shipped = (*SHIPPED.glob("notebooks/*.ipynb"), *SHIPPED.glob("data/jobs/*.py"))
         for source in (*PACKAGE.glob("recipes/*.toml"), *shipped):
@@ -155,7 +160,7 @@ class Workspace:
                 write_atomically(target, source.read_bytes())
                 ledger[name] = _fingerprint(source)
         if ledger != before:
-            write_atomically(ledger_file, json.dumps(ledger, indent=1))
+            write_atomically(self.ledger, json.dumps(ledger, indent=1))
 
 
 def cell_sources(notebook: Path) -> list[str]:

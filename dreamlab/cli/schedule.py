@@ -45,17 +45,17 @@ def run() -> None:
 def tick(as_json: bool) -> None:
     """Do what is due, and exit: with 1 if a run failed, else with 3 if a dream was held."""
     from dreamlab import schedule
+    from dreamlab.store.queries import view_query
 
     lab = open_lab()
     ended = schedule.tick(lab, stop=_stop_on_signal(), tell=id if as_json else partial(_tell, lab))
     if as_json:
-        ids = ", ".join(str(each.id) for each in ended) or "null"
-        columns, rows = lab._rows(f"from runs where id in ({ids}) order by id")
-        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+        columns, rows = lab._rows(view_query("runs", {})[0])
+        every = (dict(zip(columns, row, strict=True)) for row in rows)
+        print_json([row for row in every if any(each.id == row["id"] for each in ended)])
     if failed := sum(each.failed for each in ended):
-        sys.exit(
-            f"Error: {failed} of {len(ended)} runs failed. See {lab.home / 'runs/index.html'}."
-        )
+        note(f"Error: {failed} of {len(ended)} runs failed. See {lab.home / 'runs/index.html'}.")
+        sys.exit(1)
     if held := [str(each.dream_id) for each in ended if each.status == "held"]:
         note(f"Held for you to `dreamlab apply` or discard: dream {', '.join(held)}.")
         sys.exit(3)

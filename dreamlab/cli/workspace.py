@@ -82,7 +82,7 @@ def recover(folder: Path) -> None:
     from dreamlab.workspace import Workspace
 
     aside = backups.recover(Workspace.find(given_home()), folder)
-    note("The store is back." + (f" The one that it replaced is in {aside}." if aside else ""))
+    note("The store is back." + (f" What it replaced is in {aside}." if aside else ""))
 
 
 @click.command()

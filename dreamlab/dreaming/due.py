@@ -10,7 +10,7 @@ from dreamlab.digest.history import Activity
 from dreamlab.digest.window import choose_window
 from dreamlab.dreaming.planning import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.dreaming.timetable import Attempt, next_attempt
+from dreamlab.dreaming.timetable import Attempt, activity_attempt, next_attempt
 from dreamlab.errors import DreamlabError
 from dreamlab.recipe import Recipe
 from dreamlab.store import dreams, notes, owners, runs
@@ -93,18 +93,29 @@ class Standing:
 
     @cached_property
     def next_attempt(self) -> Attempt:
-        """At a daily dream. A failed slot needs no retry once some other dream has succeeded."""
+        """At a daily dream."""
+        return self._attempt(self.cron, self.owner.created_at, self._last_dream_run)
+
+    @property
+    def activity_attempt(self) -> int | None:
+        return activity_attempt(
+            self._last_dream_run, self._runtime.workspace.settings.schedule, self._now
+        )
+
+    @property
+    def _last_dream_run(self) -> Run | None:
+        """A failed one needs no retry once some dream has succeeded."""
         last = self.last_runs.get("")
         if last and last.failed and (self.tally.last_success or BEGINNING) > last.started_at:
-            last = replace(last, status="complete")
-        return self._attempt(self.cron, self.owner.created_at, last)
+            return replace(last, status="complete")
+        return last
 
     def next_job_attempt(self, job: ScheduledJob) -> Attempt:
         return self._attempt(job.cron, job.changed_at, self.last_runs.get(job.name))
 
     def _attempt(self, cron: str, since: datetime, last: Run | None) -> Attempt:
         settings = self._runtime.workspace.settings.schedule
-        return next_attempt(cron, since, last, settings, self._runtime.zone)
+        return next_attempt(cron, since, last, settings, self._runtime.local(self._now))
 
     @property
     def hours_since_dream(self) -> float | None:

@@ -1,5 +1,6 @@
 """Putting a notebook or a script on a bot's schedule."""
 
+import os
 from pathlib import Path
 
 from dreamlab.dreaming.proposals import bind
@@ -25,7 +26,12 @@ def schedule(
     located = _located(runtime.workspace.home, path, must_exist=enabled)
     with runtime.store.write() as db:
         binding = bind(owners.get(db, bot_id).name, name, mode)
-        job = ScheduledJob(name, located, cron, binding.mode, enabled, runtime.now())
+        # Saving it again with the same times must not lose a slot that waits for the scheduler.
+        running_since = {
+            (j.name, j.cron): j.changed_at for j in jobs.of_bot(db, bot_id) if j.enabled
+        }
+        since = running_since.get((name, cron), runtime.now())
+        job = ScheduledJob(name, located, cron, binding.mode, enabled, since)
         jobs.put(db, bot_id, job)
     return job
 
@@ -49,4 +55,6 @@ def _located(home: Path, path: Path, must_exist: bool) -> str:
     if must_exist and not found:
         raise NotFoundError(f"There is no file {path}, here or in the workspace.")
     found = found or places[1]
+    if must_exist and not (found.suffix.lower() in (".py", ".ipynb") or os.access(found, os.X_OK)):
+        raise InputError(f"{found} is no .py or .ipynb file, so it must be executable: chmod +x.")
     return found.relative_to(home).as_posix() if found.is_relative_to(home) else str(found)

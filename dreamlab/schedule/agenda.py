@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.dreaming.commit import mark_interrupted
@@ -18,9 +19,11 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import dreams, jobs, locks, owners, runs
 from dreamlab.store.runs import Run, Status
 from dreamlab.store.session import Session
+from dreamlab.times import BEGINNING
 from dreamlab.views import phrases
 
 NOTHING_UNREAD = "There was nothing unread."
+DELETED = "Its bot or room has been deleted."
 
 # An owner's id, and the name of a job or, for its dream, an empty one.
 Key = tuple[int, str]
@@ -35,20 +38,33 @@ class Due(NamedTuple):
     idle: bool = False
 
 
-def due(runtime: Runtime, db: Session, passed_over: Container[Key]) -> Iterator[Due]:
-    """A bot's jobs come before its dream, which may then read what they propose."""
-    now = runtime.now()
-    busy = {(run.owner_id, run.job) for run in runs.running(db)}
+class Ending(Struct, frozen=True):
+    status: Status
+    detail: str = ""
+    # Why registered logs could not be imported. It fails the run, but does not stop the dream.
+    unimported: str = ""
+
+
+def due(runtime: Runtime, db: Session, passed_over: Container[Key]) -> list[Due]:
+    """What has waited longest comes first, so that busy jobs cannot keep a dream out."""
+    running = runs.running(db)
+    busy = {(run.owner_id, run.job) for run in running}
+
+    def startable(found: Iterator[Due]) -> list[Due]:
+        return [each for each in found if each[:2] not in busy and each[:2] not in passed_over]
+
+    found: list[Due] = []
     for owner in (*owners.every(db, "bot"), *owners.every(db, "room")):
         standing = Standing(runtime, db, owner)
-        found = [
-            Due(owner.id, job.name, attempt.slot, attempt.number)
-            for job in jobs.of_bot(db, owner.id)
-            if job.enabled and (attempt := standing.next_job_attempt(job)).at <= now
-        ]
-        for each in (*found, *_dream(standing)):
-            if each[:2] not in busy and each[:2] not in passed_over:
-                yield each
+        its_jobs = startable(_jobs(db, standing, runtime.now()))
+        ahead = [run.slot for run in running if run.owner_id == owner.id and run.job]
+        ahead += [job.slot for job in its_jobs]
+        found += its_jobs
+        # A dream waits for the jobs that were due before it, to read what they propose.
+        for dream in startable(_dream(standing)):
+            if not any(slot and dream.slot and slot <= dream.slot for slot in ahead):
+                found.append(dream)
+    return sorted(found, key=lambda each: each.slot or BEGINNING)
 
 
 def claim(runtime: Runtime, db: Session, what: Due) -> Run:
@@ -66,30 +82,50 @@ def abandoned(runtime: Runtime, db: Session) -> list[Run]:
     return [run for run in runs.running(db) if not locks.is_held(_lock_file(runtime, run))]
 
 
-def close(runtime: Runtime, db: Session, run: Run, status: Status, detail: str) -> Run:
-    """Where the run came to a dream, the dream log has the last word on how it went."""
+def close(runtime: Runtime, db: Session, run: Run, ending: Ending) -> Run:
     mark_interrupted(runtime, db)
-    run = runs.get(db, run.id) or run
-    if run.dream_id:
-        dream = dreams.get(db, run.dream_id)
-        if dream.status in ("complete", "held"):
-            after = f" After that: {detail}" if status == "failed" else ""
-            said = f"{phrases.result(dream).capitalize()}.{after} {dream.warning or ''}"
-            status, detail = "held" if dream.status == "held" else "complete", said.strip()
-        elif dream.status == "failed":
-            status, detail = "failed", dream.error or detail
-    elif status == "complete" and not run.job:
-        status, detail = "failed", "dream.ipynb ran no dream. It needs `bench.run(action)`."
+    if stored := runs.get(db, run.id):
+        run = stored
+        status, detail = (ending.status, ending.detail) if run.job else _of_dream(db, run, ending)
+    else:
+        status, detail = "skipped", DELETED
+    if stored and ending.unimported:
+        went_ahead = "The dream went ahead: " if status in ("complete", "held") else ""
+        detail = f"Its logs could not be imported. {ending.unimported} {went_ahead}{detail}"
+        status = "held" if status == "held" else "failed"
     run = replace(run, status=status, detail=detail, finished_at=runtime.now())
     runs.finish(db, run)
     return run
 
 
+def _of_dream(db: Session, run: Run, ending: Ending) -> tuple[Status, str]:
+    """Where the run came to a dream, the dream log has the last word on how it went."""
+    if not run.dream_id:
+        if ending.status == "complete":
+            return "failed", "dream.ipynb ran no dream. It needs `bench.run(action)`."
+        return ending.status, ending.detail
+    dream = dreams.get(db, run.dream_id)
+    if dream.status == "failed" or (dream.error and ending.status == "complete"):
+        return "failed", dream.error or ending.detail
+    if dream.status in ("running", "interrupted"):
+        return ending.status, ending.detail
+    after = f"After that: {ending.detail}" if ending.status == "failed" else None
+    said = filter(None, (f"{phrases.result(dream).capitalize()}.", after, dream.warning))
+    return "held" if dream.status == "held" else "complete", " ".join(said)
+
+
+def _jobs(db: Session, standing: Standing, now: datetime) -> Iterator[Due]:
+    for job in jobs.of_bot(db, standing.owner.id):
+        if job.enabled and (attempt := standing.next_job_attempt(job)).at <= now:
+            yield Due(standing.owner.id, job.name, attempt.slot, attempt.number)
+
+
 def _dream(standing: Standing) -> Iterator[Due]:
     owner = standing.owner
     if not standing.daily:
-        if standing.import_may_open_gates() or not standing.closed_gate():
-            yield Due(owner.id, "", None, 1)
+        number = standing.activity_attempt
+        if number and (standing.import_may_open_gates() or not standing.closed_gate()):
+            yield Due(owner.id, "", None, number)
     elif not standing.closed_gate():
         attempt = standing.next_attempt
         idle = not (owner.profile.sources or standing.anything_unread)

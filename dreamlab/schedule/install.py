@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from dreamlab.errors import InputError
+
 _SYSTEMD = """\
 # ~/.config/systemd/user/dreamlab.service
 [Service]
@@ -25,7 +27,13 @@ WantedBy=timers.target
 
 
 def cron(home: Path) -> tuple[str, str]:
-    line = "*/5 * * * * " + shlex.join(_command(home)).replace("%", r"\%")
+    command = shlex.join(_command(home))
+    if "\n" in command or "\\" in command:
+        raise InputError(
+            "A crontab cannot hold a path with a line break or a backslash. "
+            "Rename the folder, or use `dreamlab schedule install systemd`."
+        )
+    line = "*/5 * * * * " + command.replace("%", r"\%")
     return line, "Add it with `crontab -e`. Set any API key on a line above it: NAME=value."
 
 
@@ -55,4 +63,6 @@ USUAL = {"darwin": "launchd", "win32": "windows"}.get(sys.platform, "cron")
 
 
 def _command(home: Path) -> list[str]:
+    if not str(home).replace("\n", "").isprintable():
+        raise InputError(f"{str(home)!r} holds a character that cannot be printed. Rename it.")
     return [sys.executable, "-m", "dreamlab", "--home", str(home), "schedule", "tick"]

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
 from papermill.iorw import papermill_io
 
-from dreamlab.errors import InputError
+from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import write_atomically
-from dreamlab.models.failures import without_secrets
+from dreamlab.models.keys import without_secrets
+from dreamlab.schedule.process import MOST_OUTPUT, TOO_MUCH_OUTPUT
 
 _SCHEME = "dreamlab-run://"
 
@@ -29,6 +31,8 @@ class _Files:
         return self._notebook.read_text("utf-8-sig")
 
     def write(self, content: str, _path: str) -> None:
+        if len(content) > MOST_OUTPUT:
+            raise RefusedError(TOO_MUCH_OUTPUT)
         write_atomically(self._output, json.dumps(_scrubbed(json.loads(content)), indent=1))
 
     def pretty_path(self, path: str) -> str:
@@ -56,14 +60,19 @@ def execute(notebook: Path, output: Path, parameters: Mapping[str, object]) -> s
         return without_secrets(f"{failure.ename}: {failure.evalue}")
     except DeadKernelError:
         return "Its kernel died."
-    except (ValueError, AttributeError, LookupError) as error:
-        raise InputError(f"{notebook} is no notebook that papermill can run: {error}") from None
+    except (ValueError, AttributeError, LookupError, TypeError, nbformat.ValidationError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{notebook} is no notebook that papermill can run: {reason}") from None
     return ""
 
 
 def _scrubbed(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _scrubbed(each) for key, each in value.items()}
+        return {without_secrets(key): _scrubbed(each) for key, each in value.items()}
+    # Text is saved as a list of its lines, and a private key has many.
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        whole = "".join(value)
+        return value if (clean := without_secrets(whole)) == whole else [clean]
     if isinstance(value, list):
         return list(map(_scrubbed, value))
     return without_secrets(value) if isinstance(value, str) else value

@@ -1,6 +1,7 @@
 """A run's process, seen from the scheduler: started, timed, and ended with all that it started."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,20 +12,16 @@ from typing import IO
 
 import msgspec
 import psutil
-from msgspec import Struct
 
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.models.failures import without_secrets
-from dreamlab.store.runs import Run, Status
+from dreamlab.models.keys import without_secrets
+from dreamlab.schedule.agenda import Ending
+from dreamlab.store.runs import Run
 from dreamlab.times import utc_now
 
-_MOST_OUTPUT = 100 * 2**20
+MOST_OUTPUT = 100 * 2**20
+TOO_MUCH_OUTPUT = "It printed over 100 MB."
 _KEPT_OUTPUT = 100_000
-
-
-class Ending(Struct, frozen=True):
-    status: Status
-    detail: str = ""
 
 
 class RunProcess:
@@ -55,15 +52,16 @@ class RunProcess:
         if time.monotonic() > self._deadline:
             reason = f"It passed its time limit of {self._minutes:g} minutes (timeout_minutes)."
             return self.stop(Ending("failed", reason))
-        if os.fstat(self._output.fileno()).st_size > _MOST_OUTPUT:
-            return self.stop(Ending("failed", f"It printed over {_MOST_OUTPUT >> 20} MB."))
+        if os.fstat(self._output.fileno()).st_size > MOST_OUTPUT:
+            return self.stop(Ending("failed", TOO_MUCH_OUTPUT))
         return None
 
     def stop(self, ending: Ending) -> Ending:
         self._count_family()
         kill(self._family)
+        kill_group(self._process.pid)
         self._process.wait()
-        return Ending(ending.status, without_secrets(ending.detail))
+        return Ending(ending.status, *map(without_secrets, (ending.detail, ending.unimported)))
 
     def output(self) -> str:
         """The end of what it printed. Cut after scrubbing, since half a key would not be found."""
@@ -98,6 +96,13 @@ def kill(processes: Iterable[psutil.Process]) -> None:
     deadline = time.monotonic() + 5
     while any(map(_is_alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.01)
+
+
+def kill_group(worker: int) -> None:
+    """Finds what a script left behind with `&`, between two counts of the family."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker, signal.SIGKILL)
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -1,35 +1,45 @@
 """The folder `runs/`: a page for each run that opens offline, an index, and their retention."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
+from dreamlab.digest.contents import conversation_marker
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.files import write_atomically
 from dreamlab.store import owners, runs
 from dreamlab.store.runs import Run
+from dreamlab.store.session import Session
 from dreamlab.views import html
 
 _INDEXED = 1000
+_MARKER = re.compile(conversation_marker(0).replace("0", r"(\d{1,18})"))
 
 
 def file_of(runtime: Runtime, run: Run, suffix: str) -> Path:
     return runtime.workspace.runs_of(run.owner_id) / f"{run.id}{suffix}"
 
 
-def write(runtime: Runtime, run: Run, printed: str) -> None:
-    with runtime.store.read() as db:
-        owner = owners.get(db, run.owner_id) if runs.get(db, run.id) else None
-    if owner is None:
-        # It was deleted while this ran, and the notebook has been saved since.
-        shutil.rmtree(runtime.workspace.runs_of(run.owner_id), ignore_errors=True)
-    elif run.status != "skipped":
-        title = f"{owner.name}'s " + (f"job {run.job}" if run.job else "dream")
-        write_report(
-            file_of(runtime, run, ".ipynb"), title, run=run, zone=runtime.zone, printed=printed
-        )
+def write(runtime: Runtime, db: Session, run: Run, printed: str) -> None:
+    """Inside the transaction that ends the run, so that neither a kill nor a deletion slips by."""
+    executed = file_of(runtime, run, ".ipynb")
+    if not runs.get(db, run.id):
+        # Its owner was deleted while it ran, and the notebook has been saved since.
+        shutil.rmtree(executed.parent, ignore_errors=True)
+        return
+    for draft in executed.parent.glob(f".{run.id}.*"):
+        draft.unlink()
+    if executed.exists():
+        shown = set(map(int, _MARKER.findall(executed.read_text("utf-8"))))
+        if runs.any_deleted(db, shown):
+            executed.unlink()
+    if run.status != "skipped":
+        what = f"job {run.job}" if run.job else "dream"
+        title = f"{owners.get(db, run.owner_id).name}'s {what}"
+        write_report(executed, title, run=run, zone=runtime.zone, printed=printed)
 
 
 def write_report(executed: Path, title: str, **about: object) -> Path:
@@ -41,7 +51,7 @@ def write_report(executed: Path, title: str, **about: object) -> Path:
     return report
 
 
-def tidy(runtime: Runtime, changed: bool) -> None:
+def tidy(runtime: Runtime) -> None:
     """Remove the runs that are past their keeping, and bring the index up to date."""
     workspace = runtime.workspace
     index = workspace.runs / "index.html"
@@ -52,14 +62,15 @@ def tidy(runtime: Runtime, changed: bool) -> None:
             for suffix in (".ipynb", ".html"):
                 file_of(runtime, run, suffix).unlink(missing_ok=True)
         runs.remove(db, gone)
-        if gone or changed or not index.exists():
-            listed = [
-                (run, file_of(runtime, run, ".html").exists()) for run in runs.recent(db, _INDEXED)
-            ]
-            page = html.page(
-                "runs", title="Runs", runs=listed, names=owners.names(db), zone=runtime.zone
-            )
-            # Inside the transaction, so that an older list cannot land on a newer one.
+        listed = [
+            (run, file_of(runtime, run, ".html").exists()) for run in runs.recent(db, _INDEXED)
+        ]
+        page = html.page(
+            "runs", title="Runs", runs=listed, names=owners.names(db), zone=runtime.zone
+        ).encode()
+        # Inside the transaction, so that an older list cannot land on a newer one.
+        if not (index.exists() and index.read_bytes() == page):
+            workspace.runs.mkdir(mode=0o700, exist_ok=True)
             write_atomically(index, page)
 
 

@@ -5,21 +5,27 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import timedelta
 
 from dreamlab.api.lab import Lab
 from dreamlab.dreaming.commit import mark_interrupted
 from dreamlab.errors import DreamlabError, StoreError
 from dreamlab.schedule import agenda, reports
-from dreamlab.schedule.process import Ending, RunProcess
-from dreamlab.store import runs
+from dreamlab.schedule.agenda import Ending
+from dreamlab.schedule.process import RunProcess
+from dreamlab.store import migrations, runs
 from dreamlab.store.runs import Run
+from dreamlab.store.session import Session
+from dreamlab.workspace import Workspace
 
 _WATCH_SECONDS = 0.1
 _LOOK_SECONDS = 15
 # Looking at an activity bot's logs costs a process.
 _LOGS_SECONDS = 300
 _HEARTBEAT = timedelta(minutes=4)
+_ORPHANED = Ending("interrupted", "Its scheduler was killed, or could not write to the store.")
+_IDLE = Ending("skipped", agenda.NOTHING_UNREAD)
 
 log = logging.getLogger("dreamlab")
 
@@ -70,31 +76,25 @@ class _Scheduler:
 
     def start_what_is_due(self) -> bool:
         """Returns whether any of this scheduler's runs is going on."""
-        runtime = self._runtime
-        settings = runtime.workspace.settings.schedule
-        if runtime.store.prepare():
-            raise StoreError("The store has been replaced by an older one. Start dreamlab again.")
+        # Anew, to follow a change of the time zone.
+        workspace = Workspace(self._runtime.workspace.home)
+        self._runtime = runtime = replace(self._runtime, workspace=workspace)
+        settings = workspace.settings.schedule
         resting = {key for key, until in self._rests.items() if time.monotonic() < until}
         claimed: list[tuple[Run, ExitStack]] = []
         with ExitStack() as on_error:
             with runtime.store.write() as db:
+                if migrations.pending(db, runtime.store.file):
+                    raise StoreError("The store is now of an older format. Start dreamlab again.")
                 mark_interrupted(runtime, db)
-                ended = [
-                    agenda.close(runtime, db, run, "interrupted", "Its scheduler was killed.")
-                    for run in agenda.abandoned(runtime, db)
-                ]
+                ended = [self._end(db, run, _ORPHANED) for run in agenda.abandoned(runtime, db)]
                 room = settings.parallel - len(runs.running(db))
                 for due in agenda.due(runtime, db, resting):
                     if due.idle:
-                        run = agenda.claim(runtime, db, due)
-                        ended.append(
-                            agenda.close(runtime, db, run, "skipped", agenda.NOTHING_UNREAD)
-                        )
+                        ended.append(self._end(db, agenda.claim(runtime, db, due), _IDLE))
                     elif len(claimed) < room:
-                        run, held = (
-                            agenda.claim(runtime, db, due),
-                            on_error.enter_context(ExitStack()),
-                        )
+                        run = agenda.claim(runtime, db, due)
+                        held = on_error.enter_context(ExitStack())
                         held.enter_context(agenda.run_lock(runtime, run))
                         claimed.append((run, held))
                 seen = runs.scheduler_seen(db)
@@ -103,8 +103,8 @@ class _Scheduler:
             for run, held in claimed:
                 self._start(run, held, settings.timeout_minutes)
         for run in ended:
-            self._publish(run, "")
-        reports.tidy(runtime, changed=bool(ended))
+            self._tell(run)
+        reports.tidy(runtime)
         return bool(self._active)
 
     def watch(self, stop: threading.Event, seconds: float) -> None:
@@ -134,12 +134,18 @@ class _Scheduler:
         self._active[process] = held.pop_all()
 
     def _finish(self, process: RunProcess, ending: Ending) -> None:
-        with self._active.pop(process), closing(process):
-            with self._runtime.store.write() as db:
-                run = agenda.close(self._runtime, db, process.run, ending.status, ending.detail)
-            self._publish(run, process.output())
-        reports.tidy(self._runtime, changed=True)
-
-    def _publish(self, run: Run, output: str) -> None:
+        with self._active.pop(process) as held, closing(process), self._runtime.store.write() as db:
+            run = self._end(db, process.run, ending, process.output())
+            # Before the commit, after which another scheduler may claim the next attempt.
+            held.close()
+        reports.tidy(self._runtime)
         self._tell(run)
-        reports.write(self._runtime, run, output)
+
+    def _end(self, db: Session, run: Run, ending: Ending, printed: str = "") -> Run:
+        run = agenda.close(self._runtime, db, run, ending)
+        try:
+            reports.write(self._runtime, db, run, printed)
+        # A notebook's outputs can be of any shape, and one report must not stop the other runs.
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            log.error("The report of run %d could not be written: %s", run.id, error)
+        return run

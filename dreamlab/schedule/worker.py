@@ -10,15 +10,17 @@ from pathlib import Path
 
 import msgspec
 import psutil
+from msgspec.structs import replace
 
 from dreamlab.binding import RUN_VARIABLE, Binding
 from dreamlab.dreaming.due import standing
 from dreamlab.dreaming.planning import Order, dreaming_profile, settle_recipe
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.errors import DreamlabError, NotFoundError
+from dreamlab.errors import DreamlabError, InputError, NotFoundError
+from dreamlab.models.keys import without_secrets
 from dreamlab.schedule import reports
-from dreamlab.schedule.agenda import NOTHING_UNREAD
-from dreamlab.schedule.process import Ending, kill
+from dreamlab.schedule.agenda import DELETED, NOTHING_UNREAD, Ending
+from dreamlab.schedule.process import kill, kill_group
 from dreamlab.store import jobs, owners, runs
 from dreamlab.store.database import Store
 from dreamlab.store.owners import Owner
@@ -32,26 +34,36 @@ from dreamlab.workspace import Workspace
 def _work(runtime: Runtime, run_id: int) -> Ending:
     with runtime.store.read() as db:
         if not (run := runs.get(db, run_id)):
-            return Ending("skipped", "Its bot or room has been deleted.")
+            return Ending("skipped", DELETED)
         owner = owners.get(db, run.owner_id)
     os.environ["DREAMLAB_HOME"] = str(runtime.workspace.home)
     os.chdir(runtime.workspace.home)
-    return _job(runtime, run, owner) if run.job else _dream(runtime, run, owner)
+    # cron's PATH would not find `dreamlab` or its `python`.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    if run.job:
+        return _job(runtime, run, owner)
+    unimported = _import(runtime, owner) if owner.profile.sources else ""
+    return replace(_dream(runtime, run, owner), unimported=unimported)
+
+
+def _import(runtime: Runtime, bot: Owner) -> str:
+    """Returns what is wrong with the sources that could not be read at all."""
+    report = import_sources(runtime, bot.id)
+    print(terminal.import_report(report), flush=True)
+    sources = bot.profile.sources
+    return " ".join(
+        skip.reason if skip.file in skip.reason else f"{skip.file}: {skip.reason.rstrip('.')}."
+        for skip in report.skipped
+        if skip.file in sources and not skip.line
+    )
 
 
 def _dream(runtime: Runtime, run: Run, owner: Owner) -> Ending:
-    trouble = ""
-    if owner.profile.sources:
-        report = import_sources(runtime, owner.id)
-        print(terminal.import_report(report), flush=True)
-        missing = [skip.reason for skip in report.skipped if skip.file in owner.profile.sources]
-        trouble = " ".join(missing)
     with runtime.store.read() as db:
         now, profile = standing(runtime, db, owner.id), dreaming_profile(db, owner)
         gate = now.paused() if run.slot else now.closed_gate()
         if gate or not now.anything_unread:
-            why = f"No dream is due: {gate}." if gate else NOTHING_UNREAD
-            return Ending("skipped", f"{why} {trouble}".strip())
+            return Ending("skipped", f"No dream is due: {gate}." if gate else NOTHING_UNREAD)
     parameters = {
         "home": str(runtime.workspace.home),
         "bot": owner.name if owner.kind == "bot" else None,
@@ -76,10 +88,13 @@ def _job(runtime: Runtime, run: Run, bot: Owner) -> Ending:
     os.environ.update(Binding(job.name, bot.name, job.mode).environment())
     if path.suffix.lower() == ".ipynb":
         return _notebook(runtime, run, path, {"home": str(runtime.workspace.home), "bot": bot.name})
-    # cron's PATH would not find `dreamlab` or its `python`.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     interpreter = [sys.executable, "-u"] if path.suffix.lower() == ".py" else []
-    code = subprocess.run([*interpreter, str(path)], stdin=subprocess.DEVNULL).returncode
+    try:
+        code = subprocess.run([*interpreter, str(path)], stdin=subprocess.DEVNULL).returncode
+    except OSError as error:
+        raise InputError(
+            f"Cannot start {job.path}: {error.strerror}. It must be executable, with a #! line."
+        ) from None
     return Ending("failed", f"{job.path} ended with code {code}.") if code else Ending("complete")
 
 
@@ -93,7 +108,13 @@ def _notebook(runtime: Runtime, run: Run, path: Path, parameters: Mapping[str, o
 def _die_with_the_scheduler(pipe: int) -> None:
     os.read(pipe, 1)
     kill(psutil.Process().children(recursive=True))
+    kill_group(os.getpid())
     os._exit(1)
+
+
+def _short(text: str) -> str:
+    """Cut after scrubbing, since half a key would not be found."""
+    return without_secrets(text)[:5000].encode(errors="replace").decode()
 
 
 def _main(home: str, run_id: str, now: str | None = None) -> None:
@@ -108,7 +129,8 @@ def _main(home: str, run_id: str, now: str | None = None) -> None:
         ending = _work(runtime.at(datetime.fromisoformat(now)) if now else runtime, int(run_id))
     except (DreamlabError, OSError) as error:
         ending = Ending("failed", str(error))
-    os.write(verdict, msgspec.json.encode(Ending(ending.status, ending.detail[:5000])))
+    told = (_short(text) for text in (ending.detail, ending.unimported))
+    os.write(verdict, msgspec.json.encode(Ending(ending.status, *told)))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import os
 import shutil
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import duckdb
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import BusyError, NotFoundError, RefusedError, StoreError
 from dreamlab.store import migrations
-from dreamlab.store.database import OFFLINE, Store, first_line, log_file, quoted
+from dreamlab.store.database import OFFLINE, Store, advice_on, first_line, log_file, quoted
 from dreamlab.store.locks import is_held
 from dreamlab.store.session import Session
 from dreamlab.times import utc_now
@@ -23,69 +24,98 @@ def open_store(workspace: Workspace) -> Store:
     """Created if there is none, and backed up before any migration."""
     store = Store(workspace)
     if steps := store.prepare():
-        back_up(workspace, store, _free_name(workspace, f"before-{steps[0]}"))
+        back_up(workspace, store, kind=f"before-{steps[0]}")
         with store.write() as db:
             migrations.migrate(db, store.file)
     return store
 
 
-def back_up(workspace: Workspace, store: Store, target: Path | None = None) -> Path:
+def back_up(
+    workspace: Workspace, store: Store, target: Path | None = None, kind: str = "backup"
+) -> Path:
     """A folder that is itself a workspace, without the runs. It appears whole or not at all."""
     refuse_in_job()
-    target = (target or _free_name(workspace, "backup")).expanduser().resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise RefusedError(f"{target} exists already. Name a new folder for the backup.")
-    if any(target.is_relative_to(folder) for folder in workspace.own_folders):
-        raise RefusedError(f"{target} is in a folder that gets backed up. Name another.")
-    try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".backup-", dir=target.parent) as scratch:
+    if target := target and target.expanduser().resolve():
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise RefusedError(f"{target} exists already. Name a new folder for the backup.")
+        if any(target.is_relative_to(folder) for folder in workspace.own_folders):
+            raise RefusedError(f"{target} is in a folder that gets backed up. Name another.")
+    parent = target.parent if target else workspace.backups
+    with _explained(f"Cannot back up to {target or parent}"):
+        parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".backup-", dir=parent) as scratch:
             draft = Workspace(Path(scratch) / "draft")
             draft.home.mkdir(mode=0o700)
             with store.unopened():
                 _copy_store(store.file, draft.store_file)
             _verify(draft.store_file, store.file)
-            shutil.copy2(workspace.home / SETTINGS_FILE, draft.home)
-            for folder in filter(Path.is_dir, workspace.own_folders):
-                shutil.copytree(folder, draft.home / folder.name, symlinks=True)
-            if target.exists():
-                target.rmdir()
-            draft.home.replace(target)
-    except OSError as error:
-        raise StoreError(f"Cannot back up to {target}: {error.strerror or error}.") from None
+            _copy_missing_files(workspace, draft)
+            # Named under the lock, since another backup may be of the same second.
+            with store.detached():
+                target = target or _free_name(workspace, kind)
+                if target.exists():
+                    target.rmdir()
+                draft.home.replace(target)
     return target
 
 
 def recover(workspace: Workspace, backup: Path) -> Path | None:
-    """Put the backup's store in place. Returns the folder that now has the store it replaced."""
+    """Put the backup's store in place, and those of its files that the workspace lacks.
+
+    Returns the folder that now has the store it replaced, and that store's runs.
+    """
     refuse_in_job()
     saved, store = Workspace(backup.expanduser().resolve()), Store(workspace)
     if not (saved.exists and saved.store_file.is_file()) or saved.home == workspace.home:
         raise NotFoundError(f"{backup} is no backup. Name a folder that `dreamlab backup` made.")
-    workspace.create(saved.zone.key if not workspace.exists else None)
-    with tempfile.TemporaryDirectory(prefix=".recover-", dir=workspace.home) as scratch:
-        draft = Path(scratch) / store.file.name
-        _copy_store(saved.store_file, draft)
-        _verify(draft, saved.store_file)
-        with store.unopened():
-            # Ids go back with the store, so work in flight would land on others' rows.
-            if any(
-                map(is_held, (*workspace.locks.glob("dream-*"), *workspace.locks.glob("run-*")))
-            ):
-                raise BusyError("A dream or a job is running. Let it end, or stop it, first.")
-            aside = _set_aside(workspace, store.file) if store.file.exists() else None
-            log_file(store.file).unlink(missing_ok=True)
-            draft.replace(store.file)
+    with _explained(f"Cannot recover {workspace.home}"):
+        workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".recover-", dir=workspace.home) as scratch:
+            draft = Path(scratch) / store.file.name
+            _copy_store(saved.store_file, draft)
+            _verify(draft, saved.store_file)
+            with store.unopened():
+                # Ids go back with the store, so work in flight would land on others' rows.
+                locks = (*workspace.locks.glob("dream-*"), *workspace.locks.glob("run-*"))
+                if any(map(is_held, locks)):
+                    raise BusyError("A dream or a job is running. Let it end, or stop it, first.")
+                _copy_missing_files(saved, workspace)
+                aside = _set_aside(workspace, store.file)
+                log_file(store.file).unlink(missing_ok=True)
+                draft.replace(store.file)
     return aside
 
 
-def _set_aside(workspace: Workspace, file: Path) -> Path:
+@contextmanager
+def _explained(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"{failure}: {error.strerror or error}.") from None
+
+
+def _copy_missing_files(source: Workspace, target: Workspace) -> None:
+    """A link is copied as what it leads to, since it may lead nowhere from the new place."""
+    own = (file for folder in source.own_folders for file in folder.rglob("*"))
+    for file in filter(Path.is_file, (*own, source.ledger, source.home / SETTINGS_FILE)):
+        if not os.path.lexists(copy := target.home / file.relative_to(source.home)):
+            copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shutil.copy2(file, copy)
+
+
+def _set_aside(workspace: Workspace, file: Path) -> Path | None:
     """By copying, so that a kill at any moment leaves a store in place."""
+    if not any(map(Path.exists, (file, log_file(file), workspace.runs))):
+        return None
     aside = _free_name(workspace, "replaced")
     aside.parent.mkdir(mode=0o700, exist_ok=True)
     aside.mkdir(mode=0o700)
-    _copy_store(file, aside / file.name)
-    shutil.copy2(workspace.home / SETTINGS_FILE, aside)
+    try:
+        _copy_store(file, aside / file.name)
+        shutil.copy2(workspace.home / SETTINGS_FILE, aside)
+    except OSError:
+        shutil.rmtree(aside)
+        raise
     if workspace.runs.exists():
         workspace.runs.replace(aside / workspace.runs.name)
     return aside
@@ -100,22 +130,23 @@ def _free_name(workspace: Workspace, kind: str) -> Path:
 def _copy_store(source: Path, target: Path) -> None:
     """With its write-ahead log, which holds committed rows after a crash."""
     for each, copy in ((source, target), (log_file(source), log_file(target))):
-        if each is source or each.exists():
+        if each.exists():
             shutil.copyfile(each, copy)
             copy.chmod(0o600)
 
 
 def _verify(copy: Path, original: Path) -> None:
-    """Read every value, as DuckDB checks a block only then. Closing folds the log into the file."""
+    """Read all of it, and fold its log into the file."""
     try:
         with closing(duckdb.connect(config=OFFLINE)) as engine:
             engine.execute(f"attach {quoted(copy)} as lab (type duckdb); use lab")
             db = Session(engine, writable=False)
             migrations.pending(db, original)
-            for table in migrations.tables(db):
-                db.rows(f"select max(hash(columns(*))) from {table}")
+            migrations.read_all(db)
             db.run("checkpoint lab")
     except duckdb.Error as error:
-        raise StoreError(f"{original} is damaged: {first_line(error)}") from None
+        fix = advice_on(error) or "It is damaged: use an earlier backup."
+        reason = first_line(error).replace(str(copy), str(original)).rstrip(".")
+        raise StoreError(f"Cannot copy {original}: {reason}. {fix}") from None
     with copy.open("rb+") as written:
         os.fsync(written.fileno())

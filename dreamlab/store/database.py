@@ -31,7 +31,15 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
 }
 _OUTSIDER_WAIT = 5.0
-_NO_ROOM = re.compile("space|quota|too large|denied|read-only|memory", re.IGNORECASE)
+_ADVICE = {
+    "Free some space on its disk.": re.compile(
+        "No space left|quota exceeded|File too large|disk full", re.I
+    ),
+    "The workspace must be writable, also to read it.": re.compile(
+        "Permission denied|Access is denied|Read-only file system|not permitted", re.I
+    ),
+    "Free some memory.": re.compile("Out of Memory|allocate memory", re.I),
+}
 _ENGINE = threading.Lock()
 
 
@@ -46,19 +54,26 @@ class Store:
     def __init__(self, workspace: Workspace) -> None:
         self.file = workspace.store_file
         self._turnstile = Turnstile(workspace.locks)
+        self._seal = workspace.locks / "seal"
+        self._traces = (log_file(self.file), workspace.runs / "index.html")
         self._current = threading.local()
 
     def prepare(self) -> list[str]:
         """Create the file if there is none. Returns the migrations that it needs."""
         with self.detached():
             if not self.file.exists():
+                # An empty store in its place would have every tick succeed.
+                if trace := next(filter(Path.exists, self._traces), None):
+                    raise StoreError(f"{self._gone} To start afresh, remove {trace}.")
                 self._build(self.file)
+            self._check()
         with self.read() as db:
             return migrations.pending(db, self.file)
 
     def rewrite(self) -> None:
         """Copy the rows to a new file, since deleted ones linger in DuckDB's blocks."""
         with self.detached():
+            self._check()
             with self._attached(self.file, "read_write", writable=True) as db:
                 db.run("commit; checkpoint; begin")
             self._build(self.file, source=self.file)
@@ -88,18 +103,12 @@ class Store:
         except UnicodeEncodeError:
             raise InputError("The text holds a lone surrogate, which is not Unicode.") from None
         except (duckdb.OperationalError, duckdb.FatalException, duckdb.InternalError) as error:
-            advice = (
-                ""
-                if _NO_ROOM.search(str(error))
-                else " If it is damaged, `dreamlab recover` a backup."
-            )
-            raise StoreError(
-                f"Cannot use {self.file}: {first_line(error).rstrip('.')}.{advice}"
-            ) from None
+            advice = advice_on(error) or "If it is damaged, `dreamlab recover` a backup."
+            reason = first_line(error).rstrip(".")
+            raise StoreError(f"Cannot use {self.file}: {reason}. {advice}") from None
         except OSError as error:
-            raise StoreError(
-                f"Cannot use {error.filename or self.file}: {error.strerror}."
-            ) from None
+            reason = f"{error.filename or self.file}: {error.strerror or error}"
+            raise StoreError(f"Cannot use {reason}. {advice_on(error)}".strip()) from None
 
     @contextmanager
     def unopened(self) -> Iterator[None]:
@@ -134,7 +143,9 @@ class Store:
             return
         with self.detached():
             if not self.file.exists():
-                raise StoreError(f"{self.file} is gone. Put it back, or restore a backup.")
+                raise StoreError(self._gone)
+            if writable:
+                self._check()
             options = "read_write" if writable else "read_only"
             with self._attached(self.file, options, writable) as db:
                 self._current.session = db
@@ -142,6 +153,33 @@ class Store:
                     yield db
                 finally:
                     self._current.session = None
+            if writable:
+                self._set_seal()
+
+    @property
+    def _gone(self) -> str:
+        return f"{self.file} is gone. Put it back, or `dreamlab recover` a backup."
+
+    def _check(self) -> None:
+        """Read the whole file, unless it is as dreamlab left it. Damage is then never built on."""
+        with suppress(OSError):
+            if self._seal.read_bytes() == self._state():
+                return
+        with self._attached(self.file, "read_only", writable=False) as db:
+            migrations.pending(db, self.file)
+            migrations.read_all(db)
+        self._set_seal()
+
+    def _set_seal(self) -> None:
+        # Without a seal, nothing is lost but the time of a check.
+        with suppress(OSError):
+            self._seal.write_bytes(self._state())
+
+    def _state(self) -> bytes:
+        """With the format, so that a process that outlives an upgrade notices the migration."""
+        stat = self.file.stat()
+        facts = (migrations.MIGRATIONS[-1], stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        return repr(facts).encode()
 
     @contextmanager
     def _attached(self, file: Path, options: str, writable: bool) -> Iterator[Session]:
@@ -180,6 +218,7 @@ class Store:
                 raise StoreError(f"Cannot finish writing {target}. Is the disk full?")
             draft.chmod(0o600)
             draft.replace(target)
+            self._set_seal()
         finally:
             with _ENGINE:
                 _close(_engine(os.getpid()))
@@ -194,6 +233,10 @@ def log_file(database: Path) -> Path:
 
 def quoted(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
+
+
+def advice_on(error: Exception) -> str:
+    return next((advice for advice, sign in _ADVICE.items() if sign.search(str(error))), "")
 
 
 def _close(engine: duckdb.DuckDBPyConnection) -> None:

@@ -20,10 +20,9 @@ def tables(db: Session) -> list[str]:
 
 def pending(db: Session, file: Path) -> list[str]:
     """The steps still to take. Refuses a file that a newer dreamlab has written."""
-    found = tables(db)
-    if found and "store.migrations" not in found:
+    if "store.migrations" not in tables(db):
         raise StoreError(f"{file} is a DuckDB file, but not dreamlab's. Move it away.")
-    done = db.column("select name from store.migrations") if found else []
+    done = db.column("select name from store.migrations")
     if unknown := sorted(set(done) - set(MIGRATIONS)):
         raise StoreError(
             f"{file} was written by a newer dreamlab (format {unknown[-1]}). Upgrade dreamlab."
@@ -32,10 +31,16 @@ def pending(db: Session, file: Path) -> list[str]:
 
 
 def migrate(db: Session, file: Path) -> None:
-    for name in pending(db, file):
+    for name in pending(db, file) if tables(db) else MIGRATIONS:
         db.run((SQL / f"{name}.sql").read_text("utf-8"))
         db.insert("migrations", name=name)
     db.run((SQL / "views.sql").read_text("utf-8"))
+
+
+def read_all(db: Session) -> None:
+    """Raises on damage. DuckDB checks a block only when it reads it."""
+    for table in tables(db):
+        db.rows(f"select max(hash(columns(*))) from {table}")
 
 
 def copy_rows(db: Session) -> None:

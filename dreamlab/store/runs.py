@@ -71,13 +71,22 @@ def recent(db: Session, limit: int) -> list[Run]:
 
 def outdated(db: Session, before: datetime) -> list[Run]:
     """The last of each kind stays, since it records which slot has run."""
-    last = "select max(id) from store.runs group by owner_id, job"
+    last = """
+        select max(id) from store.runs r
+        where job = '' or job in (select name from store.jobs where bot_id = r.owner_id)
+        group by owner_id, job"""
     return _select(db, f"finished_at < ? and id not in ({last})", before)
 
 
 def remove(db: Session, gone: list[Run]) -> None:
     if gone:
         db.run("delete from store.runs where id in (select unnest(?))", [run.id for run in gone])
+
+
+def any_deleted(db: Session, conversation_ids: set[int]) -> bool:
+    """Of the conversations that a run shows. A deleted room leaves no row behind."""
+    kept = "select count(*) from store.conversations where not deleted and id in (select unnest(?))"
+    return bool(conversation_ids and db.value(kept, [*conversation_ids]) < len(conversation_ids))
 
 
 def scheduler_seen(db: Session) -> datetime | None:
