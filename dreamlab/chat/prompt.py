@@ -38,7 +38,7 @@ def next_turn(side: Side) -> list[Json]:
     # Several providers take system messages only at the start.
     system = ["\n\n".join(filter(None, parts))]
     system += (message.text for message in context.messages if message.role == "system")
-    turns = list(_turns(context.turns))
+    turns = list(as_turns(context.turns))
     if context.summarized_at:
         # Not a system message: it was written with tool output in view.
         when = side.runtime.local(context.summarized_at)
@@ -49,10 +49,10 @@ def next_turn(side: Side) -> list[Json]:
     return [{"role": "system", "content": mask_credentials(text)} for text in system] + turns
 
 
-def _turns(messages: Sequence[Message]) -> Iterator[Json]:
+def as_turns(messages: Sequence[Message], earlier: Sequence[Json] = ()) -> Iterator[Json]:
     """Each call is followed at once by its result. A result without a call is left out."""
     results = _results(messages)
-    used_ids: set[str] = set()
+    used_ids = {call["id"] for turn in earlier for call in turn.get("tool_calls", ())}
     for place, message in enumerate(messages):
         if message.tool_calls:
             calls = [_acceptable(call, used_ids) for call in message.tool_calls]

@@ -8,7 +8,7 @@ import msgspec
 from dreamlab.binding import refuse_in_job
 from dreamlab.chat.appending import after_reply, append
 from dreamlab.chat.compacting import logged_calls
-from dreamlab.chat.prompt import next_turn
+from dreamlab.chat.prompt import as_turns, next_turn
 from dreamlab.chat.side import Side
 from dreamlab.dreamers import memory_tool
 from dreamlab.dreamers.wire import UnusableReplyError
@@ -44,10 +44,12 @@ def reply(
     append(side, heard)
     sources = _prompted_by(side)
 
+    # Built once: Anthropic refuses a thinking block if anything before it, memory too, changed.
+    messages = list(map(_masked, next_turn(side)))
     spoken: list[str] = []
     with logged_calls(side, recipe, progress, cancel) as gateway:
         while True:
-            said = gateway.complete(list(map(_masked, next_turn(side))), tools=[_TOOL])
+            said = gateway.complete(messages, tools=[_TOOL])
             text, now = said.text.strip(), side.runtime.now()
             # Some models say their piece beside a tool call, and have nothing to add after it.
             if said.truncated or not (text or said.tool_calls or spoken):
@@ -63,6 +65,8 @@ def reply(
             spoken += [text] if text else []
             if not results:
                 break
+            calling, *answers = map(_masked, as_turns([turn, *results], messages))
+            messages = [*messages, calling | said.reasoning, *answers]
     after_reply(side)
     return "\n\n".join(spoken)
 

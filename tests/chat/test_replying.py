@@ -45,7 +45,7 @@ def test_the_bot_edits_its_memory_and_takes_notes_with_its_tool(lab, bot, chat, 
     assert {entry.sources for entry in bot.memory} == {(chat.messages()[0].id,)}
     assert list(lab.frames.versions().author).count("bot") == 3
     assert [day.text for day in bot.notes()] == ["Moving this week"]
-    assert "Has a cat" in server.requests[1]["messages"][0]["content"]
+    assert server.requests[1]["messages"][0] == server.requests[0]["messages"][0]
     assert_acceptable(server.requests[-1]["messages"])
 
 

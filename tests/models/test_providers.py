@@ -60,11 +60,13 @@ def test_reasoning_goes_back_with_the_tool_calls(meet, model):
     assert [last.count(signature) for signature in server.signatures] == [1, 1, 0]
 
 
-@pytest.mark.parametrize("model", [each for each in ROUTES + OLDER if each != ROUTED])
+@pytest.mark.parametrize("model", ROUTES + OLDER)
 def test_two_turns_of_chat_are_accepted(meet, model):
     bot, server, _ = meet(model, two_calls_and_a_remark(), Says("Saved."), Says("uv."))
     chat = bot.conversation("support")
     assert chat.reply("We use uv.") == "Noting that.\n\nSaved."
+    first = next(iter(server.signatures), "")
+    assert first in json.dumps(server.requests[-1])
     assert chat.reply("What do we use?") == "uv."
     assert (len(lines(bot)), server.refused) == (2, [])
 

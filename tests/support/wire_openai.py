@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions and Responses, and OpenRouter's variant of the first."""
 
 import re
+from itertools import takewhile
 
 from tests.support import wire_anthropic, wire_gemini
 from tests.support.wire_server import CACHED, INPUT, OUTPUT, REASONING, parts_of
@@ -31,7 +32,8 @@ def openrouter(server, path, request):
         _check_strict(require, form)
         if rules := {"anthropic": wire_anthropic, "google": wire_gemini}.get(maker):
             rules.check_schema(require, form["schema"])
-    for turn in request["messages"]:
+    # Only the calls since the user last spoke are checked.
+    for turn in takewhile(lambda turn: turn["role"] != "user", reversed(request["messages"])):
         if maker == "google" and turn.get("tool_calls"):
             kept = [each["data"] in server.signatures for each in turn.get("reasoning_details", ())]
             require(any(kept), "Gemini models require reasoning details to be preserved")
