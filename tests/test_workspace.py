@@ -34,3 +34,11 @@ def test_an_upgrade_replaces_only_what_the_user_left_alone(tmp_path, monkeypatch
         if release == "first":
             (place.notebooks / "mine.ipynb").write_text("edited")
     assert [path.read_text() for path in sorted(place.notebooks.iterdir())] == ["edited", "second"]
+
+
+def test_a_damaged_ledger_costs_no_edit(lab):
+    place = lab._runtime.workspace
+    (place.jobs / "python_version.py").write_text("edited")
+    place.ledger.write_text("[")
+    place.install_shipped_files()
+    assert (place.jobs / "python_version.py").read_text() == "edited"

@@ -102,7 +102,7 @@ class Store:
                 yield
         except UnicodeEncodeError:
             raise InputError("The text holds a lone surrogate, which is not Unicode.") from None
-        except (duckdb.OperationalError, duckdb.FatalException, duckdb.InternalError) as error:
+        except duckdb.Error as error:
             advice = advice_on(error) or "If it is damaged, `dreamlab recover` a backup."
             reason = first_line(error).rstrip(".")
             raise StoreError(f"Cannot use {self.file}: {reason}. {advice}") from None
