@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NoReturn
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from dreamlab.digest.contents import Digest, Transcript
 from dreamlab.digest.history import Activity
 from dreamlab.digest.transcript import whole_transcript
+from dreamlab.digest.window import Window, choose_window
 from dreamlab.dreaming.planning import Order, make_plan
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.dreaming.runtime import Runtime
@@ -18,7 +20,7 @@ from dreamlab.models.gateway import Gateway, request_tokens
 from dreamlab.models.provider import Json, compose
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Message
-from dreamlab.store import owners
+from dreamlab.store import dreams, owners
 from dreamlab.store.history import StoredHistory
 
 
@@ -40,6 +42,12 @@ class Inspection:
     # All that the window holds, most recent first, whether read or not.
     conversations: Sequence[Activity]
 
+    @cached_property
+    def requests(self) -> list[Request]:
+        """The first of each pass, or none for `builtin`."""
+        made = (first_request(self.plan, digest) for digest in self.digests)
+        return [request for request in made if request]
+
 
 def inspect(runtime: Runtime, owner_id: int, order: Order) -> Inspection:
     with runtime.store.read() as db:
@@ -48,6 +56,15 @@ def inspect(runtime: Runtime, owner_id: int, order: Order) -> Inspection:
     with runtime.store.read() as db:
         history = StoredHistory(db, owner_id, plan.as_then)
         return Inspection(plan, read(plan, history, model), history.activity(plan.window))
+
+
+def window_of(runtime: Runtime, owner_id: int, order: Order) -> Window:
+    """It needs no recipe, so it can be shown while that is broken."""
+    with runtime.store.read() as db:
+        if order.again is not None:
+            return dreams.get(db, order.again).basis.window
+        cursor, arrivals = owners.get(db, owner_id).cursor, db.last_id("messages")
+    return choose_window(cursor, runtime.now(), arrivals, order.since, order.until)
 
 
 def first_request(plan: Plan, digest: Digest) -> Request | None:

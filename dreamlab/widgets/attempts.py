@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from dreamlab.api.dream import Dream
 from dreamlab.api.results import Diff, shown
 from dreamlab.memory.diff import diff
@@ -22,7 +24,7 @@ class AttemptsPanel(Panel):
     @property
     def pair(self) -> tuple[Dream, Dream] | None:
         ids = self._sides()
-        return (self._lab.dream(ids["A"]), self._lab.dream(ids["B"])) if len(ids) == 2 else None
+        return (self.bench._dream(ids["A"]), self.bench._dream(ids["B"])) if len(ids) == 2 else None
 
     @property
     def diff(self) -> Diff | None:
@@ -47,11 +49,12 @@ class AttemptsPanel(Panel):
         return self._render(
             "attempts",
             page=page,
-            records={each["id"]: self._lab.dream(each["id"])._record for each in page.rows},
+            records={each["id"]: self.bench._dream(each["id"])._record for each in page.rows},
             sides=self._sides(),
             pair=pair,
             recipes=pair and recipe_diff(pair[0].recipe, pair[1].recipe),
             between=self.diff,
+            alone=self._alone,
         )
 
     def _static(self) -> str:
@@ -61,11 +64,24 @@ class AttemptsPanel(Panel):
         side, _, dream_id = value.partition(":")
         self._picked[side] = int(dream_id)
 
-    def _on_show(self, dream_id: str) -> None:
+    def _on_show(self, dream_id: str) -> str:
         self.bench.attempt = self._lab.dream(int(dream_id))
         self.bench._announce("attempt")
+        return f"Dream {dream_id} is now shown in full, under the Preview button."
+
+    def _on_recipe(self, dream_id: str) -> str:
+        """As edits to the recipe in hand, so that they can be saved or undone."""
+        used = self.bench._dream(int(dream_id)).recipe
+        values = msgspec.to_builtins(used)
+        del values["name"], values["model"]["name"], values["model"]["api_base"]
+        self.bench._edits = values
+        self.bench.choose(model=used.model.name, api_base=used.model.api_base)
+        return f"The prompt, model and caps are now those of dream {dream_id}."
 
     def _on_again(self, dream_id: str) -> str:
         self._picked["A"] = int(dream_id)
         self.bench.choose(again=int(dream_id))
-        return f"The window and memory are now those of dream {dream_id}. Preview runs it again."
+        return (
+            f"The window and memory are now those of dream {dream_id}. Preview runs it again with "
+            "the recipe in hand; for its own, take its recipe below."
+        )

@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 from weakref import WeakKeyDictionary
 
+import msgspec
+
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.lab import Lab
 from dreamlab.api.owner import Choices, MemoryOwner, announce_waits
+from dreamlab.api.room import Room
 from dreamlab.dreaming.inspection import Inspection
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
 from dreamlab.recipe import Recipe
-from dreamlab.records import Progress
+from dreamlab.records import Profile, Progress
 from dreamlab.times import When
 
 if TYPE_CHECKING:
@@ -58,7 +61,9 @@ class Bench:
         self._lock = threading.RLock()
         self._followers: WeakKeyDictionary[Panel, None] = WeakKeyDictionary()
         self._cache: dict[str, Any] = {}
+        self._written = self._last_write()
         self._edits: dict[str, Any] = {}
+        self._set_aside: dict[int, tuple[Choices, dict[str, Any]]] = {}
         self._choices = Choices(since=since, until=until, recipe=recipe, model=model)
         # papermill's command line turns a name such as 42 into a number.
         named = self.lab.room(str(room)) if room else self.lab.bot(str(bot)) if bot else None
@@ -69,20 +74,22 @@ class Bench:
 
     @property
     def owner(self) -> MemoryOwner:
-        """The bot or room in hand."""
+        """The bot or room in hand. Each keeps what was chosen and edited for it."""
         if self._owner is None:
             bots = self.lab.bots()
             unread = (bot for bot in bots if bot.status().conversations_pending)
-            if not bots:
+            if not (known := bots or self.lab.rooms()):
                 raise NoOwnerError("There is no bot yet. Import some logs in bots.ipynb.")
-            self._owner = next(unread, bots[0])
+            self._owner = next(unread, known[0])
         return self._owner
 
     @owner.setter
     def owner(self, owner: MemoryOwner) -> None:
         with self._lock:
+            if self._owner:
+                self._set_aside[self._owner._id] = self._choices, self._edits
             self._owner, self._guessed, self.attempt = owner, False, None
-            self._choices, self._edits = Choices(), {}
+            self._choices, self._edits = self._set_aside.pop(owner._id, (Choices(), {}))
             self._announce("owner")
 
     @property
@@ -102,8 +109,9 @@ class Bench:
                 self._edits = {}
             if "since" in choices or "until" in choices:
                 self._choices["again"] = None
-            if choices.get("again"):
+            if again := choices.get("again"):
                 self._choices |= {"since": None, "until": None}
+                choices["again"] = again.id if isinstance(again, Dream) else again
             self._choices |= choices
             self._announce("choices")
 
@@ -142,7 +150,8 @@ class Bench:
         with self._lock:
             known = (*self.lab.bots(), *self.lab.rooms())
             if self._owner and all(each._id != self._owner._id for each in known):
-                self._owner, self.attempt, self._choices = None, None, Choices()
+                self._owner, self.attempt, self._choices, self._edits = None, None, Choices(), {}
+                self._guessed = True
                 self._announce("owner")
                 return
             self.attempt = self.attempt and self.lab.dream(self.attempt.id)
@@ -155,8 +164,22 @@ class Bench:
         return owner
 
     @property
+    def _profile(self) -> Profile:
+        """A room without a main bot cannot dream, but it can be looked at."""
+        owner = self.owner
+        return Profile() if isinstance(owner, Room) and not owner.main_bot else owner._dreamer()
+
+    @property
     def _unedited(self) -> Recipe:
-        return self.lab._runtime.recipe(self._choices.get("recipe") or self.owner._dreamer().recipe)
+        return self.lab._runtime.recipe(self._choices.get("recipe") or self._profile.recipe)
+
+    @property
+    def _typed(self) -> dict[str, Any]:
+        """The recipe's values as edited, sound or not, for the controls to show."""
+        values: dict[str, Any] = msgspec.to_builtins(self._unedited)
+        for key, value in self._edits.items():
+            values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
+        return values
 
     @property
     def _inspection(self) -> Inspection:
@@ -167,6 +190,9 @@ class Bench:
         whose = {"bot" if isinstance(self.owner, Bot) else "room": self.owner.name}
         return self._cached(name, lambda: getattr(self.lab.frames, name)(**whose))  # type: ignore[no-any-return]
 
+    def _dream(self, dream_id: int) -> Dream:
+        return self._cached(f"dream {dream_id}", lambda: self.lab.dream(dream_id))
+
     def _cached(self, name: str, compute: Callable[[], T]) -> T:
         """Kept until the store is read again."""
         with self._lock:
@@ -174,6 +200,15 @@ class Bench:
                 self._cache[name] = compute()
             value: T = self._cache[name]
             return value
+
+    def _catch_up(self) -> None:
+        """A cell that is run shows the store as it is, whoever has written to it."""
+        if self._cache and self._written != self._last_write():
+            self.refresh()
+
+    def _last_write(self) -> tuple[int, int]:
+        status = self.lab._runtime.store.file.stat()
+        return status.st_mtime_ns, status.st_size
 
     def _show(self, owner: MemoryOwner, dream: Dream) -> None:
         with self._lock:
@@ -184,8 +219,10 @@ class Bench:
     def _announce(self, topic: Topic) -> None:
         if topic in ("owner", "store"):
             self._cache.clear()
+            self._written = self._last_write()
         elif topic == "choices":
             self._cache.pop("inspection", None)
+            self._cache.pop("window", None)
         for panel in list(self._followers):
             panel._follow(topic)
 

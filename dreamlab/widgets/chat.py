@@ -33,7 +33,7 @@ class ChatPanel(Panel):
         self._text = field(
             w.Text, "Say", placeholder="What do you know about me?", continuous_update=True
         )
-        self._text.on_msg(self._entered)
+        self._submits(self._text, self._send)
         send = self._button("Send", self._send, primary=True)
         return [self._view, row(name, self._text, send), self._worker.widget, self._notice]
 
@@ -48,11 +48,6 @@ class ChatPanel(Panel):
     def _static(self) -> str:
         return ""
 
-    def _entered(self, _text: w.Text, said: dict[str, str], _buffers: object) -> None:
-        """Enter arrives as a message, for which ipywidgets' own handler is deprecated."""
-        if said.get("event") == "submit":
-            self._act(self._send)
-
     def _rename(self, name: str) -> None:
         self._name = name.strip() or ChatPanel._name
         self._pages.clear()
@@ -62,10 +57,15 @@ class ChatPanel(Panel):
         if not text:
             raise InputError("Type a message first.")
 
+        # After a failure the message is there already, and sending it again only asks again.
+        last = talk.messages()[-1:]
+        unanswered = [(each.role, each.text) for each in last] == [("user", text)]
+
         def work(progress: Progress, cancel: threading.Event) -> None:
             try:
-                talk.reply(text, progress=progress, cancel=cancel)
-                self._text.value = ""
+                talk.reply(None if unanswered else text, progress=progress, cancel=cancel)
+                if self._text.value.strip() == text:
+                    self._text.value = ""
             finally:
                 self._pages.clear()
                 self.bench.refresh()

@@ -83,7 +83,7 @@ class CompactionPanel(ConversationPicker):
         for key, slider in self._sliders.items():
             number, (_, low, high, _) = getattr(limits, key), _LIMITS[key]
             self._set(slider, min=min(low, number), max=max(high, number), value=number)
-        model = self.bench.choices.get("model") or self.bench.owner._dreamer().model
+        model = self.bench.choices.get("model") or self.bench._profile.model
         self._set(self._model, value="" if model == BUILTIN else model)
 
     def _html(self) -> str:

@@ -9,7 +9,7 @@ import ipywidgets as w
 from dreamlab.api.results import Digest, shown
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.contents import Omission
-from dreamlab.dreaming.inspection import Request, cut_part, first_request
+from dreamlab.dreaming.inspection import Request, cut_part
 from dreamlab.views import html
 from dreamlab.widgets.controls import checkbox, field, row
 from dreamlab.widgets.panel import Panel
@@ -36,7 +36,8 @@ class DigestPanel(Panel):
     @property
     def request(self) -> Request | None:
         """With its tokens and cost. `builtin` makes none."""
-        return first_request(self.bench._inspection.plan, self.value)
+        requests = self.bench._inspection.requests
+        return next(iter(self._page("pass", requests, 1).rows), None)
 
     def _forget(self) -> None:
         self._open: int | None = None
@@ -56,9 +57,9 @@ class DigestPanel(Panel):
         self.bench.edit(digest={key: value})
 
     def _sync(self) -> None:
-        caps = self.bench.recipe.digest
+        caps = self.bench._typed["digest"]
         for key, control in self._caps.items():
-            self._set(control, value=getattr(caps, key))
+            self._set(control, value=caps[key])
 
     def _html(self) -> str:
         seen, digest = self.bench._inspection, self.value
@@ -69,9 +70,11 @@ class DigestPanel(Panel):
         for omission in seen.digests[0].omissions:
             if omission.conversation_id in listed:
                 losses[omission.conversation_id].append(omission)
-        opened = next((t for t in page.rows if t.id == self._open), next(iter(page.rows), None))
+        # Of a sweep, which goes from old to new, the pass may hold none of the page's first.
+        by_default = next((t for t in page.rows if t.id in kept), next(iter(page.rows), None))
+        opened = next((t for t in page.rows if t.id == self._open), by_default)
         cut = []
-        if opened and len(seen.digests) == 1 and (opened.id not in kept or kept[opened.id].cut):
+        if opened and any(lost.what == "conversation" for lost in losses[opened.id]):
             cut = cut_part(
                 self._lab._runtime, self.bench.owner._id, seen.plan, opened, kept.get(opened.id)
             )
@@ -88,7 +91,17 @@ class DigestPanel(Panel):
             omissions=self._page("omissions", seen.digests[0].omissions, 10),
             request=self.request,
             model=seen.plan.recipe.model.name,
+            again=self.bench._choices.get("again"),
+            as_before=self._is_as_before(),
         )
+
+    def _is_as_before(self) -> bool:
+        """Whether the dream that is run again began with the same messages."""
+        again, requests = self.bench._choices.get("again"), self.bench._inspection.requests
+        if not (isinstance(again, int) and requests):
+            return False
+        calls = self.bench._dream(again).calls
+        return bool(calls) and calls[0].messages == requests[0].body["messages"]
 
     def _static(self) -> str:
         return html.fragment("digest", digest=self.value)
@@ -96,6 +109,13 @@ class DigestPanel(Panel):
     def _on_open(self, conversation_id: str) -> None:
         self._open = int(conversation_id)
         self._pages.pop("cut", None)
+        holding = [
+            number
+            for number, digest in enumerate(self.bench._inspection.digests)
+            if any(talk.conversation_id == self._open for talk in digest.transcripts)
+        ]
+        if holding and self._pages.get("pass", 0) not in holding:
+            self._pages["pass"] = holding[0]
 
     def _on_tick(self, name: str) -> None:
         self.bench.choose(exclude=sorted({*self.bench._choices.get("exclude", ())} ^ {name}))

@@ -8,9 +8,9 @@ from functools import partial
 import ipywidgets as w
 
 from dreamlab.api.dream import Dream
-from dreamlab.errors import DreamError
+from dreamlab.errors import DreamError, DreamlabError
 from dreamlab.records import Progress
-from dreamlab.widgets.controls import row
+from dreamlab.widgets.controls import View, notice, row
 from dreamlab.widgets.panel import Panel
 from dreamlab.widgets.worker import Worker
 
@@ -25,7 +25,7 @@ class DreamPanel(Panel):
         if self.bench.attempt:
             return self.bench.attempt
         held = self.bench._frame("dreams").query("status == 'held'")["id"]
-        return self._lab.dream(int(held.iloc[0])) if len(held) else None
+        return self.bench._dream(int(held.iloc[0])) if len(held) else None
 
     def _controls(self) -> Sequence[w.Widget]:
         self._worker = Worker(self)
@@ -35,24 +35,48 @@ class DreamPanel(Panel):
         self._dream = self._button("Dream now", partial(self._start, "dream"))
         self._dream.layout.margin = "0 0 0 auto"
         buttons = row(self._preview, self._apply, self._discard, self._dream)
-        return [buttons, self._worker.widget, self._notice, self._view]
+        self._next = View()
+        return [self._next, buttons, self._worker.widget, self._notice, self._view]
 
     def _sync(self) -> None:
+        self._next.html = ""
         busy, dream = self._worker.busy, self.value
         waiting = dream is not None and dream.status in ("preview", "held")
-        self._set(self._preview, disabled=busy, button_style="primary" * (not waiting))
+        ready = waiting and not self._is_stale()
+        self._next.html = self._next_run()
+        self._set(self._preview, disabled=busy, button_style="primary" * (not ready))
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
-        self._set(self._apply, disabled=busy or not waiting, button_style="primary" * waiting)
+        self._set(self._apply, disabled=busy or not ready, button_style="primary" * ready)
         self._set(self._discard, disabled=busy or not waiting)
 
+    def _next_run(self) -> str:
+        """What a click would read and spend, since the panels that decide it are out of view."""
+        try:
+            seen = self.bench._inspection
+            again = self.bench._choices.get("again")
+            return self._render("next_run", seen=seen, requests=seen.requests, again=again)
+        except DreamlabError as error:
+            return notice(error, "bad")
+
+    def _is_stale(self) -> bool:
+        if not (dream := self.value) or dream.status not in ("preview", "held"):
+            return False
+        owner, record = self.bench.owner, dream._record
+        now = self.bench._cached("basis", lambda: (owner.memory.version, owner._record().cursor))
+        return now != (record.version_before, record.basis.cursor)
+
     def _html(self) -> str:
-        dream = self.value
+        if not (dream := self.value):
+            return self._render("attempt", dream=None)
+        calls = self.bench._cached(f"calls {dream.id}", lambda: dream.calls)
         return self._render(
             "attempt",
-            dream=dream and dream._record,
-            name=dream and dream.owner,
-            calls=dream and dream.calls,
+            dream=dream._record,
+            name=dream.owner,
+            calls=calls,
+            call_page=self._page("calls", calls, 5),
+            stale=self._is_stale(),
             markers=(),
         )
 
@@ -61,11 +85,17 @@ class DreamPanel(Panel):
             return ""
         markers = [talk.marker for digest in dream.digests for talk in digest.transcripts]
         return self._render(
-            "attempt", dream=dream._record, name=dream.owner, calls=dream.calls, markers=markers
+            "attempt",
+            dream=dream._record,
+            name=dream.owner,
+            calls=dream.calls,
+            markers=markers,
+            stale=False,
         )
 
     def _start(self, action: str) -> None:
         self.bench._guessed = False
+        self._pages.clear()
         self._worker.start("Starting", partial(self._run, action))
 
     def _run(self, action: str, progress: Progress, cancel: threading.Event) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
-from dreamlab.views import paging, trends
+from dreamlab.views import trends
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.panel import Panel
 
@@ -20,6 +20,9 @@ class EntriesPanel(Panel):
 
     @property
     def value(self) -> "DataFrame":
+        return self.bench._cached(f"entries with {self._search}", self._found).copy()
+
+    def _found(self) -> "DataFrame":
         entries = trends.with_days(self.bench._frame("entries"), self._lab._runtime.now())
         found = entries["text"].astype(str).str.contains(self._search, case=False, regex=False)
         return entries[found].sort_values(
@@ -32,15 +35,22 @@ class EntriesPanel(Panel):
         cited = entries.loc[entries["entry"] == self._entry(), "sources"]
         return self._lab.sql(
             "select id, conversation, role, speaker, text, created_at from messages "
-            "where list_contains(?::bigint[], id) order by created_at",
+            "where list_contains(?::bigint[], id) order by created_at, id",
             [[int(source) for sources in cited for source in sources]],
         )
 
     @property
     def rewrites(self) -> "DataFrame":
-        changes, entry = self.bench._frame("changes"), self._entry()
-        merged = changes["before_entries"].map(lambda before: entry in before).astype(bool)
-        return changes[(changes["entry"] == entry) | merged].reset_index(drop=True)
+        """With the past of every entry that was merged into it."""
+        changes, opened = self.bench._frame("changes"), self._entry()
+        line, wanted = {opened}, []
+        for entry, before in zip(
+            changes["entry"][::-1], changes["before_entries"][::-1], strict=True
+        ):
+            wanted.append(entry in line or opened in before)
+            if entry in line:
+                line.update(before)
+        return changes.loc[wanted[::-1]].reset_index(drop=True)
 
     def _forget(self) -> None:
         self._open: int | None = None
@@ -64,10 +74,10 @@ class EntriesPanel(Panel):
             entry=self._entry(),
             first=self.bench._frame("entries")["added_at"].min(),
             now=self._lab._runtime.now(),
-            sources=paging.records(self.sources),
+            sources=self._page("sources", self.sources, 20),
             rewrites=self._page("rewrites", self.rewrites, 8),
         )
 
     def _on_open(self, entry: str) -> None:
         self._open = int(entry)
-        self._pages.pop("rewrites", None)
+        self._pages = {"entries": self._pages.get("entries", 0)}

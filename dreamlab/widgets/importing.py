@@ -15,7 +15,6 @@ import ipywidgets as w
 from dreamlab.api.results import ImportReport
 from dreamlab.errors import InputError
 from dreamlab.records import Progress
-from dreamlab.views import html
 from dreamlab.widgets.controls import checkbox, field, row, show
 from dreamlab.widgets.panel import Panel
 from dreamlab.widgets.worker import Worker
@@ -41,11 +40,12 @@ class ImportPanel(Panel):
         self._dry = checkbox("Dry run")
         self._split = checkbox("A bot for each history")
         self._upload = self._watch(
-            w.FileUpload(description="Or upload", multiple=True), self._uploaded
+            w.FileUpload(description="Upload", multiple=True), self._uploaded
         )
         self._upload.tooltip = "Up to 100 MB. For more, give the path."
         self._sample = self._button("Load the sample", self._load_sample)
         start = self._button("Import", self._typed, primary=True)
+        self._submits(self._path, self._typed)
         return [
             row(self._path, self._bot, start, self._upload),
             row(self._dry, self._split, self._sample),
@@ -60,7 +60,7 @@ class ImportPanel(Panel):
         show(self._sample, not names)
 
     def _html(self) -> str:
-        return html.fragment("import", report=self._report) if self._report else ""
+        return self._report._repr_html_() if self._report else ""
 
     def _typed(self) -> None:
         if not (path := self._path.value.strip().strip("\"'")):
@@ -78,17 +78,19 @@ class ImportPanel(Panel):
 
     def _import(self, path: Path, progress: Progress, _cancel: threading.Event) -> None:
         name, self._report = self._bot.value.strip(), None
-        self._report = self._lab.import_logs(
-            path,
-            bot=name or None,
-            split=self._split.value,
-            dry_run=self._dry.value,
-            progress=progress,
-        )
-        for bot in self._lab.bots():
-            if bot.name.casefold() == name.casefold():
-                self.bench.owner = bot
-        self.bench.refresh()
+        try:
+            self._report = self._lab.import_logs(
+                path,
+                bot=name or None,
+                split=self._split.value,
+                dry_run=self._dry.value,
+                progress=progress,
+            )
+            for bot in self._lab.bots():
+                if bot.name.casefold() == name.casefold():
+                    self.bench.owner = bot
+        finally:
+            self.bench.refresh()  # An import that was cut short keeps what it had stored.
 
     def _load_sample(self) -> None:
         def work(progress: Progress, _cancel: threading.Event) -> str:

@@ -44,6 +44,12 @@ class NotesPanel(Panel):
         self._synced.clear()
 
     def _save(self) -> str:
-        self.bench._bot.set_notes(self._day.value, self._text.value)
+        """What the bot has noted since the text was loaded stays."""
+        day, loaded = self._day.value, str(self._synced.get((self._text, "value"), ""))
+        stored = next((each.text for each in self.value if each.day == day), "")
+        since = [line for line in stored.splitlines() if line not in loaded.splitlines()]
+        self.bench._bot.set_notes(day, "\n".join([self._text.value.rstrip(), *since]))
+        self._open = day
+        self._synced.clear()
         self.bench.refresh()
         return "Saved."

@@ -19,9 +19,8 @@ class OwnerPanel(Panel):
 
     def _controls(self) -> Sequence[w.Widget]:
         self._which = self._watch(field(w.Dropdown, "Bot or room", 220), self._pick)
-        refresh = self._button("Refresh", self.bench.refresh)
-        refresh.tooltip = "Show what other processes have done"
-        return [row(self._which, self._view, refresh), self._notice]
+        self._alone = False  # It has a Refresh button of its own.
+        return [row(self._which, self._view, self._refresh_button()), self._notice]
 
     def _sync(self) -> None:
         self._owners = {each._id: each for each in (*self._lab.bots(), *self._lab.rooms())}

@@ -31,6 +31,7 @@ class Panel:
         self._alone = not isinstance(bench, Bench)
         self.bench = bench if isinstance(bench, Bench) else Bench(bench)
         self._lab = self.bench.lab
+        self.bench._catch_up()
         self._pages: dict[str, int] = {}
         self._synced: dict[tuple[w.Widget, str], object] = {}
         self._syncing = False
@@ -46,10 +47,11 @@ class Panel:
         self._view.on_msg(self._clicked)
         children = [*self._controls()]
         if self._alone:
-            children.append(row(self._button("Refresh", self.bench.refresh)))
+            children.append(row(self._refresh_button()))
+        self._outline = w.VBox(children).add_class("dl-panel")
         self.bench._followers[self] = None
         self._redraw()
-        return w.VBox(children).add_class("dl-panel")
+        return self._outline
 
     def _controls(self) -> Sequence[w.Widget]:
         """Make the controls, and lay them out with `_view` and `_notice`."""
@@ -82,6 +84,20 @@ class Panel:
         button = w.Button(description=label, button_style="primary" if primary else "")
         button.on_click(lambda _: self._act(act))
         return button
+
+    def _refresh_button(self) -> w.Button:
+        button = self._button("Refresh", self.bench.refresh)
+        button.tooltip = "Show what other processes have done"
+        return button.add_class("dl-always")
+
+    def _submits(self, text: w.Text, act: Callable[[], object]) -> None:
+        """Enter arrives as a message, for which ipywidgets' own handler is deprecated."""
+
+        def heard(_text: w.Text, said: dict[str, str], _buffers: object) -> None:
+            if said.get("event") == "submit":
+                self._act(act)
+
+        text.on_msg(heard)
 
     def _watch(self, control: Any, act: Callable[[Any], object]) -> Any:
         """Calls `act` with each value that a person gives the control."""
@@ -138,13 +154,16 @@ class Panel:
     def _redraw(self) -> None:
         with self.bench._lock:
             self._drawn = self._syncing = True
+            idle = False
             try:
                 self._sync()
                 self._view.html = self._html()
             except Exception as error:
-                self._view.html = _explained(error)
+                self._view.html, idle = _explained(error), isinstance(error, NoOwnerError)
             finally:
                 self._syncing = False
+            # With nothing to work on, the controls would show another bot's values.
+            (self._outline.add_class if idle else self._outline.remove_class)("dl-idle")
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if _someone_is_there():

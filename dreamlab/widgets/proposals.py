@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from dreamlab.digest.contents import Digest
+from dreamlab.errors import DreamlabError
 from dreamlab.views.paging import Page, page_of
 from dreamlab.widgets.panel import Panel
 
@@ -19,13 +21,20 @@ class ProposalsPanel(Panel):
 
     @property
     def value(self) -> "DataFrame":
-        name = self.bench._bot.name
+        name, digest = self.bench._bot.name, self._digest()
         frame = self.bench._cached("proposals", lambda: self._lab.frames.proposals(name))
-        read = [each.id for each in self.bench._inspection.digests[0].proposals]
+        read = [each.id for each in digest.proposals] if digest else []
         frame = frame.assign(read=frame["id"].isin(read), open=frame["status"].isin(_OPEN))
         return frame.sort_values(["open", "id"], ascending=False, ignore_index=True).drop(
             columns="open"
         )
+
+    def _digest(self) -> Digest | None:
+        """None while the window or the recipe is broken, which their own panels explain."""
+        try:
+            return self.bench._inspection.digests[0]
+        except DreamlabError:
+            return None
 
     def _html(self) -> str:
         return self._table(self._page("proposals", self.value, 8))
@@ -37,9 +46,10 @@ class ProposalsPanel(Panel):
         return self._table(page_of(still_open, 0, 50)) if len(still_open) else ""
 
     def _table(self, page: Page) -> str:
-        digest = self.bench._inspection.digests[0]
-        capped = {int(each.name) for each in digest.omissions if each.what == "proposal"}
-        return self._render("proposals", page=page, capped=capped, now=self._lab._runtime.now())
+        digest, now = self._digest(), self._lab._runtime.now()
+        lost = digest.omissions if digest else ()
+        capped = {int(each.name) for each in lost if each.what == "proposal"}
+        return self._render("proposals", page=page, capped=capped, now=now, known=bool(digest))
 
     def _on_approve(self, proposal_id: str) -> None:
         self.bench._bot.approve(int(proposal_id))

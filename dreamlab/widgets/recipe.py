@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import ipywidgets as w
+import msgspec
 
 from dreamlab.api.room import Room
 from dreamlab.dreaming.planning import Order, settle_recipe
-from dreamlab.errors import RefusedError
+from dreamlab.errors import InputError, RefusedError
 from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file
-from dreamlab.widgets.controls import editor, field, row
+from dreamlab.views.phrases import BUILTIN_NOTICE
+from dreamlab.widgets.controls import View, editor, field, row
 from dreamlab.widgets.panel import Panel
 
 _SUGGESTED_MODELS = (BUILTIN, "anthropic/claude-sonnet-4-5", "openai/gpt-5", "ollama_chat/llama3.2")
@@ -21,11 +23,12 @@ class RecipePanel(Panel):
 
     @property
     def value(self) -> Recipe:
-        choices = self.bench.choices
-        order = Order(
-            recipe=choices["recipe"], model=choices.get("model"), api_base=choices.get("api_base")
-        )
-        return settle_recipe(self._lab._runtime, self.bench.owner._dreamer(), order)
+        return self._settled(self.bench.recipe)
+
+    def _settled(self, recipe: Recipe) -> Recipe:
+        choices = self.bench._choices
+        order = Order(recipe=recipe, model=choices.get("model"), api_base=choices.get("api_base"))
+        return settle_recipe(self._lab._runtime, self.bench._profile, order)
 
     def _forget(self) -> None:
         self._may_overwrite = ""
@@ -50,14 +53,18 @@ class RecipePanel(Panel):
         self._name = field(
             w.Text, "Name for the recipe", 220, placeholder="terse", continuous_update=True
         )
-        templates = w.VBox([self._prompt, self._input], layout={"flex": "3 1 420px", "gap": "8px"})
+        templates = w.VBox([self._prompt, self._input]).add_class("dl-column")
+        self._undo = self._button("Undo the edits", self._drop_edits)
+        self._state = View()
         return [
             row(self._base, self._model, self._server, self._protocol),
             row(templates, self._view, top=True),
+            self._state,
             row(
                 self._name,
                 self._button("Save as a recipe", self._save),
                 self._button("Save and make it the bot's own", self._adopt),
+                self._undo,
             ),
             self._notice,
         ]
@@ -66,34 +73,50 @@ class RecipePanel(Panel):
         in_room = isinstance(self.bench.owner, Room)
         self.bench.edit(**({"room": {key: text}} if in_room else {key: text}))
 
+    def _drop_edits(self) -> None:
+        self.bench.choose(recipe=self.bench._choices.get("recipe"))
+
     def _sync(self) -> None:
-        base = self.bench._unedited.name
-        self._set(self._base, options=sorted({*self._lab.recipes(), base}))
-        self._set(self._base, value=base)
-        recipe = self.value
-        templates = recipe.room if isinstance(self.bench.owner, Room) else recipe
-        self._set(self._model, value=recipe.model.name)
-        self._set(self._server, value=recipe.model.api_base or "")
-        self._set(self._protocol, value=recipe.reply.protocol)
-        self._set(self._prompt, value=templates.prompt)
-        self._set(self._input, value=templates.input)
+        self._state.html = ""
+        if not self._base.options:  # A way out, should the bot's own recipe be unreadable.
+            self._set(self._base, options=self._lab.recipes())
+            self._set(self._base, value=None)
+        base, typed = self.bench._unedited, self.bench._typed
+        self._set(self._base, options=sorted({*self._lab.recipes(), base.name}))
+        self._set(self._base, value=base.name)
+        templates = typed["room"] if isinstance(self.bench.owner, Room) else typed
+        self._set(self._prompt, value=templates["prompt"])
+        self._set(self._input, value=templates["input"])
+        self._set(self._protocol, value=typed["reply"]["protocol"])
+        edited, fault = typed != msgspec.to_builtins(base), None
+        self._set(self._undo, disabled=not edited)
+        try:
+            model = self.value.model
+            self._set(self._model, value=model.name)
+            self._set(self._server, value=model.api_base or "")
+        except InputError as error:
+            fault = error
+        if fault:
+            self._state.say(fault, "bad")
+        elif self._model.value == BUILTIN:
+            self._state.say(f"{BUILTIN_NOTICE} Name a model to tune it.", "warn")
 
     def _html(self) -> str:
-        edited = self.bench.recipe != self.bench._unedited
-        return self._render("recipe", recipe=self.value, edited=edited, variables=VARIABLES)
+        return self._render("recipe", edited=not self._undo.disabled, variables=VARIABLES)
 
     def _static(self) -> str:
         return ""
 
     def _save(self) -> str:
         """The file names a model only where it is not the bot's."""
-        model, own = self.value.model, self.bench.owner._dreamer()
+        model, own = self.value.model, self.bench._profile
         differs = (model.name, model.api_base) != (own.model, own.api_base)
         name = self._store(self.value if differs else self._without_model())
         return f"Saved as recipes/{name}.toml."
 
     def _adopt(self) -> str:
         owner, model = self.bench.owner, self.value.model
+        owner._dreamer()  # Refuses a room without a main bot.
         bot = self._lab.bot(owner.main_bot) if isinstance(owner, Room) else owner
         name = self._store(self._without_model())
         bot.configure(recipe=name, model=model.name, api_base=model.api_base)

@@ -27,6 +27,7 @@ class RoomsPanel(Panel):
         self._name = field(
             w.Text, "A new room", 220, placeholder="its name", continuous_update=True
         )
+        self._submits(self._name, self._create)
         return [self._view, row(self._name, self._button("Create", self._create)), self._notice]
 
     def _html(self) -> str:

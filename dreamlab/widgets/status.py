@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import ipywidgets as w
-import msgspec
 
 from dreamlab.api.results import Status
 from dreamlab.api.room import Room
@@ -32,7 +31,9 @@ class StatusPanel(Panel):
         self._set(self._model, value=self.value.model, disabled=isinstance(self.bench.owner, Room))
 
     def _html(self) -> str:
-        return self._render("status", values=msgspec.structs.asdict(self.value))
+        owner = self.bench.owner
+        compaction = None if isinstance(owner, Room) else self.bench._bot.compaction_status()
+        return self._render("status", status=self.value, compaction=compaction)
 
     def _set_model(self, model: str) -> str | None:
         bot, by_builtin = self.bench._bot, self.value.model == BUILTIN and self.value.total_dreams

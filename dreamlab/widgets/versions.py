@@ -35,9 +35,9 @@ class VersionsPanel(Panel):
         self._watch(self._before, lambda number: self._picked.update(before=number))
         self._watch(self._after, lambda number: self._picked.update(after=number))
         when = field(
-            w.Text, "Or to the memory at a time", 220, placeholder="2026-12-01 09:30, or 7d"
+            w.Text, "Or to the version at a time", 220, placeholder="2026-12-01 09:30, or 7d"
         )
-        restore = self._button("Bring this version back", self._restore)
+        restore = self._button("Restore the second version", self._restore)
         return [
             row(self._before, self._after, self._watch(when, self._travel), restore),
             self._notice,
@@ -54,7 +54,12 @@ class VersionsPanel(Panel):
         made = paging.records(versions[versions["version"] == numbers[1]])
         cap = self.bench.owner.memory.cap
         return self._render(
-            "versions", numbers=numbers, made=made, diff=self.value, memory=self.memory, cap=cap
+            "versions",
+            numbers=numbers,
+            made=made,
+            diff=self.value,
+            entries=self._page("entries", self.memory.entries, 50),
+            cap=cap,
         )
 
     def _travel(self, when: str) -> None:

@@ -2,19 +2,22 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import ipywidgets as w
 
-from dreamlab.dreaming.inspection import speech_times
+from dreamlab.dreaming.inspection import speech_times, window_of
+from dreamlab.errors import InputError
 from dreamlab.times import BEGINNING, When
-from dreamlab.views import charts, paging, phrases
+from dreamlab.views import charts, phrases
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.panel import Panel
 
 # Older dreams are within reach through the list of attempts.
 _LISTED_DREAMS = 100
-_MARKED_DREAMS = 200
+
+Ends = tuple[datetime | None, datetime]
 
 
 class WindowPanel(Panel):
@@ -23,71 +26,94 @@ class WindowPanel(Panel):
     _follows = ("choices",)
 
     @property
-    def value(self) -> tuple[datetime | None, datetime]:
-        window, local = self.bench._inspection.plan.window, self._lab._runtime.local
+    def value(self) -> Ends:
+        runtime, owner = self._lab._runtime, self.bench.owner
+        window = self.bench._cached(
+            "window", lambda: window_of(runtime, owner._id, owner._order(self.bench._choices))
+        )
         start = None if window.start in (None, BEGINNING) else window.start
-        return start and local(start), local(window.end)
+        return start and runtime.local(start), runtime.local(window.end)
 
     def _controls(self) -> Sequence[w.Widget]:
         choose = self.bench.choose
         slider = w.IntRangeSlider(readout=False, continuous_update=False).add_class("dl-range")
         self._slider = self._watch(slider, self._slide)
-        self._since = field(w.Text, "From", 190, placeholder="2026-12-01 09:30, or 7d")
-        self._until = field(w.Text, "Until", 190, placeholder="now")
-        self._watch(self._since, lambda text: choose(since=text or "all", until=self._typed_end()))
-        self._watch(self._until, lambda text: choose(since=self._since.value or "all", until=text))
-        self._past = field(w.Dropdown, "A past dream's window", 200)
+        self._since = field(w.Text, "From", 170, placeholder="the beginning")
+        self._until = field(w.Text, "Until", 170, placeholder="now")
+        self._since.tooltip = self._until.tooltip = "Such as 2026-12-01 09:30, yesterday or 7d"
+        self._watch(self._since, lambda text: self._move(text.strip() or "all", self._kept()[1]))
+        self._watch(self._until, lambda text: self._move(self._kept()[0], text.strip() or None))
+        self._past = field(w.Dropdown, "A past dream's window")
         self._watch(self._past, lambda dream: choose(again=dream or None))
-        presets = (
-            self._button("Since the last dream", lambda: choose(since=None, until=None)),
-            self._button("All", lambda: choose(since="all", until=None)),
-        )
-        return [
-            self._view,
-            slider,
-            row(self._since, self._until, *presets, self._past),
-            self._notice,
-        ]
+        self._presets = {
+            None: self._button("Since the last dream", partial(self._move, None, None)),
+            "all": self._button("All", partial(self._move, "all", None)),
+        }
+        fields = row(self._since, self._until, *self._presets.values(), self._past)
+        return [self._view, slider, fields, self._notice]
 
     def _sync(self) -> None:
-        past = paging.records(
-            self.bench._frame("dreams").query("status == 'complete'").tail(_LISTED_DREAMS)
-        )
-        again = self.bench._choices.get("again") or 0
-        labels = {
-            each["id"]: f"Dream {each['id']}, {each['window_end']:%Y-%m-%d}"
-            for each in reversed(past)
-        }
-        labels = {0: "", again: f"Dream {again}" if again else ""} | labels
+        choices = self.bench._choices
+        again = choices.get("again") or 0
+        past = self._past_dreams()[: -_LISTED_DREAMS - 1 : -1]
+        labels = {0: "none", again: f"Dream {again}" if again else "none"}
+        labels |= {number: f"Dream {number}, {end:%Y-%m-%d}" for number, end in past}
         self._set(self._past, options=[(label, dream) for dream, label in labels.items()])
         self._set(self._past, value=again)
-        (start, end), edges = self.value, self._edges()
-        self._set(self._since, value=phrases.moment(start, self._lab.zone, ""))
-        self._set(self._until, value=phrases.moment(end, self._lab.zone))
-        low = max(0, bisect_right(edges, start) - 1) if start else 0
+        for since, button in self._presets.items():
+            pressed = choices.get("since") == since and not (choices.get("until") or again)
+            (button.add_class if pressed else button.remove_class)("dl-pressed")
+        edges = self._edges()
         self._set(self._slider, max=len(edges) - 1)
+        if not (ends := self._ends()):
+            self._set(self._since, value=self._as_typed(choices.get("since")))
+            self._set(self._until, value=self._as_typed(choices.get("until")))
+            return
+        start, end = ends
+        self._set(self._since, value=self._as_typed(start))
+        self._set(self._until, value=self._as_typed(end))
+        low = max(0, bisect_right(edges, start) - 1) if start else 0
         self._set(self._slider, value=(low, min(bisect_left(edges, end), len(edges) - 1)))
 
     def _html(self) -> str:
-        (start, end), edges = self.value, self._edges()
+        edges, band, fault = self._edges(), None, None
+        try:
+            start, end = self.value
+            band = (start or edges[0]).timestamp(), end.timestamp()
+        except InputError as error:
+            fault = error
         places = [edge.timestamp() for edge in edges]
-        dreams = self.bench._frame("dreams").query("status == 'complete'").tail(_MARKED_DREAMS)
-        marks = [
-            charts.Mark(at.timestamp(), f"Dream {number}, {at:%Y-%m-%d %H:%M}")
-            for number, at in zip(dreams["id"], dreams["window_end"], strict=True)
-        ]
-        if cutoff := self.bench.owner._record().cursor.cutoff:
-            marks.append(charts.Mark(cutoff.timestamp(), "Dreams have read up to here", "cutoff"))
         heights = self.bench._cached("activity", lambda: charts.binned(places, self._times()))
+        step = phrases.span(max(edges[1] - edges[0], timedelta(hours=1))).removeprefix("1 ")
         chart = charts.bar_chart(
-            "Messages",
+            f"Messages per {step}",
             places,
             [charts.Bars("messages", heights)],
             charts.time_axis(edges),
-            marks,
-            ((start or edges[0]).timestamp(), end.timestamp()),
+            self.bench._cached("marks", self._marks),
+            band,
         )
-        return self._render("window", chart=chart, again=self.bench._choices.get("again"))
+        again = self.bench._choices.get("again")
+        return self._render("window", chart=chart, again=again, fault=fault)
+
+    def _marks(self) -> list[charts.Mark]:
+        """One for each bar, however many dreams ended there."""
+        edges = self._edges()
+        latest = {bisect_right(edges, end): (number, end) for number, end in self._past_dreams()}
+        marks = [
+            charts.Mark(end.timestamp(), f"Dream {number}, {end:%Y-%m-%d %H:%M}")
+            for number, end in latest.values()
+        ]
+        if cutoff := self.bench.owner._record().cursor.cutoff:
+            marks.append(charts.Mark(cutoff.timestamp(), "Dreams have read up to here", "cutoff"))
+        return marks
+
+    def _past_dreams(self) -> list[tuple[int, datetime]]:
+        def listed() -> list[tuple[int, datetime]]:
+            done = self.bench._frame("dreams").query("status == 'complete'")
+            return list(zip(done["id"].tolist(), done["window_end"].tolist(), strict=True))
+
+        return self.bench._cached("past dreams", listed)
 
     def _times(self) -> list[tuple[int, int]]:
         runtime, owner_id = self._lab._runtime, self.bench.owner._id
@@ -98,25 +124,35 @@ class WindowPanel(Panel):
         first = min(datetime.fromtimestamp(times[0][0], UTC), now) if times else now
         return self.bench._cached("edges", lambda: charts.time_edges(first, now, self._lab.zone))
 
-    def _typed_end(self) -> When | None:
-        """An end that was never chosen stays "now", which the field shows only to the minute."""
+    def _ends(self) -> Ends | None:
+        """None while what was typed is no window."""
+        try:
+            return self.value
+        except InputError:
+            return None
+
+    def _as_typed(self, when: When | None) -> str:
         return (
-            self._until.value
-            if self.bench._choices.get("again")
-            else self.bench._choices.get("until")
+            phrases.moment(when, self._lab.zone) if isinstance(when, datetime) else str(when or "")
         )
+
+    def _kept(self) -> tuple[When, When | None]:
+        """Both ends exactly, for the one that is not touched: its field shows only the minute."""
+        choices = self.bench._choices
+        since, until = choices.get("since"), choices.get("until")
+        if not (ends := self._ends()):
+            return since or "all", until
+        return since or ends[0] or "all", ends[1] if choices.get("again") else until
+
+    def _move(self, since: When | None, until: When | None) -> None:
+        self.bench.choose(since=since, until=until)
 
     def _slide(self, places: tuple[int, int]) -> None:
         edges = self._edges()
         low = min(places[0], len(edges) - 2)
         high = max(places[1], low + 1)
-        # A handle that was not moved keeps its exact time.
-        start, end = self.value if self._is_sound() else (None, None)
-        same_start = start and edges[low] <= start < edges[low + 1]
+        (start, end), kept = self._ends() or (None, None), self._kept()
+        same_start = edges[low] <= start < edges[low + 1] if start else end and not low
         same_end = end and edges[high - 1] < end <= edges[high]
-        self.bench.choose(
-            since=start if same_start else edges[low], until=end if same_end else edges[high]
-        )
-
-    def _is_sound(self) -> bool:
-        return "inspection" in self.bench._cache
+        until = None if high == len(edges) - 1 else edges[high]
+        self._move(kept[0] if same_start else edges[low], kept[1] if same_end else until)

@@ -21,7 +21,7 @@ class Worker:
         self._step = View()
         self.busy = False
         self.finished: Future[None] = Future()
-        self.widget = row(self._step, panel._button("Cancel", lambda: self._cancel.set()))
+        self.widget = row(self._step, panel._button("Cancel", self._stop))
         show(self.widget, False)
 
     def start(self, first_step: str, work: Work) -> None:
@@ -30,20 +30,25 @@ class Worker:
         self.busy, self._cancel, self.finished = True, threading.Event(), Future()
         self._report(first_step)
         show(self.widget, True)
-        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+        threading.Thread(target=self._run, args=(work, self.finished), daemon=True).start()
+
+    def _stop(self) -> None:
+        self._cancel.set()
+        self._step.say("Cancelling…", "info busy")
 
     def _report(self, step: str) -> None:
         if self._cancel.is_set():
             raise CancelledError("It was cancelled.")
         self._step.say(f"{step}…", "info busy")
 
-    def _run(self, work: Work) -> None:
+    def _run(self, work: Work, finished: Future[None]) -> None:
         outcome: Future[object] = Future()
         try:
             outcome.set_result(work(self._report, self._cancel))
         except Exception as error:
             outcome.set_exception(error)
-        self.busy = False
-        show(self.widget, False)
-        self._panel._act(outcome.result)
-        self.finished.set_result(None)
+        with self._panel.bench._lock:
+            self.busy = False
+            show(self.widget, False)
+            self._panel._act(outcome.result)
+        finished.set_result(None)

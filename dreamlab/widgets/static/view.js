@@ -2,11 +2,22 @@
 function render({ model, el }) {
   el.classList.add("dl-live");
   const keyed = () => [...el.querySelectorAll("[data-key]")];
+  const identity = (e) => {
+    const clickable = e.closest("[data-do]")?.dataset;
+    return e.ariaLabel?.endsWith(" page")
+      ? e.ariaLabel + clickable.value.split(":")[0]
+      : JSON.stringify(clickable ?? null);
+  };
 
   function draw() {
     // What was unfolded or scrolled stays so.
     const was = new Map(keyed().map((e) => [e.dataset.key, [e.open, e.scrollTop]]));
+    const focused = el.contains(document.activeElement) && identity(document.activeElement);
     el.innerHTML = model.get("html");
+    // So that the keyboard can go on from where it was.
+    [...el.querySelectorAll("button, input")]
+      .find((e) => identity(e) === focused)
+      ?.focus({ preventScroll: true });
     for (const e of keyed()) {
       if (was.has(e.dataset.key)) [e.open, e.scrollTop] = was.get(e.dataset.key);
       else if ("end" in e.dataset) requestAnimationFrame(() => (e.scrollTop = e.scrollHeight));

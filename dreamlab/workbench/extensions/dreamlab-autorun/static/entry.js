@@ -20,10 +20,13 @@
     const ran = [...panel.model.cells].some((cell) => cell.outputs?.length);
     if (!comms || (ran && Object.keys(comms.content.comms).length) || !isShipped(panel)) return;
     if (app.shell.currentWidget !== panel) return seen.delete(panel);
-    app.commands.execute("notebook:run-all-cells");
+    const running = app.commands.execute("notebook:run-all-cells");
     // Run All heads for the last cell, and a newcomer should start at the first.
     panel.content.activeCellIndex = 0;
     setTimeout(() => panel.content.scrollToItem(0, "start"), 200);
+    // A reload finds the widgets again only if the file names them.
+    await running;
+    if (!panel.isDisposed && isShipped(panel)) await panel.context.save();
   }
 
   const plugin = {
