@@ -11,6 +11,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dreamlab.workspace import SHIPPED, cell_sources
 from tests.support.world import command, free_port
 
 # Generous, since a first model call waits for litellm's import.
@@ -28,24 +29,53 @@ def chromium():
 
 
 class Workbench:
-    """Keeps what the page asked of any other server, and what its scripts threw."""
+    """Keeps what the page asked of any other server, and the dialogs that it raised."""
 
-    def __init__(self, browser, url, token):
-        self.url, self.token = url, token
+    def __init__(self, browser, url, token, pid):
+        self.url, self.token, self.pid = url, token, pid
         self.outside_requests, self.dialogs = [], []
         self.page = browser.new_page(viewport={"width": 1280, "height": 900})
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("dialog", self._dialog)
-        self.page.route(lambda asked: not asked.startswith(url), self._refuse)
+        self.page.route(lambda asked: not asked.startswith((url, "file:")), self._refuse)
 
-    def open(self, notebook="", panels=1):
-        path = f"lab/tree/notebooks/{notebook}.ipynb" if notebook else ""
-        self.page.goto(f"{self.url}/{path}?token={self.token}")
-        expect(self.panels).to_have_count(panels)
+    def visit(self, notebook=""):
+        """Without a name, whatever `dreamlab lab` opens on."""
+        if notebook and self.page.url.startswith(self.url):
+            # Loading Lab anew takes seconds.
+            self.page.locator(".jp-DirListing-item", has_text=f"{notebook}.ipynb").dblclick()
+        else:
+            path = notebook and f"lab/tree/notebooks/{notebook}.ipynb"
+            self.page.goto(f"{self.url}/{path}?token={self.token}")
+        self.notebook = self._tab(notebook or "dream")
+
+    def open(self, notebook="", panels=None):
+        self.visit(notebook)
+        self.await_panels(notebook or "dream", panels)
+
+    def await_panels(self, notebook, panels=None):
+        self.notebook = self._tab(notebook)
+        sources = cell_sources(SHIPPED / "notebooks" / f"{notebook}.ipynb")
+        expect(self.panels).to_have_count(panels or sum("Panel(" in each for each in sources))
 
     @property
     def panels(self):
-        return self.page.locator(".dl-panel").filter(visible=True)
+        return self.notebook.locator(".dl-panel")
+
+    def panel(self, name):
+        cell = self.notebook.locator(".jp-CodeCell", has_text=f"widgets.{name}Panel(")
+        return cell.locator(".dl-panel")
+
+    def button(self, name):
+        return self.notebook.get_by_role("button", name=name, exact=True)
+
+    def type(self, label, text):
+        field = self.notebook.get_by_label(label, exact=True)
+        field.fill(text)
+        field.blur()
+
+    def _tab(self, notebook):
+        return self.page.get_by_role("tabpanel", name=f"{notebook}.ipynb")
 
     def _dialog(self, dialog):
         if dialog.type != "beforeunload":
@@ -60,18 +90,22 @@ class Workbench:
 @contextmanager
 def workbench(browser, home):
     port, token = free_port(), secrets.token_hex(16)
-    own = {f"JUPYTER_{name}_DIR": str(home.parent / name) for name in ("CONFIG", "RUNTIME")}
-    server = subprocess.Popen(
-        command(home, "lab", "--no-browser", "--allow-root", f"--port={port}"),
-        env=os.environ | own | {"JUPYTER_TOKEN": token},
-        stderr=(home.parent / "jupyter.log").open("w"),
-    )
+    own = {f"JUPYTER_{name}_DIR": str(home.parent / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    # A developer's keys stay out of the kernels.
+    inherited = {k: v for k, v in os.environ.items() if not k.endswith(("_API_KEY", "_AUTH_TOKEN"))}
+    log = home.parent / "jupyter.log"
+    with log.open("w") as errors:
+        server = subprocess.Popen(
+            command(home, "lab", "--no-browser", "--allow-root", f"--port={port}"),
+            env=inherited | own | {"JUPYTER_TOKEN": token},
+            stderr=errors,
+        )
     try:
         url = f"http://127.0.0.1:{port}"
         while not _answers(url):
-            assert server.poll() is None, (home.parent / "jupyter.log").read_text()
+            assert server.poll() is None, log.read_text()
             time.sleep(0.2)
-        bench = Workbench(browser, url, token)
+        bench = Workbench(browser, url, token, server.pid)
         yield bench
         bench.page.close()
     finally:

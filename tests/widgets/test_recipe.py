@@ -1,0 +1,72 @@
+from tests.support.world import tell
+
+NAME = "Name for the recipe"
+
+
+def test_a_broken_template_is_explained_beside_its_variables_and_never_sent(bot, use, server):
+    tell(bot, "Hello")
+    recipe, dream = use("Recipe"), use("Dream")
+    recipe.fill("Prompt", "Read {{ memroy }}")
+    assert "Did you mean 'memory'" in recipe.errors and "{{ about_you }}" in recipe.text
+    assert recipe.control("Prompt").value == "Read {{ memroy }}"
+    dream.press("Preview")
+    recipe.press("Save as a recipe")
+    assert "memroy" in dream.errors and not server.requests
+
+
+def test_edits_can_be_undone(lab, use):
+    recipe, digest = use("Recipe"), use("Digest")
+    assert recipe.control("Undo the edits").disabled
+    recipe.fill("Prompt", "{% if")
+    digest.fill("Proposals", 3)
+    recipe.press("Undo the edits")
+    assert recipe.control("Prompt").value == lab.recipe().prompt and not recipe.errors
+    assert digest.control("Proposals").value == lab.recipe().digest.proposals
+
+
+def test_saving_keeps_prompt_and_caps_and_leaves_the_bot_as_it_was(lab, bot, use):
+    recipe = use("Recipe")
+    recipe.fill("Prompt", "Be terse.\n")
+    use("Digest").fill("Proposals", 3)
+    assert "edited, not saved" in recipe.text
+    recipe.fill(NAME, "terse")
+    recipe.press("Save as a recipe")
+    saved = lab.recipe("terse")
+    assert (saved.prompt, saved.digest.proposals, saved.model.name) == ("Be terse.\n", 3, None)
+    assert bot.settings.recipe == "hexbot" and recipe.control("Recipe").value == "terse"
+    assert "not saved" not in recipe.text
+
+
+def test_a_recipe_is_overwritten_only_at_the_second_press(lab, use):
+    recipe, shipped = use("Recipe"), lab.recipe().prompt
+    recipe.fill("Prompt", "Be terse.")
+    recipe.press("Save as a recipe")
+    assert "already" in recipe.errors and lab.recipe().prompt == shipped
+    recipe.press("Save as a recipe")
+    assert lab.recipe().prompt == "Be terse."
+
+
+def test_a_name_cannot_lead_out_of_the_recipes_folder(lab, use):
+    recipe = use("Recipe")
+    recipe.fill(NAME, "../mine")
+    recipe.press("Save as a recipe")
+    assert "Name the recipe" in recipe.errors and not (lab.home / "mine.toml").exists()
+
+
+def test_making_it_the_bots_own_sets_recipe_and_model_but_not_the_old_server(bot, use):
+    recipe = use("Recipe")
+    recipe.pick("Recipe", "wyn360")
+    recipe.fill("Model", "anthropic/claude-sonnet-4-5")
+    recipe.fill(NAME, "mine")
+    recipe.press("Save and make it the bot's own")
+    settings = bot.settings
+    assert (settings.recipe, settings.model) == ("mine", "anthropic/claude-sonnet-4-5")
+    assert settings.api_base is None and bot.status().trigger == "activity"
+
+
+def test_another_recipe_can_be_picked_when_the_bots_own_is_unreadable(lab, use):
+    (lab.home / "recipes/hexbot.toml").write_text("prompt = ")
+    recipe = use("Recipe")
+    assert "hexbot.toml" in recipe.errors
+    recipe.pick("Recipe", "wyn360")
+    assert not recipe.errors and recipe.value.name == "wyn360"
