@@ -3,19 +3,25 @@
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dreamlab.api.owner import announce_waits
+from dreamlab.api.arguments import announce_waits, refuse_unknown
 from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
 from dreamlab.chat import appending, compacting, prompt, replying
 from dreamlab.chat.side import Side
+from dreamlab.compaction.compact import POLICIES
 from dreamlab.compaction.context import is_reply
 from dreamlab.dreaming import deleting
 from dreamlab.dreaming.planning import Order
-from dreamlab.errors import InputError, RefusedError, suggest
+from dreamlab.errors import InputError, RefusedError
 from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Progress
 from dreamlab.store import compactions
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from dreamlab.experiments.probe_files import Probes
 
 Turns = str | Mapping[str, Any] | Iterable[Any]
 
@@ -24,8 +30,7 @@ _FIELDS = ("name", "created_at", "tool_calls", "tool_call_id")
 
 def as_turns(role: Turns, content: Any, fields: Mapping[str, Any]) -> list[Any]:
     """The arguments of `append` as a list of plain messages."""
-    if unknown := min(fields.keys() - _FIELDS, default=None):
-        raise TypeError(f"Unknown argument {unknown!r}. {suggest(unknown, _FIELDS)}")
+    refuse_unknown(fields, _FIELDS)
     if isinstance(role, str):
         return [_plain({"role": role, "content": content, **fields})]
     if content is not None:
@@ -100,6 +105,27 @@ class Conversation:
         """
         order = Order(recipe=recipe, model=model, api_base=api_base)
         return shown(Trial, compacting.trial(self._side, order, limits, progress, cancel))
+
+    def survival(self, probes: "Probes", **options: Any) -> "DataFrame":
+        """Which of the probes that were said here are still in the context, under each policy.
+
+        `options` are those of `compact`.
+        """
+        trials = {name: self.compact(**options, policy=name) for name in POLICIES}
+        return self._survival(probes, trials)
+
+    def _survival(self, probes: "Probes", trials: Mapping[str, Trial]) -> "DataFrame":
+        from pandas import DataFrame
+
+        from dreamlab.experiments.probe_files import read_probes
+        from dreamlab.experiments.survival import survival
+
+        with self._side.runtime.store.read() as db:
+            names = ("", self._side.bot(db).name.casefold())
+        own = [p for p in read_probes(probes, self._side.runtime.zone) if p.bot.casefold() in names]
+        return DataFrame(
+            list(survival(own, self.messages(), trials)), columns=["probe", "kind", *trials]
+        )
 
     def status(self) -> CompactionStatus:
         side = self._side

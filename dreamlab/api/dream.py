@@ -36,6 +36,11 @@ class Dream:
         return self._record.status
 
     @property
+    def warning(self) -> str | None:
+        """What went wrong after the commit, such as an export that was refused."""
+        return self._record.warning
+
+    @property
     def window(self) -> tuple[datetime | None, datetime]:
         """From (None: the beginning), up to and excluding."""
         window = self._record.basis.window
@@ -120,6 +125,7 @@ class Dream:
                 "cost": self.cost,
                 "seconds": self.seconds,
                 "error": self.error,
+                "warning": self.warning,
             }
         )
         return values

@@ -73,6 +73,20 @@ class Frames:
         """Each stay of a bot in a room."""
         return self._view("members", bot, room)
 
+    def experiments(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """A row for each history of each replay."""
+        from dreamlab.experiments import replay
+
+        replay.notice_interruptions(self._runtime)
+        return self._view("experiments", bot, room)
+
+    def nights(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """The dreams of replays."""
+        return self._view("nights", bot, room)
+
+    def night_changes(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        return self._view("night_changes", bot, room)
+
     def jobs(self, bot: str | None = None) -> "DataFrame":
         return self._view("jobs", bot)
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.frames import Frames
+from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.results import ImportReport, shown
 from dreamlab.api.room import Room, name_of
 from dreamlab.binding import current_binding
@@ -16,7 +17,7 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.recipe import DEFAULT_RECIPE, Recipe, recipe_files
 from dreamlab.records import Clock, Progress, silent
-from dreamlab.store import backups, dreams, owners, queries
+from dreamlab.store import backups, dreams, experiments, owners, queries
 from dreamlab.times import utc_now
 from dreamlab.transfer.importing import Request, import_logs
 from dreamlab.transfer.sample import load_sample
@@ -24,6 +25,10 @@ from dreamlab.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from dreamlab.api.experiment import Estimate, Experiment
+    from dreamlab.api.replaying import Replaying
+    from dreamlab.experiments.setting_up import Recipes
 
 
 class Lab:
@@ -116,6 +121,36 @@ class Lab:
             record = dreams.get(db, dream_id)
             return Dream(self._runtime, record, owners.get(db, record.owner_id).name)
 
+    def replay(
+        self,
+        recipes: "Recipes" = None,
+        bots: Sequence[MemoryOwner | str] | None = None,
+        **options: "Unpack[Replaying]",
+    ) -> "Experiment":
+        """As `Bot.replay`, over several histories at once: by default every bot's."""
+        from dreamlab.api.experiment import run_replay
+
+        return run_replay(self._runtime, self._ids_of(bots), recipes, options)
+
+    def estimate_replay(
+        self,
+        recipes: "Recipes" = None,
+        bots: Sequence[MemoryOwner | str] | None = None,
+        **options: "Unpack[Replaying]",
+    ) -> "Estimate":
+        from dreamlab.api.experiment import estimate_replay
+
+        return estimate_replay(self._runtime, self._ids_of(bots), recipes, options)
+
+    def experiment(self, experiment_id: int) -> "Experiment":
+        """The stored replay with this id."""
+        from dreamlab.api.experiment import Experiment
+        from dreamlab.experiments import replay
+
+        replay.notice_interruptions(self._runtime)
+        with self._runtime.store.read() as db:
+            return Experiment(self._runtime, experiments.get(db, experiment_id))
+
     def recipe(self, name: str | Path = DEFAULT_RECIPE) -> Recipe:
         """By its name in the workspace's `recipes/`, or by path."""
         return self._runtime.recipe(name)
@@ -136,6 +171,10 @@ class Lab:
         """Copy the workspace, but for its runs, into a new folder: by default one in `backups/`."""
         runtime = self._runtime
         return backups.back_up(runtime.workspace, runtime.store, Path(folder) if folder else None)
+
+    def _ids_of(self, bots: Sequence[MemoryOwner | str] | None) -> list[int]:
+        listed = self.bots() if bots is None else [bots] if isinstance(bots, str) else bots
+        return [(self.bot(each) if isinstance(each, str) else each)._id for each in listed]
 
     def _owner_of(self, dream_id: int) -> Bot | Room:
         with self._runtime.store.read() as db:

@@ -1,6 +1,7 @@
 """A bot's or a room's memory: read it, edit it by hand, and look back."""
 
 from collections.abc import Callable, Iterator
+from numbers import Integral
 from pathlib import Path
 
 from dreamlab.api.job import Job
@@ -90,8 +91,8 @@ class LiveMemory:
 
     def _version(self, when: int | When | None) -> Version:
         with self._runtime.store.read() as db:
-            if isinstance(when, int):
-                return versions.get(db, self._owner_id, when)
+            if isinstance(when, int | Integral):
+                return versions.get(db, self._owner_id, int(when))
             return versions.latest(db, self._owner_id, self._runtime.time(when))
 
     def __iter__(self) -> Iterator[Entry]:

@@ -1,11 +1,11 @@
 """What bots and rooms have in common: a memory, and dreams that rewrite it."""
 
-import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
+from dreamlab.api.arguments import announce_waits, refuse_unknown
 from dreamlab.api.dream import Dream
 from dreamlab.api.memory import LiveMemory, changes
 from dreamlab.api.results import Diff, Digest, Status, shown
@@ -16,14 +16,18 @@ from dreamlab.dreaming.inspection import Inspection, inspect
 from dreamlab.dreaming.planning import Order, dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.status import status
-from dreamlab.errors import InputError, suggest
-from dreamlab.models.gateway import LOADING
+from dreamlab.errors import InputError
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
 from dreamlab.store.dreams import Trigger
 from dreamlab.store.owners import Owner
 from dreamlab.times import When
+
+if TYPE_CHECKING:
+    from dreamlab.api.experiment import Estimate, Experiment
+    from dreamlab.api.replaying import Replaying
+    from dreamlab.experiments.setting_up import Recipes
 
 
 class Choices(TypedDict, total=False):
@@ -39,12 +43,6 @@ class Choices(TypedDict, total=False):
     exclude: Sequence[str]
     version: int | None
     again: Dream | int | None
-
-
-def announce_waits(step: str) -> None:
-    """The default `Progress`: it speaks only where a silence would look like a hang."""
-    if step == LOADING:
-        print(f"{step}…", file=sys.stderr)
 
 
 class MemoryOwner:
@@ -93,6 +91,20 @@ class MemoryOwner:
         """Dream now. The result is `complete` or `held`; a failure raises `DreamError`."""
         return self._dream("manual", choices, progress, cancel)
 
+    def replay(self, recipes: "Recipes" = None, **options: "Unpack[Replaying]") -> "Experiment":
+        """Dream through the history night by night with each of `{name: recipe}`, on the side."""
+        from dreamlab.api.experiment import run_replay
+
+        return run_replay(self._runtime, [self._id], recipes, options)
+
+    def estimate_replay(
+        self, recipes: "Recipes" = None, **options: "Unpack[Replaying]"
+    ) -> "Estimate":
+        """The calls, tokens and cost of that `replay`. It calls no model."""
+        from dreamlab.api.experiment import estimate_replay
+
+        return estimate_replay(self._runtime, [self._id], recipes, options)
+
     def dreams(self, limit: int | None = None) -> list[Dream]:
         """The dream log, newest first."""
         notice_interruptions(self._runtime)
@@ -131,9 +143,7 @@ class MemoryOwner:
         return Dream(self._runtime, record, self.name)
 
     def _order(self, choices: Choices) -> Order:
-        known = Choices.__annotations__
-        if unknown := min(choices.keys() - known.keys(), default=None):
-            raise TypeError(f"Unknown argument {unknown!r}. {suggest(unknown, known)}")
+        refuse_unknown(choices, Choices.__annotations__)
         exclude, again = choices.get("exclude", ()), choices.get("again")
         return Order(
             self._runtime.time(choices.get("since")),

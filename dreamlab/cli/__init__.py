@@ -6,7 +6,17 @@ from pathlib import Path
 import click
 
 from dreamlab import __version__
-from dreamlab.cli import bots, compaction, dreams, jobs, memory, schedule, transfer, workspace
+from dreamlab.cli import (
+    bots,
+    compaction,
+    dreams,
+    experiments,
+    jobs,
+    memory,
+    schedule,
+    transfer,
+    workspace,
+)
 from dreamlab.errors import DreamlabError
 
 
@@ -25,7 +35,7 @@ def cli(context: click.Context, home: Path | None) -> None:
     context.obj = home
 
 
-for module in (workspace, bots, transfer, dreams, memory, jobs, compaction):
+for module in (workspace, bots, transfer, dreams, memory, jobs, compaction, experiments):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

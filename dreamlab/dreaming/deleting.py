@@ -10,6 +10,7 @@ from dreamlab.dreaming.commit import dream_lock
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import NotFoundError
 from dreamlab.memory.entries import Entry
+from dreamlab.models.cache import ReplyFile
 from dreamlab.store import conversations, erasure, owners, versions
 
 
@@ -33,6 +34,7 @@ def delete_owner(runtime: Runtime, owner_id: int) -> None:
     runtime.store.rewrite()
     if (runs := runtime.workspace.runs_of(owner_id)).exists():
         shutil.rmtree(runs)
+    ReplyFile(runtime.workspace.home, owner_id).path.unlink(missing_ok=True)
     # It names the bot. The scheduler writes it again.
     (runtime.workspace.runs / "index.html").unlink(missing_ok=True)
     if talk:

@@ -18,8 +18,8 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.syncing import export_after
 from dreamlab.dreaming.think import think
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedError
-from dreamlab.models.failures import without_secrets
 from dreamlab.models.gateway import Gateway
+from dreamlab.models.keys import without_secrets
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dreams import Basis, DreamRecord, Trigger

@@ -36,7 +36,12 @@ class Runtime:
         return moment.astimezone(self.zone)
 
     def time(self, when: When | None) -> datetime | None:
-        return parse_time(when, self.now(), self.zone) if when else None
+        """It takes a frame's cells too: a Timestamp, or NaT, which differs even from itself."""
+        if not when or when != when:
+            return None
+        if hasattr(when, "to_pydatetime"):
+            when = when.to_pydatetime(warn=False)
+        return parse_time(when, self.now(), self.zone)
 
     def recipe(self, recipe: Recipe | str | Path) -> Recipe:
         return recipe if isinstance(recipe, Recipe) else Recipe.load(recipe, self.workspace.recipes)

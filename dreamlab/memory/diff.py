@@ -161,7 +161,7 @@ class _Pairing:
         index = _WordIndex(self.fresh)
         ranked = []
         for old, entry in self.lost.items():
-            words = _subject(entry)
+            words = subject(entry)
             for new in index.candidates(words):
                 if likeness := _likeness(words, index.words[new]):
                     ranked.append((-likeness, old, new))
@@ -175,10 +175,10 @@ class _Pairing:
             return
         changed = {n: e for n, e in enumerate(self.new) if _kind(self._origins_of(n), e)}
         index = _WordIndex(changed)
-        known = {n: frozenset[str]().union(*map(_subject, self._origins_of(n))) for n in changed}
+        known = {n: frozenset[str]().union(*map(subject, self._origins_of(n))) for n in changed}
         heirs = self._heirs_by_source() if trust_sources else {}
         for old, entry in list(self.lost.items()):
-            words = _subject(entry)
+            words = subject(entry)
             shares = {
                 n: _absorbed(words, index.words[n], known[n]) for n in index.candidates(words)
             }
@@ -212,7 +212,7 @@ class _Pairing:
 
 class _WordIndex:
     def __init__(self, entries: Mapping[int, Entry]) -> None:
-        self.words = {place: _subject(entry) for place, entry in entries.items()}
+        self.words = {place: subject(entry) for place, entry in entries.items()}
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, words in self.words.items():
             for word in words:
@@ -235,7 +235,8 @@ def _joined(groups: Iterable[tuple[int, ...]]) -> set[frozenset[int]]:
     return set(group_of.values())
 
 
-def _subject(entry: Entry) -> _Words:
+def subject(entry: Entry) -> _Words:
+    """The words that say what the entry is about."""
     return frozenset(content_words(entry.text)) - _FRAMING
 
 

@@ -52,5 +52,7 @@ class ReplyFile:
     def add(self, replies: Mapping[str, Reply]) -> None:
         if replies:
             self.path.parent.mkdir(mode=0o700, exist_ok=True)
-            with open(self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            with open(
+                self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)
+            ) as file:
                 file.write(b"".join(b"\n" + msgspec.json.encode(each) for each in replies.items()))

@@ -12,8 +12,8 @@ from dreamlab.errors import CancelledError, ModelError
 from dreamlab.models import provider
 from dreamlab.models.cache import Cache
 from dreamlab.models.catalogue import ModelInfo, look_up
-from dreamlab.models.failures import explain, without_secrets
-from dreamlab.models.provider import Json, Reply
+from dreamlab.models.failures import explain
+from dreamlab.models.provider import BrokenOffError, Json, Reply
 from dreamlab.models.spending import UNLIMITED, AllowanceError, Amount
 from dreamlab.models.tokens import estimate_tokens
 from dreamlab.recipe import Budget, ModelSettings
@@ -100,7 +100,8 @@ class Gateway:
                 raise
             except Exception as error:  # litellm also lets plain Python errors through.
                 failure = explain(error, self.settings)
-                self._record(request, started, error=failure.sentence)
+                billed = self._priced(error.reply) if isinstance(error, BrokenOffError) else None
+                self._record(request, started, billed, failure.sentence)
                 pause = failure.retry_after
                 if pause is None:
                     pause = FIRST_BACKOFF * 2**retries
@@ -163,10 +164,9 @@ class Gateway:
     def _priced(self, reply: Reply) -> Reply:
         """litellm's figure knows of cached and reasoning tokens, unless the recipe sets prices."""
         cost = self.info.price(reply.input_tokens, reply.output_tokens)
-        if self.settings.input_price is None and reply.cost:
+        if self.settings.input_price is None and reply.cost is not None:
             cost = reply.cost
-        calls = [replace(c, arguments=without_secrets(c.arguments)) for c in reply.tool_calls]
-        return replace(reply, text=without_secrets(reply.text), tool_calls=tuple(calls), cost=cost)
+        return replace(reply, cost=cost)
 
     def _record(
         self, request: Json, started: float, reply: Reply | None = None, error: str = ""

@@ -27,7 +27,9 @@ class Amount(Struct, frozen=True):
 
     def over(self, limit: "Amount") -> str | None:
         """The name of the first figure that passes its limit."""
-        return next((k for k in self.__struct_fields__ if getattr(self, k) > getattr(limit, k)), None)
+        return next(
+            (k for k in self.__struct_fields__ if getattr(self, k) > getattr(limit, k)), None
+        )
 
 
 UNLIMITED = Amount(math.inf, math.inf, math.inf)

@@ -1,5 +1,6 @@
 """The dream log."""
 
+import operator
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
@@ -15,7 +16,7 @@ from dreamlab.recipe import Recipe, stored_recipe
 from dreamlab.store.session import Session, to_text
 
 Status = Literal["running", "complete", "failed", "interrupted", "held", "preview", "discarded"]
-Trigger = Literal["manual", "preview", "schedule", "activity", "import"]
+Trigger = Literal["manual", "preview", "schedule", "activity", "import", "replay"]
 
 
 class Basis(Struct, frozen=True):
@@ -93,7 +94,7 @@ def mark(db: Session, dream_id: int, status: Status, **columns: object) -> None:
 
 
 def get(db: Session, dream_id: int) -> DreamRecord:
-    for dream in _select(db, "id = ?", dream_id):
+    for dream in _select(db, "id = ?", operator.index(dream_id)):
         return dream
     raise NotFoundError(f"There is no dream {dream_id}. `dreamlab log` lists them.")
 
@@ -123,6 +124,17 @@ def tally(db: Session, owner_id: int) -> Tally:
         owner_id,
     )
     return Tally(*row)
+
+
+def cutoff_at(db: Session, owner_id: int, version: int) -> datetime | None:
+    """How far the dreams that led up to this version had read."""
+    cutoff: datetime | None = db.value(
+        "select max(window_end) from store.dreams where owner_id = $1 and status = 'complete' "
+        "and version_before < $2 and version_after <= $2",
+        owner_id,
+        version,
+    )
+    return cutoff
 
 
 def digests(db: Session, dream_id: int) -> list[Digest]:

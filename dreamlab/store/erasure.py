@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from msgspec import json
 from msgspec.structs import replace
 
 from dreamlab.digest.contents import Digest
+from dreamlab.records import ModelCall
 from dreamlab.store import calls, dreams
 from dreamlab.store.conversations import ConversationRow
 from dreamlab.store.session import Session, to_text
@@ -47,12 +49,36 @@ def delete_conversation(db: Session, conversation: ConversationRow) -> list[int]
         conversation.id,
     )
     db.update("conversations", conversation.id, deleted=True, title="", project="", source="")
+    scrub_nights(db)
     readers = db.column(
         "select id from store.dreams where ? in conversation_ids order by id", conversation.id
     )
     for dream_id in readers:
         scrub_deleted(db, dream_id, dreams.digests(db, dream_id))
     return readers
+
+
+def scrub_nights(db: Session) -> None:
+    """A replayed night that read a deleted conversation loses its requests and its summaries."""
+    deleted = db.column("select id from store.conversations where deleted")
+    if not deleted:
+        return
+    query = (
+        "select rowid, conversation_ids, calls, reading from store.nights "
+        "where list_has_any(conversation_ids, ?)"
+    )
+    for row, read, made, reading in db.rows(query, deleted):
+        erased = [
+            replace(each, request=_ERASED_REQUEST)
+            for each in json.decode(made, type=list[ModelCall])
+        ]
+        db.run(
+            "update store.nights set conversation_ids = ?, calls = ?, reading = ? where rowid = ?",
+            sorted(set(read).difference(deleted)),
+            to_text(erased),
+            to_text(json.decode(reading) | {"others": []}),
+            row,
+        )
 
 
 def message_ids(db: Session, conversation_id: int) -> set[int]:

@@ -36,6 +36,9 @@ VIEW_ORDER = {
     "compactions": "created_at, conversation",
     "jobs": "bot, job",
     "runs": "id",
+    "experiments": "id, bot, room",
+    "nights": "experiment, bot, room, recipe, cap, repeat, night",
+    "night_changes": "experiment, bot, room, recipe, cap, repeat, night, entry",
     "model_calls": "created_at, dream, number",
 }
 

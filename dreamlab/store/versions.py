@@ -1,5 +1,6 @@
 """Every state that a memory has had. Version 0 is the empty memory."""
 
+import operator
 from datetime import datetime
 
 import msgspec
@@ -28,7 +29,7 @@ def latest(db: Session, owner_id: int, at: datetime | None = None) -> Version:
 
 
 def get(db: Session, owner_id: int, number: int) -> Version:
-    if number == 0:
+    if (number := operator.index(number)) == 0:  # A frame's numbers are numpy's.
         return Version()
     stored = db.value(
         "select memory from store.versions where owner_id = ? and number = ?", owner_id, number
@@ -64,3 +65,22 @@ def add(
         changes=to_text(changes.rows()),
     )
     return Version(previous.number + 1, memory)
+
+
+def written_by_user(db: Session, owner_id: int) -> set[tuple[int, str]]:
+    """The id and text of every entry that a person was the first to write so."""
+    rows = db.rows(
+        "select id, text from store.version_entries e join store.versions v "
+        "on v.owner_id = e.owner_id and number = version where e.owner_id = ? "
+        "group by all having arg_min(author, version) = 'user'",
+        owner_id,
+    )
+    return set(rows)
+
+
+def made_at(db: Session, owner_id: int) -> datetime | None:
+    """Of the latest version."""
+    made: datetime | None = db.value(
+        "select max(created_at) from store.versions where owner_id = ?", owner_id
+    )
+    return made

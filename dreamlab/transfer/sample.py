@@ -105,3 +105,11 @@ def _add_bot(
         bot = owners.add(db, "bot", name, Profile(**settings), born)
         store_logs(db, bot, [Sourced(log, "sample", _SOURCE) for log in logs])
         return bot.id
+
+
+def is_sample_bot(runtime: Runtime, bot_id: int) -> bool:
+    names = [file.stem for file in DATA.glob("*/*.json*")]
+    with runtime.store.read() as db:
+        return any(
+            each.source == _SOURCE for each in conversations.find(db, bot_id, names).values()
+        )

@@ -4,6 +4,12 @@ from dreamlab.widgets.attempts import AttemptsPanel
 from dreamlab.widgets.bench import Bench
 from dreamlab.widgets.chat import ChatPanel
 from dreamlab.widgets.compaction import CompactionPanel
+from dreamlab.widgets.compare.facts import FactsPanel
+from dreamlab.widgets.compare.leaderboard import LeaderboardPanel
+from dreamlab.widgets.compare.memories import MemoriesPanel
+from dreamlab.widgets.compare.probes import ProbesPanel
+from dreamlab.widgets.compare.replay import ReplayPanel
+from dreamlab.widgets.compare.study import Study
 from dreamlab.widgets.digest import DigestPanel
 from dreamlab.widgets.dream import DreamPanel
 from dreamlab.widgets.entries import EntriesPanel
@@ -31,18 +37,24 @@ __all__ = [
     "DigestPanel",
     "DreamPanel",
     "EntriesPanel",
+    "FactsPanel",
     "ImportPanel",
+    "LeaderboardPanel",
     "LogPanel",
+    "MemoriesPanel",
     "MemoryPanel",
     "NotesPanel",
     "OwnerPanel",
     "PersonaPanel",
+    "ProbesPanel",
     "ProposalsPanel",
     "RecipePanel",
+    "ReplayPanel",
     "RoomsPanel",
     "SchedulePanel",
     "SqlPanel",
     "StatusPanel",
+    "Study",
     "TrendsPanel",
     "VersionsPanel",
     "WindowPanel",

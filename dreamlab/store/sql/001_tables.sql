@@ -178,3 +178,42 @@ create table store.runs (
     dream_id bigint,
     detail text not null
 );
+
+-- One row for each bot or room that an experiment replays.
+create table store.experiments (
+    id bigint not null,
+    owner_id bigint not null,
+    name text not null,
+    created_at timestamptz not null,
+    status text not null,
+    error text,
+    setup text not null
+);
+
+create table store.nights (
+    experiment_id bigint not null,
+    owner_id bigint not null,
+    recipe text not null,
+    cap integer not null,
+    repeat integer not null,
+    number integer not null,
+    dreamt_at timestamptz not null,
+    status text not null,
+    error text,
+    size integer not null,
+    paid_calls integer not null,
+    paid_cost double not null,
+    conversation_ids bigint[] not null,
+    outcome text not null,
+    changes text not null,
+    reading text not null,
+    calls text not null
+);
+
+-- A researcher's word on whether an entry holds a probe.
+create table store.rulings (
+    owner_id bigint not null,
+    probe text not null,
+    entry text not null,
+    holds boolean not null
+);

@@ -156,3 +156,38 @@ select r.id, o.bot, o.room, nullif(r.job, '') as job, r.slot, r.attempt, r.statu
     case when r.status not in ('running', 'skipped')
         then 'runs/' || r.owner_id || '/' || r.id || '.html' end as report
 from store.runs r join store.named o on o.id = r.owner_id;
+
+create or replace view nights as
+select n.experiment_id as experiment, o.bot, o.room, n.recipe, n.cap, n.repeat, n.number as night,
+    n.dreamt_at, n.status, n.size, json_array_length(n.outcome, '$.after.entries')::bigint as entries,
+    json_array_length(n.changes)::bigint as changes, len(n.usage) as calls,
+    coalesce(list_sum([c.input_tokens + c.output_tokens for c in n.usage]), 0)::bigint as tokens,
+    case when len(n.usage) = 0 then 0 else list_sum([c.cost for c in n.usage]) end as cost,
+    n.paid_calls, n.paid_cost, n.outcome ->> 'summary' as summary, n.error
+from (
+    select *, from_json(calls,
+        '[{"input_tokens": "bigint", "output_tokens": "bigint", "cost": "double"}]') as usage
+    from store.nights
+) n join store.named o on o.id = n.owner_id;
+
+create or replace view night_changes as
+select n.experiment_id as experiment, o.bot, o.room, n.recipe, n.cap, n.repeat, n.number as night,
+    n.dreamt_at, unnest(n.change)
+from (
+    select *, unnest(from_json(changes,
+        '[{"change": "text", "entry": "bigint", "before": "text", "after": "text",
+           "before_entries": "bigint[]"}]')) as change
+    from store.nights
+) n join store.named o on o.id = n.owner_id;
+
+create or replace view experiments as
+select e.id, o.bot, o.room, e.name, e.created_at, e.status,
+    json_keys(e.setup, 'variants') as recipes, coalesce(n.nights, 0) as nights,
+    coalesce(n.paid_calls, 0) as paid_calls, coalesce(n.paid_cost, 0) as paid_cost, e.error
+from store.experiments e
+join store.named o on o.id = e.owner_id
+left join (
+    select experiment_id, owner_id, count(*) as nights, sum(paid_calls)::bigint as paid_calls,
+        sum(paid_cost) as paid_cost
+    from store.nights group by all
+) n on n.experiment_id = e.id and n.owner_id = e.owner_id;

@@ -1,0 +1,115 @@
+"""The command that replays and scores."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dreamlab.cli.common import json_option, note, open_lab, print_json, progress
+
+if TYPE_CHECKING:
+    from dreamlab.api.experiment import Experiment
+    from dreamlab.api.scores import Scores
+
+
+@click.command()
+@click.option(
+    "--bot", "bots", multiple=True, metavar="NAME", help="Repeat it for several histories."
+)
+@click.option("--all-bots", is_flag=True, help="Every bot's history.")
+@click.option("--room", metavar="NAME", help="In place of a bot.")
+@click.option(
+    "--recipe",
+    "recipes",
+    multiple=True,
+    metavar="R",
+    help="Repeat it to compare. Default: the bot's.",
+)
+@click.argument("more_recipes", nargs=-1, metavar="[R]...")
+@click.option("--model", metavar="M", help="For every recipe: any litellm model, or builtin.")
+@click.option("--api-base", metavar="URL", help="The model's server.")
+@click.option("--probes", metavar="FILE", help="CSV, JSONL, LoCoMo or LongMemEval; or 'sample'.")
+@click.option("--judge", metavar="M", help="A model to match probes, in place of their words.")
+@click.option("--since", metavar="T")
+@click.option("--until", metavar="T")
+@click.option("--version", type=int, help="Start from this version of the memory, not from none.")
+@click.option(
+    "--memory-cap", type=int, multiple=True, metavar="CHARACTERS", help="Repeat it to compare."
+)
+@click.option("--repeats", type=int, default=1, help="Sample each recipe this often.")
+@click.option("--recompact", is_flag=True, help="Let recipes compact imported conversations too.")
+@click.option("--max-calls", type=int)
+@click.option("--max-tokens", type=int)
+@click.option("--max-cost", type=float, metavar="DOLLARS", help="Default: 10.")
+@click.option("--estimate", "only_estimate", is_flag=True, help="Show the estimate, and stop.")
+@click.option("--apply", is_flag=True, help="Backfill: make the result the bot's memory.")
+@json_option
+def replay(
+    bots: tuple[str, ...],
+    all_bots: bool,
+    room: str | None,
+    recipes: tuple[str, ...],
+    more_recipes: tuple[str, ...],
+    probes: str | None,
+    judge: str | None,
+    only_estimate: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Dream through a history night by night with each recipe, and score the memories."""
+    from dreamlab.experiments.probe_files import read_probes
+
+    lab, named = open_lab(), [*recipes, *more_recipes]
+    owners = [
+        *(lab.bots() if all_bots else map(lab.bot, bots)),
+        *([lab.room(room)] if room else []),
+    ] or [lab.bot()]
+    # Read first, so that a fault in the file costs nothing.
+    wanted = read_probes(probes, lab.zone) if probes else []
+    with progress() as step:
+        guess = lab.estimate_replay(named, owners, progress=step, **options)
+    if only_estimate:
+        return print_json(guess) if as_json else click.echo(guess)
+    note(str(guess))
+    with progress() as step:
+        run = lab.replay(named, owners, progress=step, **options)
+        limits = {key: options[key] for key in ("max_calls", "max_tokens", "max_cost")}
+        server = options["api_base"] if judge == options["model"] else None
+        scores = run.score(
+            wanted, baselines=bool(wanted), judge=judge, api_base=server, progress=step, **limits
+        )
+    _print(run, scores, as_json)
+    return _report_trouble(run)
+
+
+def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
+    from dreamlab.views import paging, terminal
+
+    if as_json:
+        frames = {
+            name: paging.records(getattr(scores, name))
+            for name in ("leaderboard", "differences", "losses")
+        }
+        print_json({"id": run.id, "status": run.status, "error": run.error, **frames})
+        return
+    click.echo(scores._styled())
+    if len(causes := scores._causes):
+        click.echo("\nWhere facts were lost, and not regained:")
+        click.echo(terminal.table(list(causes.columns), causes.itertuples(index=False)))
+    note(f"\nThis is experiment {run.id}. compare.ipynb shows its nights, facts and losses.")
+    if run.status == "applied":
+        note("It is applied. `dreamlab log` lists it as a dream, which `dreamlab restore` undoes.")
+
+
+def _report_trouble(run: "Experiment") -> None:
+    from dreamlab.views.terminal import safe
+
+    overview = run._overview()
+    for row in overview[overview["failed"] > 0].itertuples():
+        note(
+            f"{row.failed} of {row.nights} nights of {row.recipe} failed. One of them: {row.error}"
+        )
+    if run.error:
+        sys.exit(f"Error: {safe(run.error)}")
+    if (overview["failed"] == overview["nights"]).any():
+        sys.exit("Error: a recipe had no successful night.")

@@ -1,0 +1,1 @@
+"""Replay, probes and scores."""

@@ -1,0 +1,70 @@
+"""A step of a replay that may call a model. It can be pickled, and done where there is no store."""
+
+import threading
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from dreamlab.errors import DreamlabError
+from dreamlab.models.cache import Cache
+from dreamlab.models.gateway import Gateway
+from dreamlab.models.provider import Reply
+from dreamlab.models.spending import AllowanceError, Amount
+from dreamlab.recipe import Recipe
+from dreamlab.records import ModelCall
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Errand:
+    recipe: Recipe
+    work: Callable[[Gateway], Any]
+    # For an estimate: what to go on with in place of the result, and what to expect of the work.
+    stand_in: Callable[[], Any]
+    calls: int = 1
+    reply_tokens: int = 400
+    unseen_tokens: int = 0
+
+
+class Result(NamedTuple):
+    value: Any
+    error: DreamlabError | None = None
+    calls: tuple[ModelCall, ...] = ()
+    paid: Amount = Amount()
+
+
+class Attempt(NamedTuple):
+    result: Result
+    reused: dict[str, Reply]
+    fresh: dict[str, Reply]
+    missing: str
+
+    @property
+    def refusal(self) -> AllowanceError | None:
+        error = self.result.error
+        return error if isinstance(error, AllowanceError) else None
+
+
+# Work that hands out errands, is sent their results, and in the end returns something.
+Course = Generator[Errand, Result, T]
+
+
+def attempt(
+    recipe: Recipe,
+    work: Callable[[Gateway], Any],
+    known: Mapping[str, Reply],
+    sample: int,
+    allowance: Amount,
+    cancel: threading.Event | None = None,
+) -> Attempt:
+    """An error is returned, not raised, so that the replies that were paid for come back too."""
+    cache = Cache(known, sample)
+    gateway = Gateway(recipe.model, recipe.budget, cancel=cancel, cache=cache, allowance=allowance)
+    value, error = None, None
+    try:
+        value = work(gateway)
+    except DreamlabError as failure:
+        error = failure
+    result = Result(value, error, tuple(gateway.calls), gateway.paid)
+    return Attempt(result, cache.reused, cache.fresh, cache.missing)

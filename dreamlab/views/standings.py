@@ -1,0 +1,72 @@
+"""The wording of estimates and leaderboards, for terminal and notebook."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dreamlab.experiments.estimate import Estimate
+from dreamlab.views import phrases, terminal
+
+
+def estimate(guess: Estimate) -> str:
+    nights = phrases.count(guess.nights, "night")
+    cached = f", besides {guess.cached_calls:,} in the cache" * bool(guess.cached_calls)
+    if not guess.calls:
+        return f"{nights}, and no model call{cached}."
+    tokens = f"{guess.input_tokens:,} tokens in and {guess.output_tokens:,} out"
+    cost = "at an unknown price"
+    if guess.cost is not None:
+        likely, most = map(phrases.dollars, (guess.cost, guess.most_cost))
+        cost = f"for {likely} ({most} if every reply is of the greatest length)"
+    return f"{nights}: about {phrases.count(guess.calls, 'call')}{cached}, with {tokens}, {cost}."
+
+
+def cells(row: Mapping[str, Any]) -> dict[str, str]:
+    """One row of a leaderboard, by heading."""
+    counts = ("stale", "forbidden", "unsupported", "duplicates", "size", "churn")
+    trouble = [f"{row[key]:g} {key}" for key in ("failed", "flagged") if row[key]]
+    return {
+        "recipe": row["recipe"],
+        "cap": f"{row['cap']:,}",
+        "recall": "-"
+        if row["recall"] is None
+        else f"{row['recall']:.0%} ({round(row['held'], 1):g}/{row['facts']})",
+        "behind the best": _behind(row),
+        **{key: f"{round(row[key] or 0, 0 if key == 'size' else 1):,g}" for key in counts},
+        "cost": "?"
+        if row["cost"] is None
+        else f"${row['cost']:.2f}"
+        if row["cost"] >= 1 or not row["cost"]
+        else f"${row['cost']:.3f}",
+        "nights": f"{round(row['nights'], 1):g}" + (f" ({', '.join(trouble)})" if trouble else ""),
+    }
+
+
+def remarks(status: str, judge: str | None, histories: int, uses_builtin: bool) -> list[str]:
+    said = []
+    if status not in ("complete", "applied"):
+        said.append(f"The replay is {status}, so it is scored only as far as every recipe came.")
+    if not histories:
+        said.append("Recall, stale facts and forbidden text need probes.")
+    else:
+        unit = "histories, then probes" if histories > 1 else "probes"
+        said.append(f"In brackets: a 95% interval from a paired bootstrap over {unit}.")
+        said.append(
+            f"{judge} judged the matches. A model can err, and may favour its own wording."
+            if judge
+            else "Probes are matched by their words, which favours extracts, and so builtin and "
+            "the recent messages, over paraphrase. Add phrasings, overrule matches, or use a judge."
+        )
+    return said + [phrases.BUILTIN_NOTICE] * uses_builtin
+
+
+def as_text(rows: Sequence[Mapping[str, Any]], notes: Sequence[str]) -> str:
+    shown = list(map(cells, rows))
+    table = terminal.table(list(shown[0]), [list(each.values()) for each in shown])
+    return "\n".join([table, "", *map(terminal.safe, notes)])
+
+
+def _behind(row: Mapping[str, Any]) -> str:
+    if row["behind"] is None:
+        return ""
+    points = f"{100 * row['behind']:.0f} points [{100 * row['low']:z.0f}, {100 * row['high']:z.0f}]"
+    return f"{points}, within noise" if row["within_noise"] else points

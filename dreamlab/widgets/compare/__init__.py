@@ -1,0 +1,1 @@
+"""The panels that replay recipes and score them."""
