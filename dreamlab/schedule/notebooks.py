@@ -76,6 +76,3 @@ def _scrubbed(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_scrubbed, value))
     return without_secrets(value) if isinstance(value, str) else value
-
-
-from dreamlab.schedule.reports import write_report  # noqa

@@ -1,5 +1,6 @@
 """When dreams and jobs run, and how their runs went."""
 
+import os
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -30,7 +31,7 @@ class SchedulePanel(Panel):
 
     def _controls(self) -> Sequence[w.Widget]:
         self._when = self._watch(
-            field(w.Text, "Dream at (cron)", 130, placeholder="as the recipe says"), self._set_time
+            field(w.Text, "Dream at (cron)", 130, placeholder="the recipe's"), self._set_time
         )
         self._sources = field(
             w.Textarea, "Logs to import before each dream, one path a line", rows=1
@@ -50,6 +51,9 @@ class SchedulePanel(Panel):
         )
         return [self._view, row(self._when, self._sources, top=True), self._job_form, self._notice]
 
+    def _forget(self) -> None:
+        self._opened = ""
+
     def _sync(self) -> None:
         owner = self.bench.owner
         self._set(self._when, value=owner.settings.schedule or "")
@@ -60,11 +64,23 @@ class SchedulePanel(Panel):
     def _html(self) -> str:
         owner, now = self.bench.owner, self._lab._runtime.now()
         seen = owner.status().scheduler_last_seen
+        page = self._page("runs", self.value, 5)
+        # Deleting a conversation takes reports with it.
+        reports = {
+            run["report"]: file
+            for run in page.rows
+            if run["report"] and (file := self._lab.home / run["report"]).is_file()
+        }
+        opened = reports.get(self._opened)
         return self._render(
             "schedule",
             appointments=appointments(self._lab._runtime, owner._id),
             jobs=self._jobs(),
-            page=self._page("runs", self.value, 5),
+            missing=[path for path in owner.settings.sources if not os.access(path, os.R_OK)],
+            page=page,
+            reports=reports,
+            opened=self._opened,
+            report=opened and opened.read_text("utf-8"),
             now=now,
             seen=seen,
             overdue=not seen or now - seen > _LATELY,
@@ -91,6 +107,9 @@ class SchedulePanel(Panel):
             name, path, cron, self._mode.value, old.enabled if old else True
         )
         self._name.value = self._path.value = ""
+
+    def _on_report(self, report: str) -> None:
+        self._opened = "" if report == self._opened else report
 
     def _on_edit(self, name: str) -> None:
         job = self._jobs()[name]

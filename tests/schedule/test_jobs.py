@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dreamlab.errors import InputError, NotFoundError
+from dreamlab.errors import InputError, NotFoundError, RefusedError
 from dreamlab.schedule import notebooks, tick
 from tests.support.scheduling import (
     DAILY,
@@ -135,3 +135,18 @@ def test_a_file_that_is_no_notebook_is_refused_plainly(tmp_path, content):
     (file := tmp_path / "job.ipynb").write_bytes(content)
     with pytest.raises(InputError, match="is no notebook"):
         notebooks.execute(file, tmp_path / "out.ipynb", {"bot": "ada"})
+
+
+def test_a_script_that_prints_without_end_is_ended(lab, ada, clock):
+    add_job(ada, "chatty", "#!/bin/sh\nyes", ".sh")
+    clock.advance(days=1)
+    (run,) = tick(lab)
+    assert (run.status, run.detail) == ("failed", "It printed over 100 MB.")
+    assert len(report_of(lab, run)) < 100_000
+
+
+def test_a_notebook_whose_outputs_pass_the_limit_is_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(notebooks, "MOST_OUTPUT", 20_000)
+    (file := tmp_path / "job.ipynb").write_text(notebook("print('y' * 30_000)"))
+    with pytest.raises(RefusedError, match="printed over"):
+        notebooks.execute(file, tmp_path / "out.ipynb", {})
