@@ -19,6 +19,9 @@ class Frames:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
+    def bots(self, bot: str | None = None) -> "DataFrame":
+        return self._view("bots", bot)
+
     def conversations(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
         return self._view("conversations", bot, room)
 
