@@ -9,7 +9,8 @@ A format is one module that fits `Format`, listed in `FORMATS`. Whatever the for
 """
 
 from dreamlab.formats.discovery import log_files
+from dreamlab.formats.frames import FRAME
 from dreamlab.formats.reading import FORMATS, Reading, read_frame
 from dreamlab.formats.source import Skip
 
-__all__ = ["FORMATS", "Reading", "Skip", "log_files", "read_frame"]
+__all__ = ["FORMATS", "FRAME", "Reading", "Skip", "log_files", "read_frame"]

@@ -12,6 +12,9 @@ from dreamlab.formats.source import Source
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+# Stands in for the path.
+FRAME = "DataFrame"
+
 
 def frame_source(frame: "DataFrame", zone: tzinfo, now: datetime) -> Source:
     # An index with a name is a column that was set aside, such as the time or the conversation.
@@ -23,7 +26,7 @@ def frame_source(frame: "DataFrame", zone: tzinfo, now: datetime) -> Source:
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     rows = (dict(zip(names, row, strict=True)) for row in cells)
     data = "\n".join(json.dumps(row, default=_plain, skipkeys=True) for row in rows).encode()
-    source = Source(Path("DataFrame"), zone, lambda: BytesIO(data), now)
+    source = Source(Path(FRAME), zone, lambda: BytesIO(data), now)
     source.is_table = True
     return source
 

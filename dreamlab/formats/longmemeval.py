@@ -49,5 +49,5 @@ def read(source: Source) -> Iterator[Log]:
             for place, turn in enumerate(turns, start=1):
                 with source.reporting(line, f"{name}, turn {place}"):
                     messages += to_messages(turn, time)
-            log = namer.by_id(name, messages)
+            log = namer.log(name, messages)
             yield replace(log, messages=source.dated(list(log.messages)), history=history)

@@ -15,6 +15,17 @@ from dreamlab.formats.source import UNDATED
 from dreamlab.records import Log, Message
 
 
+class Unproven(Log, frozen=True):
+    """A log whose messages have no ids, so that only what was said tells it from a namesake."""
+
+    # Whether its first turn has a time of its own.
+    is_timed: bool = False
+    # Whether it may be one stretch of a conversation, with the rest in other files.
+    is_excerpt: bool = False
+    # Whether it has no id either, and is named after its file and its opening.
+    is_derived: bool = False
+
+
 class Namer:
     """Makes the logs of one file, no two under the same name. Times are left as they are."""
 
@@ -22,34 +33,29 @@ class Namer:
         self._stem = stem
         self._uses: Counter[str] = Counter()
 
-    def by_id(self, name: str, messages: list[Message]) -> Log:
+    def log(self, given: str, messages: list[Message]) -> Unproven:
         """Other files may use the same id, so keys come from what was said, not from positions.
 
         A reply is known by what it answers, and so keeps its key when it grows.
         """
-        name = self._unused(name)
-        return Log(name, tuple(with_keys(name, messages, _leading_up(messages))))
+        is_derived = not given.strip()
+        name = self._unused(self._derived(messages) if is_derived else given)
+        keyed = tuple(with_keys(name, messages, _leading_up(messages)))
+        return Unproven(name, keyed, is_timed=is_timed(messages), is_derived=is_derived)
 
-    def log(self, name: str, messages: list[Message]) -> Log:
-        return self.by_id(name, messages) if name.strip() else self.by_content(messages)
-
-    def by_content(self, messages: list[Message]) -> Log:
-        """The name comes from the opening, and each key from all that was said up to it.
-
-        So two conversations that open alike cannot overwrite each other where they part.
-        """
-        marks = _running_hashes(messages)
-        opening = _opening(messages)
-        names = [f"{self._stem}-{marks[index][:8]}" for index in opening] or [self._stem]
-        name = self._unused(names[-1])
-        keyed = (replace(m, key=f"{name}/{mark}") for m, mark in zip(messages, marks, strict=True))
-        # Imported before its reply came, the first turn went by another name. That copy must go.
-        stub = marks[: opening[0] + 1] if len(opening) > 1 else []
-        return Log(name, tuple(keyed), withdrawn=tuple(f"{names[0]}/{mark}" for mark in stub))
+    def _derived(self, messages: list[Message]) -> str:
+        """From the first turn, which holds as a log grows; from two, where the file repeats it."""
+        turns = [(m.role, m.speaker, m.text, m.created_at) for m in islice(_turns(messages), 2)]
+        first, both = (f"{self._stem}-{fingerprint(turns[:n])[:8]}" for n in (1, 2))
+        return both if self._uses[first] else first
 
     def _unused(self, name: str) -> str:
         self._uses[name] += 1
         return name if self._uses[name] == 1 else self._unused(f"{name}~{self._uses[name]}")
+
+
+def is_timed(messages: list[Message]) -> bool:
+    return any(first.created_at is not UNDATED for first in islice(_turns(messages), 1))
 
 
 def with_keys(scope: str, messages: list[Message], identities: Iterable[object]) -> list[Message]:
@@ -98,19 +104,5 @@ def _leading_up(messages: list[Message]) -> Iterator[object]:
             before = fingerprint((before, message.text))
 
 
-def _opening(messages: list[Message]) -> list[int]:
-    """The turns that tell a conversation apart: the first if it has a time, else the first two."""
-    turns = list(islice((i for i, m in enumerate(messages) if m.role != "system"), 2))
-    return turns if turns and messages[turns[0]].created_at is UNDATED else turns[:1]
-
-
-def _running_hashes(messages: list[Message]) -> list[str]:
-    state = blake2b(digest_size=8)
-    marks = []
-    for message in messages:
-        # Agents rewrite their system prompt from turn to turn, with the date or their memory.
-        text = "" if message.role == "system" else message.text
-        calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
-        state.update(json.encode((message.role, message.speaker, text, message.created_at, calls)))
-        marks.append(state.hexdigest())
-    return marks
+def _turns(messages: list[Message]) -> Iterator[Message]:
+    return (message for message in messages if message.role != "system")

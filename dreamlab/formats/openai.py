@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dreamlab.formats.blocks import Block, as_text, output_text, paragraphs, sort_blocks
 from dreamlab.formats.json_file import FAULTS, explain
-from dreamlab.formats.naming import Namer
+from dreamlab.formats.naming import Namer, Unproven
 from dreamlab.formats.source import ANY_JSON, UNDATED, Source
 from dreamlab.records import Log, Message, Role, ToolCall
 
@@ -74,7 +74,8 @@ def read(source: Source) -> Iterator[Log]:
         elif messages := _read_turn(record, line, source):
             loose[as_text(_field(record, _SESSION_FIELDS))] += messages
     for name, messages in loose.items():
-        yield _log(name, messages, UNDATED, namer, source)
+        log = _log(name, messages, UNDATED, namer, source)
+        yield replace(log, is_excerpt=log.is_timed and not log.is_derived)
 
 
 def _turns(record: object) -> list[Any] | None:
@@ -100,7 +101,7 @@ def _conversation(record: object, turns: list[Any], line: int, namer: Namer, sou
 
 def _log(
     name: str, messages: list[Message], started: datetime, namer: Namer, source: Source
-) -> Log:
+) -> Unproven:
     log = namer.log(name, messages)
     return replace(log, messages=source.dated(list(log.messages), started))
 

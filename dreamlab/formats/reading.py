@@ -54,7 +54,7 @@ class Reading:
     """The conversations in one file. `format`, `skipped` and `estimated` fill as it is iterated.
 
     `zone` is for times that have no offset. Without `format`, the content decides; in an archive
-    it decides member by member, and `format` is that of the conversation last given.
+    it decides member by member, and `format` and `file` are those of the conversation last given.
     """
 
     def __init__(self, path: Path, zone: tzinfo, format: str | None = None) -> None:
@@ -64,6 +64,7 @@ class Reading:
         self.skipped: list[Skip] = []
         # How many messages had no time of their own.
         self.estimated = 0
+        self.file = path
         self._path, self._zone = path, zone
 
     def __iter__(self) -> Iterator[Log]:
@@ -99,7 +100,7 @@ class Reading:
             self.estimated += source.estimated
 
     def _logs(self, source: Source) -> Iterator[Log]:
-        self.format = self._forced or _detect(source)
+        self.format, self.file = self._forced or _detect(source), source.path
         found, reported = False, len(self.skipped)
         for log in FORMATS[self.format].read(source):
             # What an earlier import took from a conversation must go even if nothing is left.

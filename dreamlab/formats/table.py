@@ -70,8 +70,8 @@ def read(source: Source) -> Iterator[Log]:
         if has_names and not name:
             reason = "rows without a conversation are read as one of their own; fill in the column"
             source.skip(group[0][0].line, reason)
-        messages = []
-        for row, moment in _in_order(group):
+        messages, ordered = [], _in_order(group)
+        for row, moment in ordered:
             with source.reporting(row.line):
                 messages += _messages(row, moment)
         log = namer.log(name, messages)
@@ -80,6 +80,7 @@ def read(source: Source) -> Iterator[Log]:
             messages=source.dated(list(log.messages)),
             title=next((row.title for row, _ in group if row.title), ""),
             history=owner if has_several else "",
+            is_excerpt=bool(name) and (log.is_timed or _starts_midway(ordered[0][0])),
         )
 
 
@@ -127,6 +128,10 @@ def _in_order(group: list[_Dated]) -> list[_Dated]:
         return group
     is_newest_first = times[0] > times[-1] and all(a >= b for a, b in pairwise(times))
     return sorted(reversed(group) if is_newest_first else group, key=lambda dated: dated[1])
+
+
+def _starts_midway(first: _Row) -> bool:
+    return first.position.isdecimal() and first.position.lstrip("0") not in ("", "1")
 
 
 def _report_guessed_roles(rows: list[_Row], source: Source) -> None:

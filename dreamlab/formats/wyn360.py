@@ -8,7 +8,7 @@ from msgspec import Struct, convert
 from msgspec.json import Decoder
 
 from dreamlab.formats.blocks import as_text, paragraphs, said
-from dreamlab.formats.naming import by_moment
+from dreamlab.formats.naming import Unproven, by_moment, is_timed
 from dreamlab.formats.openai import to_messages
 from dreamlab.formats.source import Source
 from dreamlab.records import Log, Message, ToolCall
@@ -50,7 +50,8 @@ def read(source: Source) -> Iterator[Log]:
             with source.reporting(line, f"message {number}"):
                 messages += _turn(record, line, source)
         # A later save may have lost its opening to compaction, so keys owe nothing to position.
-        yield Log(source.stem, source.dated(by_moment("wyn360", source.stem, messages)))
+        keyed, timed = by_moment("wyn360", source.stem, messages), is_timed(messages)
+        yield Unproven(source.stem, source.dated(keyed), is_timed=timed, is_excerpt=timed)
 
 
 def _turn(record: object, line: int, source: Source) -> list[Message]:

@@ -1,14 +1,16 @@
 """Storing logs so that importing them again adds only what is new.
 
 A key is stored once for an owner. A fork that repeats a message gets a row in `copies`, so the
-message can move there if its first conversation is rewound, whichever file is read when.
+message can move there if its first conversation is rewound, whichever file is read when. Where
+another conversation has the key for other words, the conversation's name goes in front of it.
 """
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from dreamlab.records import SPEECH, Log, Message
 from dreamlab.store import bulk, conversations
@@ -30,6 +32,8 @@ class Sourced(NamedTuple):
     log: Log
     format: str
     source: str
+    # By its present key, the key under which a message was stored before it grew.
+    former_keys: Mapping[str, str] = {}
 
 
 class _Stored(NamedTuple):
@@ -38,31 +42,15 @@ class _Stored(NamedTuple):
     position: int
     role: str
     text_md5: str
-    conversation: str
 
 
 def store_logs(db: Session, owner: Owner, logs: Sequence[Sourced]) -> Counter[str]:
-    """Returns counts named like the fields of an import report."""
-    counts: Counter[str] = Counter()
-    for round_ in _rounds(logs):
-        batch = _Batch(db, owner, round_)
-        for each in round_:
-            batch.take(each)
-        batch.write()
-        counts += batch.counts
-    return counts
-
-
-def _rounds(logs: Sequence[Sourced]) -> Iterator[list[Sourced]]:
-    """A later state of a conversation must be compared with the earlier one as stored."""
-    round_: dict[str, Sourced] = {}
+    """One log for each conversation. Returns counts named like the fields of an import report."""
+    batch = _Batch(db, owner, logs)
     for each in logs:
-        if each.log.name in round_:
-            yield list(round_.values())
-            round_ = {}
-        round_[each.log.name] = each
-    if round_:
-        yield list(round_.values())
+        batch.take(each)
+    batch.write()
+    return batch.counts
 
 
 class _Batch:
@@ -80,6 +68,7 @@ class _Batch:
         self._new: dict[str, bulk.NewMessage] = {}
         self._changed: dict[str, MessageRow] = {}
         self._moved: dict[int, int] = {}
+        self._relabelled: list[ConversationRow] = []
         self._rekeyed: list[dict[str, object]] = []
         self._copies: list[dict[str, object]] = []
         self._given_up: list[dict[str, object]] = []
@@ -91,13 +80,14 @@ class _Batch:
         if conversation and conversation.deleted:
             self.counts["deleted"] += 1
             return
-        if conversation and log.title and log.title != conversation.title:
-            self._db.update("conversations", conversation.id, title=log.title)
-        if conversation and conversation.source == sourced.source:
-            self._recognise_grown(log, conversation.id)
+        if conversation:
+            self._catch_up(conversation, sourced)
         copied: dict[str, int] = {}
         arrived: list[str] = []
         for position, message in enumerate(log.messages, 1):
+            key = message.key
+            if (key in self._new or key in self._stored) and self._is_taken(message, conversation):
+                message = replace(message, key=f"{log.name}/{key}")
             stored = self._stored.get(message.key)
             if message.key in self._new or message.key in self._changed:
                 copied[message.key] = position
@@ -123,9 +113,8 @@ class _Batch:
             speech=sum(roles[role] for role in SPEECH),
             known=len(copied),
         )
-        if log.withdrawn:
-            self._withdraw(log, copied)
         if conversation:
+            self._withdraw(log, conversation.id)
             self._note_copies(conversation.id, copied, log.withdrawn)
 
     def write(self) -> None:
@@ -136,6 +125,7 @@ class _Batch:
         bulk.insert(db, list(self._new.values()))
         columns = [name for name in MESSAGE_TYPES if name not in ("id", "created_at", "bot_id")]
         self._update(columns, list(self._changed.values()))
+        self._update(("title", "source"), self._relabelled, "conversations")
         self._update(("key",), self._rekeyed)
         self._update(("position",), [{"id": i, "position": to} for i, to in self._moved.items()])
         if self._copies or self._given_up:
@@ -154,6 +144,10 @@ class _Batch:
             return {}
         keys = [message.key for each in logs for message in each.log.messages]
         keys += [key for each in logs for key in each.log.withdrawn]
+        for log, _, _, former_keys in logs:
+            if log.name in self._conversations:
+                own = (*(message.key for message in log.messages), *log.withdrawn)
+                keys += [*former_keys.values(), *(f"{log.name}/{key}" for key in own)]
         # In two steps, so that no text is read where nothing is known yet.
         ids = self._db.column(
             f"select id from store.messages where {_OWN} and {_LISTED}",
@@ -163,49 +157,37 @@ class _Batch:
         if not ids:
             return {}
         rows = self._db.rows(
-            "select key, m.id, conversation_id, position, role, md5(text), c.name "
-            "from store.messages m join store.conversations c on c.id = conversation_id "
-            "where m.id between ? and ? and m.id in (select unnest(from_json(?, '[\"bigint\"]')))",
+            "select key, id, conversation_id, position, role, md5(text) from store.messages "
+            "where id between ? and ? and id in (select unnest(from_json(?, '[\"bigint\"]')))",
             min(ids),
             max(ids),
             to_text(ids),
         )
         return {key: _Stored(*rest) for key, *rest in rows}
 
-    def _recognise_grown(self, log: Log, conversation_id: int) -> None:
-        """Where a key comes from the text, a message that grew in its place has a new one."""
-        before = takewhile(lambda pair: self._is_in_place(*pair), enumerate(log.messages, 1))
-        start = sum(1 for _ in before)
-        if start == len(log.messages) or log.messages[start].key in self._stored:
-            return
-        keys = {*(message.key for message in log.messages), *log.withdrawn}
-        rows = self._db.rows(
-            "select position, key, id, role, text, md5(text), created_at from store.messages "
-            "where conversation_id = ? and position > ? order by id",
-            conversation_id,
-            start,
-        )
-        left = {position: rest for position, key, *rest in rows if key not in keys}
-        for position, message in enumerate(log.messages[start:], start + 1):
-            if position not in left or message.key in self._stored:
-                return
-            number, role, text, text_md5, created_at = left[position]
-            # A file that was cut to its tail must not pass a new "ok" off as an old one.
-            is_anchored = position > 1 or created_at == message.created_at
-            if not (is_anchored and role == message.role and message.text.startswith(text)):
-                return
-            stored = _Stored(number, conversation_id, position, role, text_md5, log.name)
-            self._stored[message.key] = stored
-            self._rekeyed.append({"id": number, "key": message.key})
+    def _catch_up(self, conversation: ConversationRow, sourced: Sourced) -> None:
+        title = sourced.log.title or conversation.title
+        if (title, sourced.source) != (conversation.title, conversation.source):
+            self._relabelled.append(replace(conversation, title=title, source=sourced.source))
+        for key, former in sourced.former_keys.items():
+            if former in self._stored and key not in self._stored:
+                self._stored[key] = self._stored[former]
+                self._rekeyed.append({"id": self._stored[key].id, "key": key})
 
-    def _is_in_place(self, position: int, message: Message) -> bool:
-        stored = self._stored.get(message.key)
-        return stored is not None and stored.position == position
+    def _is_taken(self, message: Message, conversation: ConversationRow | None) -> bool:
+        """Whether its key stands for other words in another conversation, as a counted id does."""
+        if conversation and f"{conversation.name}/{message.key}" in self._stored:
+            return True
+        if new := self._new.get(message.key) or self._changed.get(message.key):
+            return new.text != message.text
+        stored = self._stored[message.key]
+        is_own = conversation and conversation.id == stored.conversation_id
+        return not is_own and stored.role != "deleted" and stored.text_md5 != _md5(message.text)
 
     def _compare(
         self, message: Message, stored: _Stored, conversation_id: int, position: int
     ) -> None:
-        text_md5 = hashlib.md5(message.text.encode(), usedforsecurity=False).hexdigest()
+        text_md5 = _md5(message.text)
         if stored.role == "deleted" or (message.role, text_md5) == (stored.role, stored.text_md5):
             self.counts["known"] += 1
             if position != stored.position:
@@ -216,14 +198,12 @@ class _Batch:
             self._changed[message.key] = row
             self.counts["updated"] += 1
 
-    def _withdraw(self, log: Log, copied: dict[str, int]) -> None:
-        """A log withdraws its own messages, also those it had under an earlier name."""
-        originals = {self._stored[key].conversation for key in copied if key in self._stored}
-        for key in log.withdrawn:
-            if (stored := self._stored.get(key)) and stored.role not in ("withdrawn", "deleted"):
-                name = stored.conversation
-                if name == log.name or (key.startswith(f"{name}/") and name not in originals):
-                    self._withdrawn.add(key)
+    def _withdraw(self, log: Log, conversation_id: int) -> None:
+        for key in (*log.withdrawn, *(f"{log.name}/{each}" for each in log.withdrawn)):
+            stored = self._stored.get(key)
+            is_live = stored and stored.role not in ("withdrawn", "deleted")
+            if stored and is_live and stored.conversation_id == conversation_id:
+                self._withdrawn.add(key)
 
     def _note_copies(
         self, conversation_id: int, copied: dict[str, int], given_up: Sequence[str]
@@ -259,7 +239,7 @@ class _Batch:
         return self._next_id - 1
 
     def _open(self, sourced: Sourced) -> ConversationRow:
-        log, format_name, source = sourced
+        log, format_name, source, _ = sourced
         number = self._first_conversation_id + len(self._new_conversations)
         conversation = ConversationRow(
             number, self._owner.id, log.name, log.title, log.project, "import", format_name, source
@@ -269,13 +249,19 @@ class _Batch:
         self.counts["conversations"] += 1
         return conversation
 
-    def _update(self, columns: Sequence[str], rows: Sequence[object]) -> None:
+    def _update(
+        self, columns: Sequence[str], rows: Sequence[object], table: str = "messages"
+    ) -> None:
         if not rows:
             return
-        types = {name: MESSAGE_TYPES[name] for name in ("id", *columns)}
+        types = {name: MESSAGE_TYPES.get(name, "text") for name in ("id", *columns)}
         changes = ", ".join(f"{name} = new.{name}" for name in columns)
         self._db.run(
-            f"update store.messages as old set {changes} from ({unpacked(types)}) as new "
+            f"update store.{table} as old set {changes} from ({unpacked(types)}) as new "
             "where old.id = new.id",
             to_text(rows),
         )
+
+
+def _md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()

@@ -14,6 +14,7 @@ from dreamlab.store import marks, owners
 from dreamlab.store.imports import Sourced, store_logs
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
+from dreamlab.transfer.placing import place
 from dreamlab.workspace import PACKAGE
 
 # One commit's worth. It bounds memory, and how long other processes wait.
@@ -110,12 +111,21 @@ class Intake:
             return
         with self.runtime.store.write() as db:
             for name, logs in self._logs.items():
-                self.counts += store_logs(db, self.bot(db, name), logs)
+                self._store(db, self.bot(db, name), logs)
             for name in list(self._marks):
                 if bot := self.find(db, name):
                     marks.put(db, bot.id, "log", self._marks.pop(name))
         self._logs.clear()
         self._messages = self._characters = 0
+
+    def _store(self, db: Session, bot: Owner, logs: list[Sourced]) -> None:
+        placed, remarks = place(db, bot.id, logs)
+        counts = store_logs(db, bot, placed)
+        # The report counts the messages of the files, not those of the joined conversations.
+        read, stored = (sum(len(each.log.messages) for each in side) for side in (logs, placed))
+        counts["known"] += read - stored
+        self.counts += counts
+        self.skipped += remarks
 
 
 def _stat(file: Path) -> tuple[int, ...]:

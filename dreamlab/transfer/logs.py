@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 
 from dreamlab.errors import InputError
 from dreamlab.files import path_key
-from dreamlab.formats import Reading, read_frame
+from dreamlab.formats import FRAME, Reading, read_frame
 from dreamlab.records import Log
 from dreamlab.store.imports import Sourced
 from dreamlab.transfer.intake import Intake, Seen
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-_FRAME = "DataFrame"
 
 
 def import_files(
@@ -31,7 +29,7 @@ def import_files(
         else:
             intake.progress(f"Reading file {number:,} of {len(files):,}: {Path(key).name}")
             reading = Reading(file, intake.runtime.zone, format)
-            messages = sum(_take(intake, log, reading.format, key, bot, split) for log in reading)
+            messages = sum(_take(intake, log, reading, bot, split) for log in reading)
             intake.skipped += reading.skipped
             intake.estimate(key, reading.estimated)
             seen = Seen(state, reading.format, messages, tuple(reading.skipped))
@@ -45,17 +43,16 @@ def import_files(
 def import_frame(intake: Intake, frame: "DataFrame", bot: str | None, split: bool) -> None:
     reading = read_frame(frame, intake.runtime.zone, intake.runtime.now())
     for log in reading:
-        _take(intake, log, reading.format, _FRAME, bot, split)
+        _take(intake, log, reading, bot, split)
     intake.skipped += reading.skipped
-    intake.estimate(_FRAME, reading.estimated)
+    intake.estimate(FRAME, reading.estimated)
     intake.counts["files"] += 1
-    intake.formats[reading.format or _FRAME] += 1
+    intake.formats[reading.format or FRAME] += 1
 
 
-def _take(
-    intake: Intake, log: Log, format: str | None, source: str, bot: str | None, split: bool
-) -> int:
+def _take(intake: Intake, log: Log, reading: Reading, bot: str | None, split: bool) -> int:
     """Returns the number of messages that were taken."""
+    source = path_key(reading.file)
     if split and log.history:
         history = " ".join("".join(c if c.isprintable() else " " for c in log.history).split())
         bot = f"{bot}-{history}" if bot else history
@@ -63,5 +60,5 @@ def _take(
         intake.histories.add(log.history)
     if not bot:
         raise InputError(f"{source} holds no separate histories to split. Name a bot with --bot.")
-    intake.add(bot, Sourced(log, format or "", source))
+    intake.add(bot, Sourced(log, reading.format or "", source))
     return len(log.messages)

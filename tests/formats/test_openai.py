@@ -101,16 +101,11 @@ def test_a_derived_name_survives_growth_and_a_move(save, read):
     assert after.keys[:2] == before.keys
 
 
-def test_a_prompt_imported_before_its_reply_is_not_left_behind_as_a_copy(save, read):
-    before = read(save(chat("Hi")))
-    assert list(read(save(chat("Hi", "Yo"))).logs[0].withdrawn) == before.keys
-
-
-def test_conversations_that_open_alike_stay_apart(save, read):
-    one = read(save(chat("Hi", "Yo"), name="a/chat.json"))
-    other = read(save(chat("Hi", "Hello"), name="b/chat.json"))
-    assert one.logs[0].name != other.logs[0].name
-    assert set(one.keys).isdisjoint(other.keys)
+def test_conversations_of_one_file_that_open_alike_get_names_of_their_own(save, read):
+    first, second, third = (chat("Hi", reply) for reply in ("Yo", "Hello", "Hey"))
+    names = [log.name for log in read(save(first, second, third)).logs]
+    assert len(set(names)) == 3
+    assert read(save(first, third)).logs[1].name == names[2]
 
 
 def test_conversations_that_part_later_do_not_overwrite_each_other(save, read):

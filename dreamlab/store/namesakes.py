@@ -1,0 +1,46 @@
+"""The imported conversations that a log may be a later state of, going by its name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from dreamlab.records import Message
+from dreamlab.store.conversations import MESSAGE_COLUMNS, ConversationRow, to_message
+from dreamlab.store.session import Session, to_text
+
+# Left off: the number that tells namesakes apart, and the file's name in a derived name. Python and
+# DuckDB both run this, so it keeps to the syntax that they share.
+_FAMILY = r"(?s)^(?:.*(-[0-9a-f]{8}(?:~[0-9]+)?)|(.*?))(?: \([0-9]+\))*$"
+_FAMILY_PATTERN = re.compile(_FAMILY.removesuffix("$") + r"\Z")
+
+
+def family(name: str) -> str:
+    return _FAMILY_PATTERN.sub(r"\1\2", name, count=1)
+
+
+def load(
+    db: Session, owner_id: int, families: Iterable[str]
+) -> list[tuple[ConversationRow, list[Message]]]:
+    """Oldest first, each with its imported messages, withdrawn and deleted ones too."""
+    rows = db.rows(
+        f"select {', '.join(ConversationRow.__struct_fields__)} from store.conversations "
+        r"where owner_id = ? and origin = 'import' and regexp_replace(name, ?, '\1\2') "
+        "in (select unnest(from_json(?, '[\"text\"]'))) order by id",
+        owner_id,
+        _FAMILY,
+        to_text(list(families)),
+    )
+    if not rows:
+        return []
+    ids, messages = [row[0] for row in rows], defaultdict(list)
+    for conversation_id, *fields in db.rows(
+        f"select conversation_id, {MESSAGE_COLUMNS} from store.messages "
+        "where conversation_id between ? and ? and key != '' "
+        "and conversation_id in (select unnest(from_json(?, '[\"bigint\"]'))) "
+        "order by position, id",
+        ids[0],
+        ids[-1],
+        to_text(ids),
+    ):
+        messages[conversation_id].append(to_message(fields))
+    return [(ConversationRow(*row), messages[row[0]]) for row in rows]

@@ -1,0 +1,113 @@
+"""Deciding which conversation each log belongs to, since a name alone proves nothing."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+
+from msgspec.structs import replace
+
+from dreamlab.formats import Skip
+from dreamlab.formats.naming import Unproven
+from dreamlab.records import Log
+from dreamlab.store import namesakes
+from dreamlab.store.imports import Sourced
+from dreamlab.store.namesakes import family
+from dreamlab.store.session import Session
+from dreamlab.transfer.joining import joined
+from dreamlab.transfer.matching import State, agrees, is_more_than_chance, revises
+
+_NUMBER = re.compile(r" \([0-9]+\)")
+
+
+def place(db: Session, owner_id: int, logs: Sequence[Sourced]) -> tuple[list[Sourced], list[Skip]]:
+    """One whole log for each conversation, and the decisions that the user should know of."""
+    placer = _Placer()
+    for row, messages in namesakes.load(db, owner_id, {family(each.log.name) for each in logs}):
+        live = tuple(message for message in messages if str(message.role) != "withdrawn")
+        gone = tuple(message.key for message in messages if str(message.role) == "withdrawn")
+        log = Log(row.name, live, withdrawn=gone)
+        placer.known[family(row.name)][row.name] = State(log, row.format, row.source, row.deleted)
+    for each in logs:
+        placer.take(State(each.log, each.format, each.source))
+    return list(placer.placed.values()), placer.remarks
+
+
+class _Placer:
+    def __init__(self) -> None:
+        self.known: dict[str, dict[str, State]] = defaultdict(dict)
+        self.placed: dict[str, Sourced] = {}
+        self.remarks: list[Skip] = []
+
+    def take(self, new: State) -> None:
+        relatives, former = self.known[family(new.log.name)], dict[str, str]()
+        old = _earlier_state(new, list(relatives.values())) if relatives else None
+        if old is None:
+            state = self._set_apart(new, relatives)
+        elif old.deleted:
+            state = _renamed(new, old.log.name)
+        else:
+            if new.turns.keys().isdisjoint(old.turns) and not new.shares_file_with(old):
+                self._remark(new, f"is joined to its namesake from {old.source}")
+            state, former = joined(_renamed(new, old.log.name), old)
+        name = state.log.name
+        if earlier := self.placed.get(name):
+            stored = earlier.former_keys
+            former = {**stored, **{key: stored.get(was, was) for key, was in former.items()}}
+        if not (old and old.deleted):
+            relatives[name] = state
+        self.placed[name] = Sourced(state.log, state.format, state.source, former)
+
+    def _set_apart(self, new: State, relatives: dict[str, State]) -> State:
+        name = new.log.name
+        if name not in relatives:
+            return new
+        free = next(each for n in count(2) if (each := f"{name} ({n})") not in relatives)
+        if not _is_derived(new):
+            self._remark(new, f"differs from an earlier one of that id, so it is kept as {free!r}")
+        return _renamed(new, free)
+
+    def _remark(self, new: State, decision: str) -> None:
+        self.remarks.append(Skip(new.source, None, f"conversation {new.log.name!r} {decision}"))
+
+
+def _earlier_state(new: State, relatives: list[State]) -> State | None:
+    name = new.log.name
+    candidates = [
+        old
+        for old in relatives
+        if old.log.name == name
+        or (old.log.name.startswith(name) and _NUMBER.fullmatch(old.log.name, len(name)))
+        or (_is_derived(new) and is_more_than_chance(new, old))
+    ]
+    # An excerpt that shares nothing fits almost anywhere, and a deleted text contradicts nothing.
+    candidates.sort(
+        key=lambda old: (
+            new.turns.keys().isdisjoint(old.turns),
+            old.deleted,
+            not new.shares_file_with(old),
+        )
+    )
+    fitting = (old for fits in (agrees, revises) for old in candidates if fits(new, old))
+    return next(fitting, None)
+
+
+def _is_derived(state: State) -> bool:
+    return isinstance(state.log, Unproven) and state.log.is_derived
+
+
+def _renamed(state: State, name: str) -> State:
+    """Keys that come from the name follow it."""
+    if name == state.log.name:
+        return state
+
+    def rekeyed(key: str) -> str:
+        return key if (mark := state.mark(key)) == key else f"{name}/{mark}"
+
+    log = replace(
+        state.log,
+        name=name,
+        messages=tuple(replace(each, key=rekeyed(each.key)) for each in state.log.messages),
+        withdrawn=tuple(map(rekeyed, state.log.withdrawn)),
+    )
+    return State(log, state.format, state.source)
