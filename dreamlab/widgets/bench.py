@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
+from dreamlab.api.arguments import announce_waits
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.lab import Lab
-from dreamlab.api.owner import Choices, MemoryOwner, announce_waits
+from dreamlab.api.owner import Choices, MemoryOwner
 from dreamlab.api.room import Room
 from dreamlab.dreaming.inspection import Inspection
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest

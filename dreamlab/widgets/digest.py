@@ -70,9 +70,9 @@ class DigestPanel(Panel):
         for omission in seen.digests[0].omissions:
             if omission.conversation_id in listed:
                 losses[omission.conversation_id].append(omission)
-        # Of a sweep, which goes from old to new, the pass may hold none of the page's first.
-        by_default = next((t for t in page.rows if t.id in kept), next(iter(page.rows), None))
-        opened = next((t for t in page.rows if t.id == self._open), by_default)
+        # The others are in another pass of a sweep.
+        here = [t for t in page.rows if t.id in kept or losses[t.id]] or page.rows
+        opened = next((t for t in here if t.id == self._open), next(iter(here), None))
         cut = []
         if opened and any(lost.what == "conversation" for lost in losses[opened.id]):
             cut = cut_part(

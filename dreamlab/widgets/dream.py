@@ -43,11 +43,13 @@ class DreamPanel(Panel):
         busy, dream = self._worker.busy, self.value
         waiting = dream is not None and dream.status in ("preview", "held")
         ready = waiting and not self._is_stale()
+        outcome = dream and dream._record.outcome
+        urged = ready and not (outcome and outcome.drastic)
         self._next.html = self._next_run()
         self._set(self._preview, disabled=busy, button_style="primary" * (not ready))
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
-        self._set(self._apply, disabled=busy or not ready, button_style="primary" * ready)
+        self._set(self._apply, disabled=busy or not ready, button_style="primary" * urged)
         self._set(self._discard, disabled=busy or not waiting)
 
     def _next_run(self) -> str:

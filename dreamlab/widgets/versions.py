@@ -37,9 +37,9 @@ class VersionsPanel(Panel):
         when = field(
             w.Text, "Or to the version at a time", 220, placeholder="2026-12-01 09:30, or 7d"
         )
-        restore = self._button("Restore the second version", self._restore)
+        self._bring_back = self._button("Restore", self._restore)
         return [
-            row(self._before, self._after, self._watch(when, self._travel), restore),
+            row(self._before, self._after, self._watch(when, self._travel), self._bring_back),
             self._notice,
             self._view,
         ]
@@ -48,6 +48,10 @@ class VersionsPanel(Panel):
         newest = len(self.bench._frame("versions"))
         for control, number in zip((self._before, self._after), self._numbers(), strict=True):
             self._set(control, max=newest, value=number)
+        shown = self._numbers()[1]
+        self._set(
+            self._bring_back, description=f"Restore version {shown}", disabled=shown == newest
+        )
 
     def _html(self) -> str:
         numbers, versions = self._numbers(), self.bench._frame("versions")

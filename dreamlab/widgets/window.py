@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 
 import ipywidgets as w
@@ -11,7 +11,7 @@ from dreamlab.dreaming.inspection import speech_times, window_of
 from dreamlab.errors import InputError
 from dreamlab.times import BEGINNING, When
 from dreamlab.views import charts, phrases
-from dreamlab.widgets.controls import field, row
+from dreamlab.widgets.controls import View, field, row
 from dreamlab.widgets.panel import Panel
 
 # Older dreams are within reach through the list of attempts.
@@ -50,9 +50,11 @@ class WindowPanel(Panel):
             "all": self._button("All", partial(self._move, "all", None)),
         }
         fields = row(self._since, self._until, *self._presets.values(), self._past)
-        return [self._view, slider, fields, self._notice]
+        self._fault = View()
+        return [self._view, slider, fields, self._fault, self._notice]
 
     def _sync(self) -> None:
+        self._fault.say()
         choices = self.bench._choices
         again = choices.get("again") or 0
         past = self._past_dreams()[: -_LISTED_DREAMS - 1 : -1]
@@ -65,26 +67,24 @@ class WindowPanel(Panel):
             (button.add_class if pressed else button.remove_class)("dl-pressed")
         edges = self._edges()
         self._set(self._slider, max=len(edges) - 1)
-        if not (ends := self._ends()):
+        try:
+            start, end = self.value
+        except InputError as error:
+            self._fault.say(error, "bad")
             self._set(self._since, value=self._as_typed(choices.get("since")))
             self._set(self._until, value=self._as_typed(choices.get("until")))
             return
-        start, end = ends
         self._set(self._since, value=self._as_typed(start))
         self._set(self._until, value=self._as_typed(end))
         low = max(0, bisect_right(edges, start) - 1) if start else 0
         self._set(self._slider, value=(low, min(bisect_left(edges, end), len(edges) - 1)))
 
     def _html(self) -> str:
-        edges, band, fault = self._edges(), None, None
-        try:
-            start, end = self.value
-            band = (start or edges[0]).timestamp(), end.timestamp()
-        except InputError as error:
-            fault = error
+        edges, ends = self._edges(), self._ends()
+        band = ends and ((ends[0] or edges[0]).timestamp(), ends[1].timestamp())
         places = [edge.timestamp() for edge in edges]
         heights = self.bench._cached("activity", lambda: charts.binned(places, self._times()))
-        step = phrases.span(max(edges[1] - edges[0], timedelta(hours=1))).removeprefix("1 ")
+        step = phrases.span(edges[1] - edges[0]).removeprefix("1 ")
         chart = charts.bar_chart(
             f"Messages per {step}",
             places,
@@ -93,8 +93,7 @@ class WindowPanel(Panel):
             self.bench._cached("marks", self._marks),
             band,
         )
-        again = self.bench._choices.get("again")
-        return self._render("window", chart=chart, again=again, fault=fault)
+        return self._render("window", chart=chart, again=self.bench._choices.get("again"))
 
     def _marks(self) -> list[charts.Mark]:
         """One for each bar, however many dreams ended there."""

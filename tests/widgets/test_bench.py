@@ -8,6 +8,8 @@ from tests.support.panels import Used
 from tests.support.world import NOON, lines, run, tell
 
 NAMES = [name for name in widgets.__all__ if name.endswith("Panel")]
+# The others have nothing to show before a replay.
+READY = [name for name in NAMES if ".compare." not in getattr(widgets, name).__module__]
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +19,7 @@ def sample(tmp_path_factory):
     return lab
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", READY)
 def test_a_panel_works_alone_on_a_bot_and_on_a_room(sample, name):
     on_bot = Used(getattr(widgets, name)(sample.bot("juniper")))
     on_bot.press("Refresh")

@@ -41,7 +41,7 @@ def test_any_two_versions_are_compared_by_number_or_by_time(bot, use):
     assert versions.control("To version").value == 2 and versions.value.counts["added"] == 2
     versions.fill("Or to the version at a time", "some day")
     assert "Cannot read" in versions.errors
-    versions.press("Restore the second version")
+    versions.press("Restore version 2")
     assert bot.memory.version == 4 and bot.memory.entries == bot.memory.at(2).entries
 
 
