@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dreamlab.dreaming import notes
-from dreamlab.dreaming.commit import notice_interruptions
+from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import owners, queries
 from dreamlab.transfer.frames import export_frames

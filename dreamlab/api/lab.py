@@ -12,7 +12,7 @@ from dreamlab.api.results import ImportReport, shown
 from dreamlab.api.room import Room, name_of
 from dreamlab.binding import current_binding
 from dreamlab.dreaming import bots, rooms
-from dreamlab.dreaming.commit import notice_interruptions
+from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.recipe import DEFAULT_RECIPE, Recipe, recipe_files
@@ -43,7 +43,7 @@ class Lab:
     ) -> None:
         workspace = Workspace.find(home)
         workspace.create(timezone)
-        self._runtime = Runtime(workspace, backups.open_store(workspace), clock)
+        self._runtime = Runtime.open(workspace, clock)
         self.home = workspace.home
         self.zone = workspace.zone
         self.frames = Frames(self._runtime)

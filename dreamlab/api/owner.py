@@ -10,10 +10,11 @@ from dreamlab.api.dream import Dream
 from dreamlab.api.memory import LiveMemory, changes
 from dreamlab.api.results import Diff, Digest, Status, shown
 from dreamlab.dreaming import bots, deleting, revising
-from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.inspection import Inspection, inspect
-from dreamlab.dreaming.planning import Order, dreaming_profile
+from dreamlab.dreaming.locking import notice_interruptions
+from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.status import status
 from dreamlab.errors import InputError

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from dreamlab.cli.common import (
+    find_workspace,
     json_option,
     note,
     open_lab,
     open_owner,
-    open_owners,
     owner_options,
     print_json,
 )
@@ -80,9 +80,14 @@ def bots(
 @json_option
 def status(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show where each bot and room stands, and why no dream is due."""
+    # Monitors poll this command, so it goes past the API, which imports every reader and dreamer.
+    from dreamlab.dreaming.runtime import Runtime
+    from dreamlab.dreaming.status import statuses_of
     from dreamlab.views import terminal
 
-    statuses = [owner.status() for owner in open_owners(bot, room)]
+    if bot and room:
+        raise click.UsageError("Give --bot or --room, not both.")
+    statuses = statuses_of(Runtime.open(find_workspace()), bot, room)
     if as_json:
         print_json(statuses[0] if bot or room else statuses)
     else:

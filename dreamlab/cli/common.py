@@ -14,6 +14,7 @@ from dreamlab.errors import NotFoundError
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
     from dreamlab.api.owner import MemoryOwner
+    from dreamlab.workspace import Workspace
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 bot_option = click.option("--bot", metavar="NAME", help="Needed where there are several bots.")
@@ -28,15 +29,20 @@ def given_home() -> Path | None:
     return home
 
 
-def open_lab(create: bool = False) -> "Lab":
+def find_workspace(create: bool = False) -> "Workspace":
     """A mistyped --home is an error, not a new workspace, unless `create` allows one."""
-    from dreamlab.api.lab import Lab
     from dreamlab.workspace import Workspace
 
     workspace = Workspace.find(given_home())
     if not (workspace.exists or create):
         raise NotFoundError(f"{workspace.home} is no workspace. Make it one with `dreamlab init`.")
-    return Lab(workspace.home)
+    return workspace
+
+
+def open_lab(create: bool = False) -> "Lab":
+    from dreamlab.api.lab import Lab
+
+    return Lab(find_workspace(create).home)
 
 
 def open_owner(bot: str | None, room: str | None) -> "MemoryOwner":

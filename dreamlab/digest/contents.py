@@ -25,7 +25,7 @@ Reason = Literal[
 ]
 
 
-class Omission(Struct, frozen=True):
+class Omission(Struct, frozen=True, gc=False):
     """Something that a cap left out, wholly or (`partly`) in part."""
 
     what: Literal["conversation", "summary", "title", "notes", "proposal"]

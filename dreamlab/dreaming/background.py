@@ -8,9 +8,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.due import standing
+from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.planning import Order
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamError, DreamlabError

@@ -1,17 +1,15 @@
 """Making a dream's outcome the memory: at once, or later for a preview or a held dream."""
 
-from contextlib import AbstractContextManager
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from dreamlab.digest.window import advance
+from dreamlab.dreaming.locking import dream_lock
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.syncing import export_after
 from dreamlab.errors import RefusedError
 from dreamlab.memory.entries import require_fit
 from dreamlab.records import Message
-from dreamlab.store import conversations, dreams, locks, owners, proposals, versions
+from dreamlab.store import conversations, dreams, owners, proposals, versions
 from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
@@ -62,35 +60,6 @@ def discard(runtime: Runtime, dream_id: int) -> DreamRecord:
         dream = _waiting(db, dream_id, "discarded")
         dreams.mark(db, dream_id, "discarded")
     return replace(dream, status="discarded")
-
-
-def dream_lock(runtime: Runtime, owner: Owner) -> AbstractContextManager[None]:
-    """Taken and probed only inside a store session, so a probe never turns a dream away."""
-    refusal = f"{owner.name} is dreaming already. Wait for that dream to end."
-    return locks.exclusively(_lock_file(runtime, owner.id), refusal)
-
-
-def mark_interrupted(runtime: Runtime, db: Session) -> None:
-    for dream in _orphans(runtime, db):
-        dreams.mark(db, dream.id, "interrupted", error="Its process ended before it finished.")
-
-
-def notice_interruptions(runtime: Runtime) -> None:
-    """Call before showing dreams. It writes only if a process has died."""
-    with runtime.store.read() as db:
-        if not _orphans(runtime, db):
-            return
-    with runtime.store.write(even_in_job=True) as db:
-        mark_interrupted(runtime, db)
-
-
-def _orphans(runtime: Runtime, db: Session) -> list[DreamRecord]:
-    running = dreams.with_status(db, "running")
-    return [dream for dream in running if not locks.is_held(_lock_file(runtime, dream.owner_id))]
-
-
-def _lock_file(runtime: Runtime, owner_id: int) -> Path:
-    return runtime.workspace.locks / f"dream-{owner_id}"
 
 
 def _waiting(db: Session, dream_id: int, deed: str) -> DreamRecord:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreamlab.digest.contents import conversation_marker
-from dreamlab.dreaming.commit import dream_lock
+from dreamlab.dreaming.locking import dream_lock
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import NotFoundError
 from dreamlab.memory.entries import Entry

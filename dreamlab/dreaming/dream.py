@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from dreamlab.binding import RUN_VARIABLE
 from dreamlab.digest.contents import Digest
 from dreamlab.dreaming import notes
-from dreamlab.dreaming.commit import commit, dream_lock, mark_interrupted
+from dreamlab.dreaming.commit import commit
 from dreamlab.dreaming.due import Standing
+from dreamlab.dreaming.locking import dream_lock, mark_interrupted
 from dreamlab.dreaming.planning import Order, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.dreaming.runtime import Runtime

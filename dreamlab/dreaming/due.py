@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.history import Activity
 from dreamlab.digest.window import choose_window
-from dreamlab.dreaming.planning import dreaming_profile
+from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.timetable import Attempt, activity_attempt, next_attempt
 from dreamlab.errors import DreamlabError

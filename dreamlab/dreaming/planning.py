@@ -7,6 +7,7 @@ from pathlib import Path
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import choose_window
 from dreamlab.dreaming.reading import Plan, read
+from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.catalogue import look_up
@@ -56,15 +57,6 @@ def settle_recipe(runtime: Runtime, profile: Profile, order: Order, room: bool =
         model={"name": name, "api_base": api_base},
         digest={"sweep": recipe.digest.sweep if order.sweep is None else order.sweep},
     )
-
-
-def dreaming_profile(db: Session, owner: Owner) -> Profile:
-    """Whose model and recipe apply: a bot's own, or for a room its main bot's."""
-    if owner.kind == "bot":
-        return owner.profile
-    if owner.main_bot_id is None:
-        raise RefusedError(f"The room {owner.name!r} has no main bot to dream for it. Set one.")
-    return owners.get(db, owner.main_bot_id).profile
 
 
 def persona_of(db: Session, owner: Owner) -> Persona:

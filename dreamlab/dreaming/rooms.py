@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dreamlab.dreaming import bots
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import RefusedError
+from dreamlab.records import Profile
 from dreamlab.store import conversations, owners, rooms
 from dreamlab.store.conversations import ConversationRow
 from dreamlab.store.owners import Owner
@@ -54,3 +55,12 @@ def member(db: Session, room: Owner, bot: str) -> Owner:
     if found.id not in rooms.members(db, room.id):
         raise RefusedError(f"{found.name} is not in the room {room.name!r}.")
     return found
+
+
+def dreaming_profile(db: Session, owner: Owner) -> Profile:
+    """Whose model and recipe apply: a bot's own, or for a room its main bot's."""
+    if owner.kind == "bot":
+        return owner.profile
+    if owner.main_bot_id is None:
+        raise RefusedError(f"The room {owner.name!r} has no main bot to dream for it. Set one.")
+    return owners.get(db, owner.main_bot_id).profile

@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 
 from dreamlab.recipe import Recipe
 from dreamlab.records import Clock
+from dreamlab.store.backups import open_store
 from dreamlab.store.database import Store
-from dreamlab.times import When, parse_time
+from dreamlab.times import When, parse_time, utc_now
 from dreamlab.workspace import Workspace
 
 
@@ -17,6 +18,10 @@ class Runtime:
     workspace: Workspace
     store: Store
     clock: Clock
+
+    @classmethod
+    def open(cls, workspace: Workspace, clock: Clock = utc_now) -> "Runtime":
+        return cls(workspace, open_store(workspace), clock)
 
     @property
     def zone(self) -> ZoneInfo:

@@ -4,10 +4,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dreamlab.dreaming.commit import notice_interruptions
 from dreamlab.dreaming.due import standing
+from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.store import jobs, runs, versions
+from dreamlab.store import jobs, owners, runs, versions
+from dreamlab.store.owners import OwnerKind
 
 
 class Status(Struct, frozen=True):
@@ -26,6 +27,8 @@ class Status(Struct, frozen=True):
     last_run: datetime | None
     next_run: datetime | None
     last_error: str | None
+    # What went wrong after the last dream's commit, such as an export that was refused.
+    last_warning: str | None
     total_dreams: int
     conversations_reviewed: int
     conversations_pending: int
@@ -62,6 +65,7 @@ def status(runtime: Runtime, owner_id: int) -> Status:
             last_run=tally.last_run and runtime.local(tally.last_run),
             next_run=now.next_run,
             last_error=now.last_error,
+            last_warning=tally.last_warning,
             total_dreams=tally.complete,
             conversations_reviewed=tally.conversations,
             conversations_pending=now.new_conversations,
@@ -72,6 +76,15 @@ def status(runtime: Runtime, owner_id: int) -> Status:
             scheduler_last_seen=seen and runtime.local(seen),
             closed_gate=now.closed_gate(),
         )
+
+
+def statuses_of(runtime: Runtime, bot: str | None, room: str | None) -> list[Status]:
+    """Of those that are named, or of every bot and room."""
+    names: dict[OwnerKind, str | None] = {"bot": bot, "room": room}
+    with runtime.store.read() as db:
+        named = [owners.named(db, kind, name) for kind, name in names.items() if name]
+        listed = named or [owner for kind in names for owner in owners.every(db, kind)]
+    return [status(runtime, owner.id) for owner in listed]
 
 
 class Appointment(Struct, frozen=True):

@@ -18,7 +18,7 @@ ChangeKind = Literal["added", "removed", "reworded", "merged", "restamped"]
 _Words = frozenset[str]
 
 # Words that open entries on any subject, and so are no sign that two are related.
-_FRAMING = frozenset(content_words("user prefers likes loves enjoys uses wants always usually"))
+_FRAMING = "user prefers likes loves enjoys uses wants always usually"
 # Comparing each entry with its likeliest partners only keeps a large diff from going quadratic.
 _MAX_CANDIDATES = 40
 
@@ -237,7 +237,7 @@ def _joined(groups: Iterable[tuple[int, ...]]) -> set[frozenset[int]]:
 
 def subject(entry: Entry) -> _Words:
     """The words that say what the entry is about."""
-    return frozenset(content_words(entry.text)) - _FRAMING
+    return frozenset(content_words(entry.text)).difference(content_words(_FRAMING))
 
 
 def _likeness(old: _Words, new: _Words) -> float:

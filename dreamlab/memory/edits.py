@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from dreamlab.memory.credentials import holds_credential
 from dreamlab.memory.entries import Entry, Memory, split_stamp
-from dreamlab.memory.injection import scan
 from dreamlab.memory.wording import restates
 from dreamlab.records import Kind
 
@@ -57,6 +56,8 @@ def apply_edits(
 
 def unsafe(text: str) -> str | None:
     """Why text from a model or a job may not be kept, if so."""
+    from dreamlab.memory.injection import scan  # Its patterns take a while to compile.
+
     if holds_credential(text):
         return "it holds a credential"
     if finding := scan(text):

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import snowballstemmer
-
 _ARTICLES = {"a", "an", "the"}
 _FILLER = {"actually", "also", "basically", "btw", "definitely", "fyi", "honestly", "please"}
 _EMPHASIS = {"absolutely", "really", "strongly", "totally", "truly", "very"}
@@ -96,6 +94,8 @@ def _words(text: str) -> list[str]:
 def _stem(word: str) -> str:
     if len(word) > _LONGEST_WORD or not (word.isascii() and word.isalpha()):
         return word
+    import snowballstemmer  # It loads every language, which a command may not need.
+
     # A stemmer holds state, so threads cannot share one.
     return str(snowballstemmer.stemmer("english").stemWord(word))
 

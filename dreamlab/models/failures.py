@@ -12,8 +12,6 @@ from dreamlab.models.provider import BrokenOffError, key_variables, load_litellm
 from dreamlab.recipe import ModelSettings
 from dreamlab.times import utc_now
 
-__all__ = ["Failure", "explain", "without_secrets"]
-
 _UNREACHABLE = re.compile(r"connection (error|refused|reset)|connecterror|errno|disconnected", re.I)
 _LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]?\s+)+")
 _JSON_MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)+)"')

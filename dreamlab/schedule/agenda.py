@@ -13,8 +13,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreamlab.dreaming.commit import mark_interrupted
 from dreamlab.dreaming.due import Standing
+from dreamlab.dreaming.locking import mark_interrupted
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import dreams, jobs, locks, owners, runs
 from dreamlab.store.runs import Run, Status

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from dreamlab.api.lab import Lab
-from dreamlab.dreaming.commit import mark_interrupted
+from dreamlab.dreaming.locking import mark_interrupted
 from dreamlab.errors import DreamlabError, StoreError
 from dreamlab.schedule import agenda, reports
 from dreamlab.schedule.agenda import Ending

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from dreamlab.binding import RUN_VARIABLE, Binding
 from dreamlab.dreaming.due import standing
-from dreamlab.dreaming.planning import Order, dreaming_profile, settle_recipe
+from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, NotFoundError
 from dreamlab.models.keys import without_secrets

@@ -30,6 +30,8 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+# A checkpoint holds whole row groups in memory, which for long messages is gigabytes by default.
+_ATTACHED = "type duckdb, row_group_size 16384"
 _OUTSIDER_WAIT = 5.0
 _ADVICE = {
     "Free some space on its disk.": re.compile(
@@ -186,9 +188,8 @@ class Store:
         with _ENGINE:
             engine = _engine(os.getpid())
             try:
-                self.once_free(
-                    lambda: engine.execute(f"attach {quoted(file)} as lab (type duckdb, {options})")
-                )
+                attach = f"attach {quoted(file)} as lab ({_ATTACHED}, {options})"
+                self.once_free(lambda: engine.execute(attach))
                 engine.execute("use lab; begin")
                 yield Session(engine, writable)
                 engine.execute("commit")

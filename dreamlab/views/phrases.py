@@ -1,17 +1,22 @@
 """Wording that the terminal and the notebook share."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
+from typing import TYPE_CHECKING
 
-from dreamlab.compaction.compact import Trial
-from dreamlab.digest.contents import Omission
-from dreamlab.digest.window import Window
-from dreamlab.memory.diff import Diff
 from dreamlab.recipe import BUILTIN
-from dreamlab.records import ModelCall
-from dreamlab.store.dreams import DreamRecord
 from dreamlab.times import BEGINNING
-from dreamlab.transfer.importing import ImportReport
+
+if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the dreamers.
+    from dreamlab.compaction.compact import Trial
+    from dreamlab.digest.contents import Omission
+    from dreamlab.digest.window import Window
+    from dreamlab.memory.diff import Diff
+    from dreamlab.records import ModelCall
+    from dreamlab.store.dreams import DreamRecord
+    from dreamlab.transfer.importing import ImportReport
 
 BUILTIN_NOTICE = "builtin uses no model and ignores the prompt: it picks out what people stated."
 SIGNS = {"added": "+", "removed": "-", "reworded": "~", "merged": "&", "restamped": "@"}

@@ -1,22 +1,27 @@
 """Results as terminal text. Everything reads the same without colour."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 import msgspec
 from click import style
 
-from dreamlab.compaction.compact import Trial
 from dreamlab.digest.contents import OMITTED, Digest
-from dreamlab.dreaming.deleting import Remains
-from dreamlab.memory.diff import Change, Diff, Word
 from dreamlab.memory.entries import Entry
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import ModelCall
-from dreamlab.store.dreams import DreamRecord
-from dreamlab.transfer.importing import ImportReport
 from dreamlab.views import phrases
+
+if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the dreamers.
+    from dreamlab.compaction.compact import Trial
+    from dreamlab.dreaming.deleting import Remains
+    from dreamlab.memory.diff import Change, Diff, Word
+    from dreamlab.store.dreams import DreamRecord
+    from dreamlab.transfer.importing import ImportReport
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {"added": "green", "removed": "red", "restamped": "cyan"}
