@@ -1,10 +1,12 @@
-"""Model-written logs in bulk, with the envelopes and the mix of rows that real ones have.
+"""Logs in bulk: public rows repeated, or model-written ones with the mix that real logs have.
 
-The words are drawn at random from the sample history, so that they do not compress unduly well.
+Written words are drawn at random from the sample history, so that they do not compress too well.
 """
 
 import json
 import random
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,6 +17,7 @@ from dreamlab.formats import Reading, log_files
 from dreamlab.transfer.sample import DATA
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
+_ID = re.compile(r'((?:uuid|Uuid|sessionId|messageId)": ?")([^"]+)')
 _USAGE = {
     "input_tokens": 12,
     "cache_creation_input_tokens": 4100,
@@ -54,6 +57,25 @@ def write_claude_code(folder: Path, size: int) -> None:
         session = author.id()
         rows = (json.dumps(row, separators=(",", ":")) for row in _session(author, session))
         size -= (folder / f"{session}.jsonl").write_text("\n".join(rows) + "\n", "utf-8")
+
+
+def repeat_claude_code(samples: Path, folder: Path, size: int) -> None:
+    """Sessions of half a megabyte: every row in `samples`, malformed ones too, with fresh ids."""
+    author = _Author()
+    recordings = [
+        file.read_text("utf-8").rstrip() + "\n" for file in sorted(samples.glob("*.jsonl"))
+    ]
+    while size > 0:
+        session, text = author.id(), ""
+        while len(text) < 500_000:
+            text += "".join(_with_fresh_ids(each, session, author) for each in recordings)
+        size -= (folder / f"{session}.jsonl").write_bytes(text.encode())
+
+
+def _with_fresh_ids(rows: str, session: str, author: _Author) -> str:
+    ids: dict[str, str] = defaultdict(author.id)
+    ids.update(dict.fromkeys(re.findall(r'"sessionId": ?"([^"]+)', rows), session))
+    return _ID.sub(lambda found: found[1] + ids[found[2]], rows)
 
 
 def write_chatgpt(file: Path, size: int) -> None:

@@ -5,14 +5,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.generated_logs import write_chatgpt, write_claude_code
+from benchmarks.generated_logs import repeat_claude_code, write_chatgpt, write_claude_code
 from benchmarks.table import Row, print_table
 from dreamlab import Lab
 
+SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples" / "claude-code"
 LOG_BYTES = 50 * 10**6
 EXPORT_BYTES = 10**9
 MOST_RATIO = 3
@@ -33,27 +35,33 @@ print(report.added, peak)
 
 
 def rows() -> list[Row]:
+    corpora: dict[str, Callable[[Path, int], None]] = {"model-written": write_claude_code}
+    if SAMPLES.is_dir():
+        corpora["public rows, repeated"] = partial(repeat_claude_code, SAMPLES)
+    else:
+        print(f"Skipping the public rows: there is no {SAMPLES}.", file=sys.stderr)
     with TemporaryDirectory() as folder:
         # First, since on Linux a child's peak starts at its parent's.
         memory = _memory(Path(folder))
-        return [*_speed(Path(folder)), memory]
+        speeds = (_speed(Path(folder, name), write) for name, write in corpora.items())
+        return [*(row for each in speeds for row in each), memory]
 
 
-def _speed(folder: Path) -> list[Row]:
+def _speed(folder: Path, write: Callable[[Path, int], None]) -> list[Row]:
     """Processor time over all threads, the median of several rounds."""
-    (logs := folder / "logs").mkdir()
-    write_claude_code(logs, LOG_BYTES)
+    (logs := folder / "logs").mkdir(parents=True)
+    write(logs, LOG_BYTES)
     rounds = [_round(logs, folder / f"lab-{number}") for number in range(ROUNDS)]
     bare, first, again = map(median, zip(*rounds, strict=True))
     return [
         Row(
-            "Import 50 MB of Claude Code logs (model-written)",
+            f"Import 50 MB of Claude Code logs ({folder.name})",
             f"{first / bare:.2f}x a bare json.loads pass ({first:.2f} s)",
             f"at most {MOST_RATIO}x",
             first <= MOST_RATIO * bare,
         ),
         Row(
-            "Import the unchanged folder again",
+            f"Import the unchanged folder again ({folder.name})",
             f"{again / first:.3f}x the first import",
             "at most 0.1x",
             again <= first / 10,
