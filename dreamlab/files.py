@@ -75,7 +75,7 @@ def _checked(
     return values
 
 
-def path_key(path: Path) -> str:
+def path_key(path: Path | str) -> str:
     """As text that can be stored, whatever bytes the name holds."""
     return os.fsencode(path).decode(errors="backslashreplace")
 

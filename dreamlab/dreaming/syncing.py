@@ -49,7 +49,7 @@ def read_place(place: Place) -> tuple[list[MemoryFile], list[Path]]:
     files, others = place.read()
     if not files:
         cause = "holds no memory" if place.path.exists() else "does not exist"
-        raise InputError(f"{place.path} {cause}. Check the path and the format.")
+        raise InputError(f"Cannot read {place.path}: it {cause}. Check the path and the format.")
     if place.format == "typed" and len(files) == 1 and "](" in files[0].text and not files[0].lines:
         raise InputError(f"{files[0].path} is only an index. Put the files it links to beside it.")
     return files, others

@@ -14,7 +14,6 @@ from dreamlab.formats.source import Source
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 30
 _HEADER_CHARACTERS = 2**16
-_UNDECODED = re.compile("[\udc80-\udcff]")
 # What keeps a spreadsheet from running a cell as a formula.
 _FORMULA_GUARD = re.compile(r"\A'(?=\s*[=+\-@＝＋－＠]|[\t\n])")
 
@@ -50,7 +49,7 @@ def rows(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _text(source: Source) -> TextIOWrapper:
-    return TextIOWrapper(source.open(), encoding="utf-8-sig", errors="surrogateescape")
+    return TextIOWrapper(source.open(), encoding="utf-8-sig")
 
 
 def _lines(file: TextIOWrapper) -> Iterator[str]:
@@ -93,8 +92,6 @@ def _records(
 
 
 def _row(header: list[str], cells: list[str], delimiter: str) -> dict[str, str]:
-    if any(map(_UNDECODED.search, cells)):
-        raise ValueError(json_file.NOT_UTF8)
     # Spreadsheets pad a header with blank names, under which a split text would go unseen.
     named = max(place for place, name in enumerate(header, start=1) if name)
     if any(map(str.strip, cells[named:])):

@@ -17,6 +17,7 @@ _PRIVATE = (
     *("*.session.json", "cookies.*", "user.json", "users.json"),
     *("auth.json", "auth-profiles.json", "*credentials.json"),
 )
+_PRIVATE_NAME = re.compile("|".join(map(translate, _PRIVATE)))
 _BOOKKEEPING = ("agent-*.meta.json", "sessions-index.json", "shared_conversations.json", "._*")
 # OpenClaw's snapshots and deleted sessions. A session that was reset is history like any other.
 _COPIES = ("*.checkpoint.*.jsonl", "*.jsonl.deleted.*")
@@ -28,22 +29,26 @@ _DATED_NAME = re.compile(r"(?:rollout-)?\d{4}-\d\d-\d\dT")
 _TOOL_FOLDERS = {".git", ".ipynb_checkpoints", ".venv", "__MACOSX", "node_modules", "tool-results"}
 
 
-def log_files(path: Path) -> list[Path]:
-    """The file itself, or the candidates under a folder: folder by folder, oldest first.
+def log_files(path: Path, private: list[Path] | None = None) -> list[Path]:
+    """The file itself, or the candidates under a folder: by age, mostly folder by folder.
 
     A fork is written after its original, so this order leaves shared messages with the original.
+    Cookie and account files are left out, and added to `private`.
     """
     try:
         path.stat()
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
-    return sorted(_candidates(path), key=_age_order) if path.is_dir() else [path]
+    if not path.is_dir():
+        return [path]
+    return sorted(_candidates(path, [] if private is None else private), key=_age_order)
 
 
-def _candidates(root: Path) -> Iterator[Path]:
+def _candidates(root: Path, private: list[Path]) -> Iterator[Path]:
     failures: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=failures.append):
         subfolders[:] = set(subfolders) - _TOOL_FOLDERS
+        private += (Path(folder, name) for name in names if _PRIVATE_NAME.match(name.lower()))
         yield from (Path(folder, name) for name in names if may_be_log(PurePath(name)))
     # Listed so that reading them reports why they could not be searched.
     yield from (Path(failure.filename) for failure in failures)
@@ -58,9 +63,11 @@ def may_be_log(path: PurePath) -> bool:
 
 
 def _age_order(path: Path) -> tuple[Path, int, str]:
+    # A name that tells when the session began holds across folders, such as Codex's archive.
+    if _DATED_NAME.match(path.name):
+        return Path(), 0, path.name
     try:
-        # A name that tells when the session began is better evidence than its last change.
-        modified = 0 if _DATED_NAME.match(path.name) else path.stat().st_mtime_ns
+        modified = path.stat().st_mtime_ns
     except OSError:
         modified = 0
     return path.parent, modified, path.name

@@ -32,6 +32,8 @@ def decode(record: bytes, decoder: Decoder[T]) -> T:
         raise ValueError(too_large())
     try:
         return decoder.decode(record)
+    except ValidationError:
+        raise
     except DecodeError:
         return decoder.decode(_mended(record))
 

@@ -38,13 +38,17 @@ _REASONING = re.compile(r"\A<(think|thinking)>.*?(?:</\1>|\Z)\s*", re.DOTALL)
 
 
 class _Function(Struct):
-    name: str = ""
+    name: str | None = None
     arguments: Any = None
 
 
-class _Call(_Function):
+class Call(_Function):
     id: str | None = None
     function: _Function | None = None
+
+    def as_record(self) -> ToolCall:
+        function = self.function or self
+        return ToolCall(self.id or "", function.name or "", as_text(function.arguments))
 
 
 class _Turn(Struct):
@@ -52,8 +56,8 @@ class _Turn(Struct):
     content: Any = None
     name: str | None = None
     refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-    function_call: _Call | None = None
+    tool_calls: list[Call] | None = None
+    function_call: Call | None = None
     tool_call_id: str | None = None
 
 
@@ -129,7 +133,7 @@ def _messages(turn: _Turn, time: datetime) -> list[Message]:
         return [Message(role, output, time, speaker, tool_call_id=turn.tool_call_id or "")]
     content = sort_blocks(convert(turn.refusal or turn.content, str | list[Block] | None))
     messages = [Message("tool", text, time, tool_call_id=call) for call, text in content.results]
-    text, calls = paragraphs(content.texts), (*content.calls, *_calls(turn))
+    text, calls = paragraphs(content.texts), (*content.calls, *map(Call.as_record, _calls(turn)))
     if role == "assistant":
         text = _REASONING.sub("", text)
     if text or calls:
@@ -143,7 +147,5 @@ def _role(spelling: str) -> Role:
     raise ValueError(f"unknown role {spelling!r}; use user, assistant, system or tool")
 
 
-def _calls(turn: _Turn) -> Iterator[ToolCall]:
-    for call in turn.tool_calls or ([turn.function_call] if turn.function_call else []):
-        function = call.function or call
-        yield ToolCall(call.id or "", function.name, as_text(function.arguments))
+def _calls(turn: _Turn) -> list[Call]:
+    return turn.tool_calls or ([turn.function_call] if turn.function_call else [])

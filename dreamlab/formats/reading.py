@@ -7,6 +7,7 @@ from stat import S_ISDIR, S_ISREG
 from typing import TYPE_CHECKING
 
 from dreamlab.errors import InputError, suggest
+from dreamlab.files import path_key
 from dreamlab.formats import (
     chatgpt,
     claude_ai,
@@ -25,7 +26,7 @@ from dreamlab.formats.archives import Unpacker
 from dreamlab.formats.columns import NEEDED
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.frames import frame_source
-from dreamlab.formats.json_file import FAULTS, NOT_UTF8, decode, explain
+from dreamlab.formats.json_file import FAULTS, decode, explain
 from dreamlab.formats.source import ANY_JSON, Format, Skip, Source
 from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.records import SPEECH, Log
@@ -64,7 +65,7 @@ class Reading:
         self.skipped: list[Skip] = []
         # How many messages had no time of their own.
         self.estimated = 0
-        self.file = path
+        self.file = path_key(path)
         self._path, self._zone = path, zone
 
     def __iter__(self) -> Iterator[Log]:
@@ -100,15 +101,19 @@ class Reading:
             self.estimated += source.estimated
 
     def _logs(self, source: Source) -> Iterator[Log]:
-        self.format, self.file = self._forced or _detect(source), source.path
-        found, reported = False, len(self.skipped)
+        self.format, self.file = self._forced or _detect(source), source.name
+        found, reported, blank = False, len(self.skipped), []
         for log in FORMATS[self.format].read(source):
             # What an earlier import took from a conversation must go even if nothing is left.
             if log.withdrawn or any(m.role in (*SPEECH, "summary") for m in log.messages):
                 found = True
                 yield log
             else:
-                source.skip(None, f"no speech in conversation {log.name!r}")
+                blank.append(log.name)
+        # One line for all, since an export can have hundreds, which would bury the real faults.
+        if blank:
+            others = f" and {len(blank) - 1:,} more" if blank[1:] else ""
+            source.skip(None, f"no speech in conversation {blank[0]!r}{others}")
         if not found and len(self.skipped) == reported:
             source.skip(None, f"no {self.format} conversation in it")
 
@@ -137,9 +142,7 @@ def _detect(source: Source) -> str:
     for name, candidate in FORMATS.items():
         if candidate.recognises(source):
             return name
-    raise ValueError(
-        f"unrecognised format ({_what_was_seen(source)}); the known ones are {', '.join(FORMATS)}"
-    )
+    raise ValueError(f"unrecognised format ({_what_was_seen(source)})")
 
 
 def _what_was_seen(source: Source) -> str:
@@ -148,8 +151,6 @@ def _what_was_seen(source: Source) -> str:
     if source.objects:
         fields = ", ".join(repr(name[:30]) for name in list(source.objects[0])[:8])
         return f"the columns {fields}; {NEEDED}" if source.is_table else f"JSON with {{{fields}}}"
-    if not source.is_table and b"\0" in source.magic:
-        return NOT_UTF8
     if not source.is_table and source.path.suffix.lower() in (".csv", ".tsv") and source.magic:
         return NEEDED
     try:

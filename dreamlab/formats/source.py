@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from dreamlab.files import path_key
 from dreamlab.formats import json_stream, parquet
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.json_file import FAULTS, decode, explain
@@ -50,8 +51,9 @@ class Source:
         modified: datetime | None = None,
     ) -> None:
         self.path = path
+        self.name = path_key(path)
         self.zone = zone
-        self.stem = _printable(path.stem)
+        self.stem = path_key(path.stem)
         self.skipped: list[Skip] = []
         self.estimated = 0
         self._opener = opener
@@ -71,7 +73,7 @@ class Source:
         return self._modified or datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
 
     def skip(self, line: int | None, reason: str) -> None:
-        self.skipped.append(Skip(_printable(str(self.path)), line, _printable(reason)))
+        self.skipped.append(Skip(self.name, line, path_key(reason)))
 
     @cached_property
     def magic(self) -> bytes:
@@ -170,8 +172,3 @@ class Format(Protocol):
 
     def read(self, source: Source) -> Iterator[Log]:
         """The conversations. What is left out goes to `source.skip`."""
-
-
-def _printable(name: str) -> str:
-    # Python spells a file name's undecodable bytes as lone surrogates.
-    return name.encode(errors="replace").decode()

@@ -21,6 +21,7 @@ from dreamlab.formats.json_file import decode
 from dreamlab.formats.naming import Namer
 from dreamlab.formats.openai import KNOWN_FIELDS, ROLES, to_messages
 from dreamlab.formats.source import ANY_JSON, UNDATED, Source, require_time
+from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.formats.timestamps import with_year_first
 from dreamlab.records import Log, Message
 
@@ -52,9 +53,11 @@ _Dated = tuple[_Row, datetime]
 
 
 def recognises(source: Source) -> bool:
-    if not source.objects:
-        return delimited.find_header(source) is not None
-    return any(_is_row(record, source) for record in source.objects)
+    if source.objects:
+        return any(_is_row(record, source) for record in source.objects)
+    is_binary = source.is_table or source.magic.startswith(SQLITE)
+    is_json = any(isinstance(record, list) for record in source.head)
+    return not (is_binary or is_json) and delimited.find_header(source) is not None
 
 
 def read(source: Source) -> Iterator[Log]:

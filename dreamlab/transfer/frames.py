@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dreamlab.dreaming import notes
-from dreamlab.dreaming.commit import notice_interruptions
+from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, suggest
 from dreamlab.store import owners

@@ -17,6 +17,7 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.files import path_key
 from dreamlab.formats import FORMATS, Skip, log_files
+from dreamlab.formats.discovery import SUFFIXES
 from dreamlab.formats.hexbot import home_of
 from dreamlab.formats.memory_files import MEMORY_FORMATS, holds_memory, is_text
 from dreamlab.memory.diff import diff
@@ -132,15 +133,25 @@ def _import_paths(intake: Intake, paths: Sequence[Path], request: Request) -> No
         if is_memory:
             _import_memory(intake, path, request)
         if (not is_memory or path.is_dir()) and format in (None, *FORMATS):
-            files |= dict.fromkeys(_outside_homes(intake, log_files(path)))
+            files |= dict.fromkeys(_logs_under(intake, path))
     import_files(intake, list(files), bot, format, request.split)
 
 
-def _outside_homes(intake: Intake, files: list[Path]) -> list[Path]:
+def _logs_under(intake: Intake, path: Path) -> list[Path]:
     """Read one by one, a Hexbot home's files would double its messages and show hidden ones."""
+    private: list[Path] = []
+    files = log_files(path, private)
     homes = {home for file in files if file.suffix == ".db" and (home := home_of(file))}
-    reason = "a Hexbot home; import it by its own path, without --format"
-    intake.skipped += [Skip(path_key(home), None, reason) for home in sorted(homes)]
+    memories = (path / name for name in ("memory", "memories"))
+    left_out = {
+        "a Hexbot home; import it by its own path, without --format": homes,
+        "a memory; import it by its own path": {
+            e for e in memories if e.is_dir() and holds_memory(e)
+        },
+        "named like a cookie or account file, so not opened": set(private),
+    }
+    for reason, paths in left_out.items():
+        intake.skipped += [Skip(path_key(each), None, reason) for each in sorted(paths)]
     return [file for file in files if homes.isdisjoint(file.parents)] if homes else files
 
 
@@ -213,8 +224,14 @@ def _report(intake: Intake, dry_run: bool) -> ImportReport:
 
 def _nothing_found(sources: Sequence[str], report: ImportReport) -> str:
     seen = [f"{count} of format {name}" for name, count in report.formats.items()]
-    seen += [f"{Path(skip.file).name}: {skip.reason}" for skip in report.skipped[:3]]
+    faults = dict.fromkeys(f"{Path(skip.file).name}: {skip.reason}" for skip in report.skipped)
+    seen += list(faults)[:3]
+    details = f" ({'; '.join(seen)})" if seen else ""
+    if not report.files:
+        advice = f" A folder is searched for {', '.join(sorted(SUFFIXES))}; name any other file."
+    else:
+        advice = "" if report.formats else f" The known formats are {', '.join(FORMATS)}."
     return (
         f"Found no speech in {', '.join(sources)}, among {report.files} log "
-        f"file{'s' * (report.files != 1)}" + (f" ({'; '.join(seen)})." if seen else ".")
+        f"file{'s' * (report.files != 1)}{details}.{advice}"
     )

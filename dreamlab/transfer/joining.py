@@ -22,7 +22,7 @@ def joined(new: State, old: State) -> tuple[State, dict[str, str]]:
     kept = {mark: each for mark, each in old.messages.items() if mark not in new.withdrawn}
     added, lacking = _gaps(messages, kept), _gaps(kept, messages)
     shared = [mark for mark in messages if mark in kept]
-    former = {}
+    former: dict[str, str] = {}
     for anchor, gap in lacking.items():
         grown = list(_grown(gap, added[anchor], is_anchored=is_same_file and anchor is not None))
         former |= {after.key: before.key for before, after in grown}

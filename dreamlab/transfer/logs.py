@@ -52,13 +52,12 @@ def import_frame(intake: Intake, frame: "DataFrame", bot: str | None, split: boo
 
 def _take(intake: Intake, log: Log, reading: Reading, bot: str | None, split: bool) -> int:
     """Returns the number of messages that were taken."""
-    source = path_key(reading.file)
     if split and log.history:
         history = " ".join("".join(c if c.isprintable() else " " for c in log.history).split())
         bot = f"{bot}-{history}" if bot else history
     elif log.history:
         intake.histories.add(log.history)
     if not bot:
-        raise InputError(f"{source} holds no separate histories to split. Name a bot with --bot.")
-    intake.add(bot, Sourced(log, reading.format or "", source))
+        raise InputError(f"{reading.file} holds no histories to split. Name a bot with --bot.")
+    intake.add(bot, Sourced(log, reading.format or "", reading.file))
     return len(log.messages)

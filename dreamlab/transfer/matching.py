@@ -1,5 +1,6 @@
 """Whether two logs of one name are states of one conversation, or two conversations."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,12 +38,27 @@ class State:
     def withdrawn(self) -> set[str]:
         return set(map(self.mark, self.log.withdrawn))
 
-    @property
+    @cached_property
+    def last(self) -> str | None:
+        return next(reversed(self.turns), None)
+
+    @cached_property
     def is_excerpt(self) -> bool:
         return isinstance(self.log, Unproven) and self.log.is_excerpt
 
     def shares_file_with(self, other: "State") -> bool:
         return self.format == other.format and self.source == other.source != FRAME
+
+
+def worth_comparing(new: State, relatives: Iterable[State]) -> list[State]:
+    """A quick sieve, since a thousand runs of a script can have one name."""
+    if new.is_excerpt or not isinstance(new.log, Unproven):
+        return list(relatives)
+    return [
+        old
+        for old in relatives
+        if new.last in old.turns or old.last in new.turns or old.deleted or old.source == new.source
+    ]
 
 
 def agrees(new: State, old: State) -> bool:

@@ -15,7 +15,7 @@ from dreamlab.store.imports import Sourced
 from dreamlab.store.namesakes import family
 from dreamlab.store.session import Session
 from dreamlab.transfer.joining import joined
-from dreamlab.transfer.matching import State, agrees, is_more_than_chance, revises
+from dreamlab.transfer.matching import State, agrees, is_more_than_chance, revises, worth_comparing
 
 _NUMBER = re.compile(r" \([0-9]+\)")
 
@@ -41,7 +41,7 @@ class _Placer:
 
     def take(self, new: State) -> None:
         relatives, former = self.known[family(new.log.name)], dict[str, str]()
-        old = _earlier_state(new, list(relatives.values())) if relatives else None
+        old = _earlier_state(new, worth_comparing(new, relatives.values())) if relatives else None
         if old is None:
             state = self._set_apart(new, relatives)
         elif old.deleted:
@@ -62,7 +62,8 @@ class _Placer:
         name = new.log.name
         if name not in relatives:
             return new
-        free = next(each for n in count(2) if (each := f"{name} ({n})") not in relatives)
+        taken = sum(each.startswith(name) for each in relatives)
+        free = next(each for n in count(taken + 1) if (each := f"{name} ({n})") not in relatives)
         if not _is_derived(new):
             self._remark(new, f"differs from an earlier one of that id, so it is kept as {free!r}")
         return _renamed(new, free)

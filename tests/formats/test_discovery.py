@@ -38,3 +38,9 @@ def test_an_original_that_was_resumed_after_its_fork_still_comes_first(save, tmp
     paths = [save(name=f"rollout-2026-03-01T{hour}-00-00-a.jsonl") for hour in (10, 11)]
     os.utime(paths[1], (0, 0))
     assert log_files(tmp_path) == paths
+
+
+def test_a_fork_comes_after_its_original_in_whichever_folder(tmp_path, save):
+    fork = save({}, name="archived_sessions/rollout-2026-03-02T10-b.jsonl")
+    original = save({}, name="sessions/2026/03/01/rollout-2026-03-01T10-a.jsonl")
+    assert log_files(tmp_path) == [original, fork]

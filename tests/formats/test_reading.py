@@ -63,11 +63,12 @@ def test_half_an_emoji_becomes_a_replacement_character(save, read):
         (b"", "empty"),
         (lines(TURNS).encode("utf-16"), "UTF-8"),
         (json.dumps({"messages": TURNS}, indent=1).encode()[:-9], "truncated"),
-        (b"\x89PNG\r\n", "unrecognised"),
+        (b"\x89PNG\r\n", "not UTF-8 text"),
+        ("role,text\nuser,Hi".encode("utf-16"), "not UTF-8 text"),
         (b'{"theme": "dark"}', "unrecognised"),
         (b"[" * 100_000, "nested too deeply"),
     ],
-    ids=["empty", "utf-16", "cut short", "binary", "other JSON", "deep"],
+    ids=["empty", "utf-16", "cut short", "binary", "utf-16 table", "other JSON", "deep"],
 )
 def test_a_file_that_cannot_be_read_gives_one_skip_with_the_cause(data, cause, save, read):
     result = read(save(data))

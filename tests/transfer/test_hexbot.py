@@ -66,20 +66,23 @@ def test_past_dreams_keep_their_windows_and_memories_and_set_the_cutoff(lab, dre
 
 def test_last_nights_dream_can_be_rerun_with_another_prompt(lab, dreamt, server):
     dreamt.write("profiles/owl/memories/notes/2026-06-14.md", "Sam is moving.")
+    for text, made, read in (("Earlier", 40, 33), ("That night", 12, 8.99), ("Since", 3, None)):
+        times = {"created_at": ago(made), "consumed_at": read and ago(read)}
+        change = {"action": "add", "args_json": json.dumps({"text": text})}
+        dreamt.row("memory_proposals", id=text, bot="owl", **change, **times)
     lab.import_logs(dreamt.path)
     owl = lab.bot("owl")
     night = owl.dreams()[0]
     server.play(edits({"op": "add", "text": "Is at home in Oslo"}))
     again = owl.preview(
-        since=night.window[0],
-        until=night.window[1],
-        version=night.to_dict()["version_before"],
+        again=night,
         prompt="Be terse. {{ memory }}",
         model=server.model["model"],
         api_base=server.model["api_base"],
     )
     assert said(again.digests[0]) == ["I live in Oslo."]
     assert [note.text for note in again.digests[0].notes] == ["Sam is moving."]
+    assert [proposal.text for proposal in again.digests[0].proposals] == ["That night"]
     assert "Be terse." in text_of(server.requests[0])
     assert str(again.after) == f"{TEA}\nIs at home in Oslo [2026-06]"
     assert lines(owl) == [TEA, OSLO]

@@ -115,3 +115,16 @@ def test_a_message_is_stored_with_its_speaker_its_time_and_its_tool_calls(lab, b
     assert (first.speaker, first.created_at) == ("Sam", pd.Timestamp("2026-06-15T07:00:00.25Z"))
     _, reply, result = bot.conversation("log").context()[-3:]
     assert (reply["tool_calls"], result["tool_call_id"]) == ([call], "c")
+
+
+def test_a_home_without_logs_says_what_it_holds(bot, tmp_path):
+    for name, text in {"sessions/site.session.json": "{}", "memory/MEMORY.md": "Tea"}.items():
+        (file := tmp_path / "agent" / name).parent.mkdir(parents=True)
+        file.write_text(text)
+    with pytest.raises(InputError, match=r"a memory; import it by its own path.*cookie.*\.jsonl"):
+        bot.import_logs(tmp_path / "agent")
+
+
+def test_blank_conversations_take_one_line_of_the_report(bot, shared):
+    (skip,) = bot.import_logs(shared / "samples/claude-ai/mostly-blank.json").skipped
+    assert skip.reason.endswith("and 83 more")

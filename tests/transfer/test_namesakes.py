@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import zipfile
 
@@ -83,6 +84,17 @@ def test_runs_of_a_script_stay_whole_and_apart_wherever_they_move(
     assert sorted(stored(lab).values()) == sorted(RUNS)
     again = bot.import_logs(shutil.move(tmp_path / "logs", tmp_path / "moved"))
     assert (again.added, again.updated, again.withdrawn, again.known) == (0, 0, 0, 18)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_run_is_kept_as_it_was_and_nothing_else_is(lab, bot, save, seed):
+    chance = random.Random(seed)
+    runs = [tuple(chance.choices("ab", k=chance.randint(1, 5))) for _ in range(30)]
+    files = [save(f"{n}.json", chat(*run)) for n, run in enumerate(runs)]
+    for start in range(0, len(files), 10):
+        bot.import_logs(*files[start : start + 10])
+    longest = {run for run in runs if not any(run == o[: len(run)] != o for o in runs)}
+    assert sorted(stored(lab).values()) == sorted(longest)
 
 
 def test_a_namesake_is_reported_and_grows_on_its_own(lab, bot, save):
@@ -196,3 +208,17 @@ def test_any_name_is_found_again_with_its_namesakes(lab, bot, save, name):
     for file, reply in (("a", "Yo"), ("b", "Hello"), ("c", "Hello")):
         bot.import_logs(save(f"{file}.json", chat("Hi", reply) | {"id": name}))
     assert list(stored(lab)) == [name, f"{name} (2)"]
+
+
+def test_a_later_export_rewinds_what_the_earlier_one_brought(bot, save):
+    def node(parent, role, text):
+        message = {"author": {"role": role}, "content": {"parts": [text]}, "create_time": 1.7e9}
+        return {"parent": parent, "message": message}
+
+    tree = {"q": node(None, "user", "Hi"), "a": node("q", "assistant", "Yo")}
+    both = tree | {"b": node("q", "assistant", "Hello")}
+    for n, (mapping, leaf, reply) in enumerate(
+        [(tree, "a", "Yo"), (both, "b", "Hello"), (tree, "a", "Hello"), (both, "a", "Yo")]
+    ):
+        bot.import_logs(save(f"{n}.json", [{"id": "c", "mapping": mapping, "current_node": leaf}]))
+        assert said(bot.digest()) == ["Hi", reply]

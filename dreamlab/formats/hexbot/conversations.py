@@ -21,23 +21,14 @@ from dreamlab.formats.hexbot.catalogue import OBJECT, Catalogue, RoomRow, Sectio
 from dreamlab.formats.hexbot.home import CATALOGUE, MESSAGES, Home, is_folder_name
 from dreamlab.formats.json_file import FAULTS, decode, explain
 from dreamlab.formats.naming import with_keys
+from dreamlab.formats.openai import Call
 from dreamlab.formats.reading import Reading
 from dreamlab.formats.source import UNDATED, Source
-from dreamlab.records import Log, Message, Role, ToolCall
+from dreamlab.records import Log, Message, Role
 
 _ROOM_ROLES: dict[str, Role] = {"message.user": "user", "message.bot": "assistant"}
 # What Hexbot calls its owner until they give a name.
 _NAMELESS = "Admin"
-
-
-class _Function(Struct):
-    name: str | None = None
-    arguments: Any = None
-
-
-class _Call(Struct):
-    id: str | None = None
-    function: _Function | None = None
 
 
 class _Row(Struct):
@@ -50,7 +41,7 @@ class _Row(Struct):
     custom_type: Any = None
     name: str | None = None
     is_error: Any = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[Call] | None = None
     tool_call_id: str | None = None
 
 
@@ -228,7 +219,7 @@ def _messages(
         case "user" if not is_injected:
             return said("user", text, time)
         case "assistant":
-            calls = [_tool_call(call) for call in row.tool_calls or ()]
+            calls = [call.as_record() for call in row.tool_calls or ()]
             callees |= {call.id: _field(call.arguments, "to") for call in calls}
             return said("system" if is_injected else "assistant", text, time, calls)
         case "tool":
@@ -243,11 +234,6 @@ def _messages(
         case _:
             raise ValueError(f"unknown role {row.role!r}")
     return said("system", text, time)
-
-
-def _tool_call(call: _Call) -> ToolCall:
-    function = call.function or _Function()
-    return ToolCall(call.id or "", function.name or "", as_text(function.arguments))
 
 
 def _reply(output: str) -> str:

@@ -77,7 +77,7 @@ class Home:
         }
         files = {file.parent.name: file for each in folders for file in _skill_files(each)}
         return {
-            path_key(Path(name)): _instructions(self._text(file))
+            path_key(name): _instructions(self._text(file))
             for name, file in sorted(files.items())
             if name.lower() not in disabled
         }

@@ -48,7 +48,7 @@ def import_home(intake: Intake, path: Path, only: str | None) -> None:
     intake.formats[FORMAT] += 1
     intake.skipped += dict.fromkeys(home.skipped)
     for source in (catalogue.source, conversations.source):
-        intake.estimate(path_key(source.path), source.estimated)
+        intake.estimate(source.name, source.estimated)
 
 
 def _chosen(home: Home, catalogue: Catalogue, only: str | None) -> list[BotRow]:

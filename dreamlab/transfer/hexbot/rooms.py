@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.dreaming import rooms as lifecycle
-from dreamlab.files import path_key
 from dreamlab.formats.hexbot import Catalogue, Conversations, RoomRow
 from dreamlab.formats.memory_files.lines import Line, read_lines
 from dreamlab.store import imported_past, marks, owners, rooms
@@ -53,7 +52,7 @@ def import_rooms(
             state = marks.get(db, room.id, "room", _State).get(_STATE) or _State()
             _follow_settings(intake, db, catalogue, row, owners.get(db, room.id), ids, state)
             room = owners.get(db, room.id)
-            sourced = Sourced(log, FORMAT, path_key(catalogue.source.path))
+            sourced = Sourced(log, FORMAT, catalogue.source.name)
             intake.counts += store_logs(db, room, [sourced])
             imported_past.attribute_room_messages(db, room.id, ids)
             _follow_memory(Past(intake, db, room, state.memory), catalogue, row, state)
