@@ -11,7 +11,7 @@ lab: .venv/installed
 	$(BIN)/dreamlab lab
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,8 +28,10 @@ $(BIN)/python:
 .venv/installed: pyproject.toml | $(BIN)/python
 	@echo "Installing into .venv. The first time takes a few minutes."
 	$(INSTALL) --editable .
+	@$(BIN)/python -m compileall -q dreamlab
 	@touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/python
 	$(INSTALL) --editable '.[$*]'
+	@$(BIN)/python -m compileall -q dreamlab
 	@touch $@ .venv/installed

@@ -3,15 +3,14 @@
 Each conversation has a workspace of its own, so the short one pays nothing for the long one's rows.
 """
 
-import random
-import string
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 
 import dreamlab
+from benchmarks.histories import turns
 from benchmarks.table import Row, print_table
 from dreamlab.api.conversation import Conversation
 
@@ -24,7 +23,7 @@ BATCH = 50
 
 
 def rows() -> list[Row]:
-    messages = _messages()
+    messages = ({"role": role, "content": text} for role, text in turns())
     with tempfile.TemporaryDirectory() as folder:
         chats = {size: _grown(Path(folder, str(size)), size, messages) for size in (SHORT, LONG)}
         seconds = {(role, size): 0.0 for role in ("user", "assistant") for size in chats}
@@ -52,17 +51,6 @@ def _grown(home: Path, size: int, messages: Iterator[dict[str, str]]) -> Convers
     for _ in range(size // BATCH):
         chat.append(list(islice(messages, BATCH)))
     return chat
-
-
-def _messages() -> Iterator[dict[str, str]]:
-    """Some 150 characters from the user and 450 in reply, no two alike."""
-    chance = random.Random(1)
-    words = [
-        "".join(chance.choices(string.ascii_lowercase, k=chance.randint(2, 9))) for _ in range(5000)
-    ]
-    for role, sentences in cycle([("user", 2), ("assistant", 6)]):
-        text = " ".join(f"{' '.join(chance.choices(words, k=11))}." for _ in range(sentences))
-        yield {"role": role, "content": text}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Digests, dreams, frames and start-up, in large workspaces."""
 
+import compileall
 import statistics
 import subprocess
 import sys
@@ -80,6 +81,8 @@ def _frames(lab: dreamlab.Lab) -> Iterator[Row]:
 
 
 def _start_up(lab: dreamlab.Lab) -> Iterator[Row]:
+    # As an install does, and as pandas has been.
+    compileall.compile_dir(Path(dreamlab.__file__).parent, quiet=1)
     commands = {
         "pandas": [sys.executable, "-c", "import pandas"],
         "status": _command(lab, "status"),

@@ -1,6 +1,7 @@
 """The one table that every benchmark reports in."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from typing import NamedTuple
 
 
@@ -11,6 +12,14 @@ class Row(NamedTuple):
     measured: str
     target: str = ""
     met: bool | None = None
+
+
+def measure(name: str) -> list[Row]:
+    """The rows of one benchmark, or a row that says which public data it lacks."""
+    try:
+        return import_module(f"benchmarks.{name}").rows()
+    except FileNotFoundError as missing:
+        return [Row(name, f"not run: it needs {missing.filename}")]
 
 
 def print_table(rows: Iterable[Row]) -> None:

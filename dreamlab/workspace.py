@@ -34,12 +34,11 @@ dreaming = true
 # note_days = 30           # older days are removed
 # proposal_bytes = 10000   # of JSON
 
-[schedule]
-# parallel = 2             # dreams and jobs that may run at once
-# timeout_minutes = 30     # for one run
-# retries = 2              # after a failed run
-# retry_minutes = 5        # before the first retry; four times as long before each later one
-# keep_days = 30           # older runs are removed
+# schedule.parallel = 2          # dreams and jobs that may run at once
+# schedule.timeout_minutes = 30  # for one run
+# schedule.retries = 2           # after a failed run
+# schedule.retry_minutes = 5     # before the first retry; four times as long before each later one
+# schedule.keep_days = 30        # older runs are removed
 """
 
 

@@ -86,10 +86,10 @@ class Standing:
 
     @property
     def next_run(self) -> datetime | None:
-        """In the past while a slot waits for the scheduler."""
+        """Now, while a slot waits for the scheduler."""
         if not self.daily or self.switched_off():
             return None
-        return self._runtime.local(self.next_attempt.at)
+        return self._runtime.local(max(self.next_attempt.at, self._now))
 
     @cached_property
     def next_attempt(self) -> Attempt:

@@ -12,7 +12,7 @@ from dreamlab.digest.contents import Digest, Transcript
 from dreamlab.digest.history import Activity
 from dreamlab.digest.transcript import whole_transcript
 from dreamlab.digest.window import Window, choose_window
-from dreamlab.dreaming.planning import Order, make_plan
+from dreamlab.dreaming.planning import Order, history_for, make_plan
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.models.catalogue import look_up
@@ -54,7 +54,7 @@ def inspect(runtime: Runtime, owner_id: int, order: Order) -> Inspection:
         plan, _ = make_plan(runtime, db, owners.get(db, owner_id), order)
     model = look_up(plan.recipe.model)
     with runtime.store.read() as db:
-        history = StoredHistory(db, owner_id, plan.as_then)
+        history = history_for(runtime, db, owner_id, plan)
         return Inspection(plan, read(plan, history, model), history.activity(plan.window))
 
 

@@ -28,8 +28,8 @@ def rewrite(runtime: Runtime, bot_id: int, when: When, text: str) -> None:
     """Replace one day's notes. Empty text removes them."""
     day = runtime.local(parse_time(when, runtime.now(), runtime.zone)).date()
     _require_fit(runtime, text := text.strip())
-    if not _oldest_day(runtime) <= day <= runtime.today():
-        raise InputError(f"Notes are kept from {_oldest_day(runtime)} to today, not for {day}.")
+    if not oldest_day(runtime) <= day <= runtime.today():
+        raise InputError(f"Notes are kept from {oldest_day(runtime)} to today, not for {day}.")
     with runtime.store.write() as db:
         owners.get(db, bot_id)
         expire(runtime, db, bot_id)
@@ -41,7 +41,7 @@ def rewrite(runtime: Runtime, bot_id: int, when: When, text: str) -> None:
 def read(runtime: Runtime, bot_id: int) -> list[NoteDay]:
     with runtime.store.read() as db:
         days = notes.days(db, bot_id)
-    oldest = _oldest_day(runtime)
+    oldest = oldest_day(runtime)
     kept = [each for each in days if each.day >= oldest]
     if kept != days and not current_binding():
         with runtime.store.write() as db:
@@ -50,10 +50,10 @@ def read(runtime: Runtime, bot_id: int) -> list[NoteDay]:
 
 
 def expire(runtime: Runtime, db: Session, bot_id: int) -> None:
-    notes.remove_before(db, bot_id, _oldest_day(runtime))
+    notes.remove_before(db, bot_id, oldest_day(runtime))
 
 
-def _oldest_day(runtime: Runtime) -> date:
+def oldest_day(runtime: Runtime) -> date:
     return runtime.today() - timedelta(days=runtime.workspace.settings.note_days)
 
 

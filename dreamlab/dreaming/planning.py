@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import choose_window
+from dreamlab.dreaming.notes import oldest_day
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
@@ -95,8 +96,13 @@ def make_plan(runtime: Runtime, db: Session, owner: Owner, order: Order) -> tupl
     return plan, version
 
 
+def history_for(runtime: Runtime, db: Session, owner_id: int, plan: Plan) -> StoredHistory:
+    """A preview removes no old notes, but must not read those that a dream would remove first."""
+    return StoredHistory(db, owner_id, plan.as_then, oldest_day(runtime))
+
+
 def read_store(runtime: Runtime, owner_id: int, plan: Plan) -> list[Digest]:
     # Ollama is asked for its context size, so this comes before the store is locked.
     model = look_up(plan.recipe.model)
     with runtime.store.read() as db:
-        return read(plan, StoredHistory(db, owner_id, plan.as_then), model)
+        return read(plan, history_for(runtime, db, owner_id, plan), model)

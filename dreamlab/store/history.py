@@ -15,9 +15,12 @@ _SPEECH = "role in ('user', 'assistant')"
 class StoredHistory:
     """For one session. With `as_then`, proposals are those that were pending at a window's end."""
 
-    def __init__(self, db: Session, owner_id: int, as_then: bool = False) -> None:
+    def __init__(
+        self, db: Session, owner_id: int, as_then: bool = False, oldest_note: date = date.min
+    ) -> None:
         self._db = db
         self._as_then = as_then
+        self._oldest_note = oldest_note
         self._activity: dict[Window, list[Activity]] = {}
         self._owner_id = owner_id
         # Of a room's summaries, a bot reads those of its own side.
@@ -67,6 +70,7 @@ class StoredHistory:
         return tails
 
     def notes(self, first_day: date | None, until: datetime) -> Sequence[NoteDay]:
+        first_day = max(first_day or date.min, self._oldest_note)
         return notes.days(self._db, self._owner_id, first_day, until)
 
     def proposals(self, until: datetime) -> Sequence[Proposal]:

@@ -16,9 +16,12 @@ from dreamlab.api.owner import Choices, MemoryOwner
 from dreamlab.api.room import Room
 from dreamlab.dreaming.inspection import Inspection
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
+from dreamlab.experiments.probe_files import SAMPLE, read_probes
+from dreamlab.experiments.probes import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.times import When
+from dreamlab.transfer.sample import is_sample_bot
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -169,6 +172,22 @@ class Bench:
         """A room without a main bot cannot dream, but it can be looked at."""
         owner = self.owner
         return Profile() if isinstance(owner, Room) and not owner.main_bot else owner._dreamer()
+
+    @property
+    def _probes_file(self) -> Path:
+        return self.lab.home / "probes.csv"
+
+    @property
+    def _probes(self) -> list[Probe]:
+        """The workspace's. Until it has some, a sample bot has the sample's."""
+
+        def read() -> list[Probe]:
+            if self._probes_file.exists():
+                return read_probes(self._probes_file, self.lab.zone)
+            is_sample = is_sample_bot(self.lab._runtime, self.owner._id)
+            return read_probes(SAMPLE, self.lab.zone) if is_sample else []
+
+        return self._cached("probes", read)
 
     @property
     def _unedited(self) -> Recipe:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import ipywidgets as w
+from pandas import DataFrame
 
 from dreamlab.api.results import Trial
 from dreamlab.compaction.compact import POLICIES
@@ -43,6 +44,11 @@ class CompactionPanel(ConversationPicker):
             },
         )
         return trials | self._paid.get(key, {})
+
+    @property
+    def survival(self) -> DataFrame:
+        """Which of the workspace's probes are still in the context, under each policy."""
+        return self.conversation._survival(self.bench._probes, self.value)
 
     def _forget(self) -> None:
         super()._forget()
@@ -109,7 +115,10 @@ class CompactionPanel(ConversationPicker):
         chart = charts.line_chart(
             "Tokens in the context, by message", lines, charts.count_axis(len(messages))
         )
-        return self._render("compaction", trials=trials, fates=fates, chart=chart)
+        survival = self._page("survival", self.survival, 10)
+        return self._render(
+            "compaction", survival=survival, trials=trials, fates=fates, chart=chart
+        )
 
     def _ask(self) -> None:
         talk, recipe, model = self.conversation, self.bench.recipe, self._model.value.strip()

@@ -11,7 +11,7 @@ from IPython.core.getipython import get_ipython
 from dreamlab.api.lab import Lab
 from dreamlab.api.owner import MemoryOwner
 from dreamlab.errors import DreamlabError
-from dreamlab.models.failures import without_secrets
+from dreamlab.models.keys import without_secrets
 from dreamlab.views import html
 from dreamlab.views.paging import Page, page_of
 from dreamlab.widgets.bench import Bench, NoOwnerError, Topic

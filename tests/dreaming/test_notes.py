@@ -120,8 +120,7 @@ def test_a_day_stays_for_30_days_and_goes_on_the_31st(lab, bot, server, clock, d
 def test_previews_digests_and_jobs_remove_nothing(lab, bot, clock):
     bot.note("old")
     clock.advance(days=31)
-    bot.digest()
-    bot.preview()
+    assert bot.digest().notes == bot.preview().digests[0].notes == ()
     with bot.job():
         assert bot.notes() == []
     assert stored(lab) == ["old"]

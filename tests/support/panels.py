@@ -69,7 +69,9 @@ class Used:
             if element.get("aria-label", element.get_text()) == label
         ][nth]
         assert not element.has_attr("disabled"), f"{label} is disabled"
-        target = element if element.has_attr("data-do") else element.find_parent("tr")
+        target = (
+            element if element.has_attr("data-do") else element.find_parent(attrs={"data-do": True})
+        )
         view._handle_custom_msg({"do": target["data-do"], "value": target["data-value"]}, [])
 
     @property

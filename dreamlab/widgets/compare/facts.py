@@ -20,6 +20,7 @@ class CardPanel(StudyPanel):
             card for card in self.bench.scores._cards if card.arm.owner_id == self.bench.owner._id
         ]
         setup = own[0].world.setup
+        own.sort(key=lambda card: -card.arm.cap)
         return {
             card.arm.recipe
             + f", cap {card.arm.cap:,}" * (len(setup.caps) > 1)

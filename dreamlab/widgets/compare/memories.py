@@ -41,7 +41,7 @@ class MemoriesPanel(CardPanel):
         for side in "AB":
             which = self._watch(field(w.Dropdown, f"Memory {side}"), partial(self._turn_to, side))
             night = self._watch(
-                field(w.BoundedIntText, "After its night", 100), partial(self._move, side)
+                field(w.BoundedIntText, f"After {side}'s night", 100), partial(self._move, side)
             )
             self._pickers[side] = which, night
         return [row(*self._pickers["A"], *self._pickers["B"]), self._notice, self._view]

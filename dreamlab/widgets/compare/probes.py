@@ -39,7 +39,7 @@ class ProbesPanel(StudyPanel):
                 **live,
             ),
             "kind": field(w.Dropdown, "Kind", 100, options=get_args(Kind)),
-            "since": field(w.Text, "Counts from", 110, placeholder="when first said", **live),
+            "since": field(w.Text, "Counts from", 125, placeholder="when first said", **live),
             "until": field(w.Text, "Stale from", 110, placeholder="2026-12-01", **live),
         }
         self._save = self._button("Add", self._write)
@@ -74,7 +74,7 @@ class ProbesPanel(StudyPanel):
             raise RefusedError(
                 f"These probes are from {self.bench._given_probes}. Edit that file, then Refresh."
             )
-        write_probes(self.bench.probes_file, read_probes(rows, self._lab.zone))
+        write_probes(self.bench._probes_file, read_probes(rows, self._lab.zone))
         self._clear()
         self.bench._rescore()
 

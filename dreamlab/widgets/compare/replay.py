@@ -51,7 +51,7 @@ class ReplayPanel(StudyPanel):
             checkbox("Every bot's history", self.bench.all_bots), self._forget_estimate
         )
         self._stored = self._watch(field(w.Dropdown, "Experiment", 330), self._open)
-        self._trunk = field(w.Dropdown, "Fork", 130)
+        self._trunk = field(w.Dropdown, "Switch", 130)
         self._night = field(w.BoundedIntText, "at night", 70, value=1, min=1, max=10**6)
         self._branch = field(w.Dropdown, "to the recipe", 130)
         self._past = row(

@@ -12,10 +12,9 @@ from dreamlab.api.lab import Lab
 from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.scores import Scores
 from dreamlab.errors import InputError, ModelError, RefusedError, suggest
-from dreamlab.experiments.probe_files import SAMPLE, read_probes
+from dreamlab.experiments.probe_files import read_probes
 from dreamlab.experiments.probes import Probe
 from dreamlab.records import Progress
-from dreamlab.transfer.sample import is_sample_bot
 from dreamlab.widgets.bench import Bench, NoOwnerError
 from dreamlab.widgets.panel import Panel
 
@@ -47,7 +46,6 @@ class Study(Bench):
         if isinstance(caps := self.options.get("memory_cap"), str):
             self.options["memory_cap"] = whole_numbers(caps)
         self.estimate: Estimate | None = None
-        self.probes_file = Path(probes).expanduser() if probes else self.lab.home / "probes.csv"
         self._given_probes = probes
         self._picked: Experiment | None = None
         self._judged: Scores | None = None
@@ -70,13 +68,9 @@ class Study(Bench):
 
     @property
     def probes(self) -> list[Probe]:
-        def read() -> list[Probe]:
-            if self._given_probes or self.probes_file.exists():
-                return read_probes(self._given_probes or self.probes_file, self.lab.zone)
-            is_sample = is_sample_bot(self.lab._runtime, self.owner._id)
-            return read_probes(SAMPLE, self.lab.zone) if is_sample else []
-
-        return self._cached("probes", read)
+        if given := self._given_probes:
+            return self._cached("given probes", lambda: read_probes(given, self.lab.zone))
+        return self._probes
 
     @property
     def scores(self) -> Scores:
