@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
 
@@ -87,8 +88,8 @@ class Experiment:
         """With its `outcome`, and in `calls` its exact requests and replies."""
         arm = self._arm(recipe, which)
         nights = self._nights_of(arm)
-        if not 1 <= night <= len(nights):
-            raise NotFoundError(f"There is no night {night}: {recipe} has {len(nights)}.")
+        if not (isinstance(night, Integral) and 1 <= night <= len(nights)):
+            raise NotFoundError(f"There is no night {night!r}: {recipe} has {len(nights)}.")
         with self._runtime.store.read() as db:
             return replace(
                 nights[night - 1], calls=tuple(experiments.calls(db, self.id, arm, int(night)))
@@ -111,7 +112,8 @@ class Experiment:
         before = self.memory(first, night, **which)
         later = self._nights_of(self._arm(second, which))
         if night:
-            later = [each for each in later if each.at <= self.night(first, night, **which).at]
+            then = self.night(first, night, **which).at
+            later = [each for each in later if each.at <= then]
         after = self.memory(second, 0 if night == 0 else len(later), **which)
         return shown(Diff, diff(before, after, same_lineage=False))
 
@@ -133,29 +135,23 @@ class Experiment:
         from dreamlab.api.scores import Scores
 
         refuse_unknown(limits, Limits.__annotations__)
-        by = None
+        wanted, by = read_probes(probes, self._runtime.zone), None
         if judge:
-            order = (
-                Order(recipe=judge)
-                if isinstance(judge, Recipe)
-                else Order(model=judge, api_base=api_base)
-            )
-            recipe = settle_recipe(self._runtime, Profile(), order)
-            if recipe.model.name == BUILTIN:
-                raise InputError("builtin cannot judge. Name a model, or leave `judge` out.")
+            recipe = self._judge(judge, api_base)
             by = Judge(recipe, replaying.budget_of(limits, [recipe]), cancel)
-        cards = score(
-            self._played, read_probes(probes, self._runtime.zone), baselines, by, progress
-        )
-        return Scores(self, cards, by.recipe.model.name if by else None)
+        cards = score(self._played, wanted, baselines, by, progress)
+        return Scores(self, cards, by.recipe.model.name if by else None, len(wanted))
 
     def overrule(self, probe: str, entry: str, holds: bool | None, bot: str | None = None) -> None:
         """Say whether an entry's text holds the probe of that name. None takes the ruling back.
 
         It counts in every later scoring of this bot, whichever recipe wrote the entry.
         """
+        owner_id, text = self._owner_id(bot), split_stamp(entry)[0]
+        if holds is not None and not self._played.has_entry(owner_id, text):
+            raise NotFoundError(f"No memory of this replay has the entry {text[:80]!r}.")
         with self._runtime.store.write() as db:
-            experiments.rule(db, self._owner_id(bot), probe, split_stamp(entry)[0], holds)
+            experiments.rule(db, owner_id, probe, text, holds)
 
     def fork(
         self,
@@ -171,7 +167,7 @@ class Experiment:
         refuse_unknown(running, Running.__annotations__)
         trunk = self._recipe_name(of)
         longest = max(len(each) for arm, each in self._played.nights.items() if arm.recipe == trunk)
-        if not 1 <= night <= longest:
+        if not (isinstance(night, Integral) and 1 <= night <= longest):
             raise InputError(
                 f"{trunk} has the nights 1 to {longest}, so it cannot fork at {night}."
             )
@@ -181,7 +177,7 @@ class Experiment:
             raise InputError("Give the fork a name of its own.")
         setups = {
             owner_id: forked(
-                self._runtime, setup, trunk, name, night, Order(recipe=recipe, prompt=prompt)
+                self._runtime, setup, trunk, name, int(night), Order(recipe=recipe, prompt=prompt)
             )
             for owner_id, setup in self._record.setups.items()
         }
@@ -208,6 +204,18 @@ class Experiment:
     @cached_property
     def _played(self) -> Played:
         return Played.load(self._runtime, self.id)
+
+    def _judge(self, judge: str | Recipe, api_base: str | None) -> Recipe:
+        """A model that the replay used is asked at the same server."""
+        if isinstance(judge, Recipe):
+            recipe = settle_recipe(self._runtime, Profile(), Order(recipe=judge, api_base=api_base))
+        else:
+            used = (each.model for each in self.recipes.values() if each.model.name == judge)
+            server = api_base or next((model.api_base for model in used), None)
+            recipe = settle_recipe(self._runtime, Profile(), Order(model=judge, api_base=server))
+        if recipe.model.name == BUILTIN:
+            raise InputError("builtin cannot judge. Name a model, or leave `judge` out.")
+        return recipe
 
     def _nights_of(self, arm: Arm) -> list[Night]:
         return (self._played.nights if arm in self._played.nights else self._played.baselines)[arm]
@@ -267,8 +275,10 @@ def run_replay(
     setups = replaying.setups_of(runtime, owner_ids, recipes, options)
     run = Experiment(runtime, replaying.start(runtime, setups, options))
     if options.get("apply") and not run.error:
-        for setup in setups.values():
-            run.apply(bot=setup.persona.name)
+        # One empty history among several is no reason to leave the others unapplied.
+        dreamt = [arm.owner_id for arm, nights in run._played.nights.items() if nights]
+        for owner_id in dreamt or setups:
+            run.apply(bot=setups[owner_id].persona.name)
     return run
 
 

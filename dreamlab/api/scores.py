@@ -18,10 +18,13 @@ if TYPE_CHECKING:
 class Scores:
     """In each frame, `bot` is the name of the bot or the room."""
 
-    def __init__(self, run: "Experiment", cards: Sequence[Card], judge: str | None) -> None:
+    def __init__(
+        self, run: "Experiment", cards: Sequence[Card], judge: str | None, probes: int
+    ) -> None:
         self._run = run
         self._cards = cards
         self.judge = judge
+        self._left_out = probes - len({fact.probe for card in cards for fact in card.facts})
 
     @cached_property
     def leaderboard(self) -> DataFrame:
@@ -57,13 +60,15 @@ class Scores:
 
     @property
     def _causes(self) -> DataFrame:
-        return tables.causes(self.losses)
+        return tables.causes(self._cards)
 
     @property
     def _remarks(self) -> list[str]:
         uses_builtin = any(recipe.model.name == "builtin" for recipe in self._run.recipes.values())
         histories = len({card.arm.owner_id for card in self._cards if card.facts})
-        return standings.remarks(self._run.status, self.judge, histories, uses_builtin)
+        return standings.remarks(
+            self._run.status, self.judge, histories, self._left_out, uses_builtin
+        )
 
     def _styled(self) -> str:
         return standings.as_text(paging.records(self.leaderboard), self._remarks)

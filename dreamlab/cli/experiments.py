@@ -1,6 +1,5 @@
 """The command that replays and scores."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,6 +63,8 @@ def replay(
         *(lab.bots() if all_bots else map(lab.bot, bots)),
         *([lab.room(room)] if room else []),
     ] or [lab.bot()]
+    if judge and not probes:
+        raise click.UsageError("A judge needs --probes.")
     # Read first, so that a fault in the file costs nothing.
     wanted = read_probes(probes, lab.zone) if probes else []
     with progress() as step:
@@ -73,13 +74,25 @@ def replay(
     note(str(guess))
     with progress() as step:
         run = lab.replay(named, owners, progress=step, **options)
-        limits = {key: options[key] for key in ("max_calls", "max_tokens", "max_cost")}
-        server = options["api_base"] if judge == options["model"] else None
-        scores = run.score(
-            wanted, baselines=bool(wanted), judge=judge, api_base=server, progress=step, **limits
-        )
+        judging = _judging(run, judge, options) if judge and not run.error else {}
+        scores = run.score(wanted, baselines=bool(wanted), progress=step, **judging)
     _print(run, scores, as_json)
     return _report_trouble(run)
+
+
+def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The judge gets what is left of the budget, and the server if no recipe had a use for it."""
+    from dreamlab.recipe import BUILTIN
+
+    paid = run.nights.query("paid_calls > 0")
+    spent = {"max_calls": "paid_calls", "max_tokens": "tokens", "max_cost": "paid_cost"}
+    left = {
+        key: max(0.0, options[key] - float(paid[column].sum()))
+        for key, column in spent.items()
+        if options[key] is not None
+    }
+    unused = all(recipe.model.name == BUILTIN for recipe in run.recipes.values())
+    return {"judge": judge, "api_base": options["api_base"] if unused else None, **left}
 
 
 def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
@@ -110,6 +123,6 @@ def _report_trouble(run: "Experiment") -> None:
             f"{row.failed} of {row.nights} nights of {row.recipe} failed. One of them: {row.error}"
         )
     if run.error:
-        sys.exit(f"Error: {safe(run.error)}")
+        raise click.ClickException(safe(run.error))
     if (overview["failed"] == overview["nights"]).any():
-        sys.exit("Error: a recipe had no successful night.")
+        raise click.ClickException("A recipe had no successful night.")

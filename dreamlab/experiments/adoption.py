@@ -5,7 +5,7 @@ import re
 from dreamlab.dreaming import bots
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
-from dreamlab.recipe import Recipe, recipe_file
+from dreamlab.recipe import Recipe, recipe_file, recipe_files
 from dreamlab.store import owners
 
 
@@ -17,7 +17,8 @@ def adopt(runtime: Runtime, bot_id: int, name: str, recipe: Recipe) -> str:
     plain = recipe.change(model={"name": None, "api_base": None})
     stem = re.sub(r"\W+", "-", name).strip("-")[:40] or "recipe"
     file = recipe_file(runtime.workspace.recipes, stem)
-    if file.exists() and not _holds(runtime, file.stem, plain):
+    taken = file.exists() or stem in recipe_files(None)
+    if taken and not _holds(runtime, file.stem, plain):
         file = file.with_stem(f"{stem}-{plain.hash}")
     if not file.exists():
         plain.save(file)

@@ -1,15 +1,16 @@
 """Making one arm of a replay the bot's own history."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from dreamlab.digest.window import Cursor, Span, Window, advance
-from dreamlab.dreaming.commit import dream_lock
+from dreamlab.dreaming.locking import dream_lock
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.syncing import export_after
 from dreamlab.errors import RefusedError
-from dreamlab.memory.entries import Entry, Memory, require_fit
+from dreamlab.memory.entries import Entry, Memory, fits
 from dreamlab.memory.outcome import Outcome
 from dreamlab.memory.wording import restates
 from dreamlab.store import dreams, experiments, owners, versions
@@ -19,14 +20,19 @@ from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
 
+log = logging.getLogger("dreamlab")
 
-def kept_entries(db: Session, owner_id: int) -> list[Entry]:
-    """Those of the live memory that are pinned, or that a person wrote."""
-    by_hand = versions.written_by_user(db, owner_id)
+
+def kept_entries(db: Session, owner: Owner) -> list[Entry]:
+    """Those of the live memory that are pinned, or that a person wrote or may have written."""
+    by_hand = versions.written_by_user(db, owner.id)
     return [
         entry
-        for entry in versions.latest(db, owner_id).memory.entries
-        if entry.pinned or not entry.stamp or (entry.id, entry.text) in by_hand
+        for entry in versions.latest(db, owner.id).memory.entries
+        if entry.pinned
+        or (entry.id, entry.text) in by_hand
+        # A room's dreams write no stamps either.
+        or (not entry.stamp and owner.kind == "bot")
     ]
 
 
@@ -54,10 +60,10 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
                 "replay began. That change stands; replay again."
             )
         dream_id, made_at = db.take_ids("dreams"), versions.made_at(db, owner.id)
-        memories = _grafted(dreamt, setup.start, kept_entries(db, owner.id), first.memory.next_id)
+        memories = _grafted(dreamt, setup.start, kept_entries(db, owner), first.memory.next_id)
         for night, memory in zip(dreamt, memories, strict=True):
             if memory.entries != version.memory.entries:
-                require_fit(first.memory, memory, owner.profile.memory_cap)
+                _require_fit(first.memory, memory, owner, night)
                 # The nights' own times, as far as versions can still be in order of time.
                 made_at = max(made_at or night.at, night.at)
                 version = versions.add(db, owner.id, version, memory, "dream", made_at, dream_id)
@@ -79,10 +85,38 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
             Outcome(first.memory, version.memory, summary),
             version.number,
             runtime.now(),
+            warning=_gap(runtime, db, owner, window),
         )
         dreams.add(db, dream, recipe)
+        read = {each for night in dreamt for each in night.conversation_ids}
+        dreams.mark(db, dream.id, dream.status, conversation_ids=sorted(read))
         experiments.mark(db, record.id, "applied")
+    if dream.warning:
+        log.warning("%s", dream.warning)
     return export_after(runtime, dream)
+
+
+def _require_fit(before: Memory, after: Memory, owner: Owner, night: Night) -> None:
+    if not fits(before, after, cap := owner.profile.memory_cap):
+        raise RefusedError(
+            f"With the entries that are kept, night {night.number}'s memory would hold "
+            f"{after.size:,} characters, over the cap of {cap:,}. Raise the cap, or replay with "
+            "apply=True, which leaves room for them."
+        )
+
+
+def _gap(runtime: Runtime, db: Session, owner: Owner, window: Window) -> str | None:
+    """The cutoff never goes back, so no dream would come to what only the old memory had read."""
+    if not (cutoff := owner.cursor.cutoff) or cutoff <= window.end:
+        return None
+    rest = Window(Span(window.end, cutoff, window.span.arrivals), picked=True)
+    if not StoredHistory(db, owner.id).activity(rest):
+        return None
+    start = runtime.local(window.end).isoformat(timespec="seconds")
+    return (
+        f"The replay stopped short of {owner.name}'s cutoff. To read the rest again, dream with "
+        f"--since {start}."
+    )
 
 
 def _grafted(

@@ -6,14 +6,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from dreamlab.digest.history import Activity
 from dreamlab.experiments.errands import attempt
-from dreamlab.experiments.history import between, is_open
+from dreamlab.experiments.history import between, is_excluded, is_open
 from dreamlab.experiments.nights import World, dream_through
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.outcome import Outcome
-from dreamlab.models.spending import Amount
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.store.experiments import Arm, Night, Reading, Stage
 
@@ -36,7 +34,7 @@ def _builtin(world: World, arm: Arm) -> list[Night]:
     with suppress(StopIteration):
         errand = next(course)
         while True:
-            errand = course.send(attempt(errand.recipe, errand.work, {}, 1, Amount()).result)
+            errand = course.send(attempt(errand.recipe, errand.work, {}, 1).result)
     return nights
 
 
@@ -47,13 +45,13 @@ def _recent(world: World, nights: list[Night], cap: int) -> Iterator[Night]:
         room = cap + len("\n")
         for talk_id, _, message in reversed(between(world.past.lines, world.setup.since, night.at)):
             talk = world.past.talks[talk_id]
-            excluded = any(map(Activity._make((*talk[:5], 0, 0)).matches, world.setup.exclude))
+            excluded = is_excluded(talk, world.setup.exclude)
             if message.role == "summary" or excluded or not is_open(talk, night.at):
                 continue
             text = " ".join(mask_credentials(message.text).split())
             if len(text) >= room and entries:
                 break
-            entries.append(Entry(message.id, text[-cap:]))
+            entries.append(Entry(message.id, text[-cap:].lstrip()))
             room -= len(text) + len("\n")
         before, memory = memory, Memory(tuple(reversed(entries)))
         read = Reading(dict.fromkeys(entry.id for entry in entries))

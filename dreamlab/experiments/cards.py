@@ -6,12 +6,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-from msgspec.structs import replace
-
 from dreamlab.experiments import hygiene
-from dreamlab.experiments.facts import Duty, Fact
+from dreamlab.experiments.facts import Duty, Fact, Matcher
 from dreamlab.experiments.losses import Loss, losses
-from dreamlab.experiments.matching import Matcher
 from dreamlab.experiments.nights import World
 from dreamlab.memory.entries import Entry, Memory
 from dreamlab.store.experiments import Arm, Night
@@ -55,14 +52,15 @@ class Card:
 
     @cached_property
     def losses(self) -> list[tuple[Fact, Loss]]:
-        setup, past = replace(self.world.setup, until=self.end), self.world.past
         wanted = (fact for fact in self.facts if fact.probe.kind != "forbidden")
         return [
-            (f, loss) for f in wanted for loss in losses(f, self.nights, setup, past, self.matcher)
+            (f, loss)
+            for f in wanted
+            for loss in losses(f, self.nights, self.end, self.world, self.matcher)
         ]
 
     def _marked(self, memory: Memory, at: datetime) -> Iterator[Mark]:
         for fact in self.facts:
             if duty := fact.duty(at):
-                holder = self.matcher.holder(memory, fact.probe)
+                holder = self.matcher.holder(memory, fact.probe, at)
                 yield fact, _STATES[duty][holder is not None], holder

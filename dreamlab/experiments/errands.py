@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from dreamlab.errors import DreamlabError
-from dreamlab.models.cache import Cache
+from dreamlab.models.cache import Cache, NotCachedError
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Reply
-from dreamlab.models.spending import AllowanceError, Amount
+from dreamlab.models.spending import Amount
 from dreamlab.recipe import Recipe
 from dreamlab.records import ModelCall
 
@@ -36,14 +36,14 @@ class Result(NamedTuple):
 
 class Attempt(NamedTuple):
     result: Result
-    reused: dict[str, Reply]
-    fresh: dict[str, Reply]
-    missing: str
+    # Those that it has had so far, cached or not.
+    replies: dict[str, Reply]
 
     @property
-    def refusal(self) -> AllowanceError | None:
+    def missing(self) -> NotCachedError | None:
+        """The request at which it stopped."""
         error = self.result.error
-        return error if isinstance(error, AllowanceError) else None
+        return error if isinstance(error, NotCachedError) else None
 
 
 # Work that hands out errands, is sent their results, and in the end returns something.
@@ -55,16 +55,16 @@ def attempt(
     work: Callable[[Gateway], Any],
     known: Mapping[str, Reply],
     sample: int,
-    allowance: Amount,
+    fetch: bool = False,
     cancel: threading.Event | None = None,
 ) -> Attempt:
     """An error is returned, not raised, so that the replies that were paid for come back too."""
-    cache = Cache(known, sample)
-    gateway = Gateway(recipe.model, recipe.budget, cancel=cancel, cache=cache, allowance=allowance)
+    cache = Cache(known, sample, fetch)
+    gateway = Gateway(recipe.model, recipe.budget, cancel=cancel, cache=cache)
     value, error = None, None
     try:
         value = work(gateway)
     except DreamlabError as failure:
         error = failure
     result = Result(value, error, tuple(gateway.calls), gateway.paid)
-    return Attempt(result, cache.reused, cache.fresh, cache.missing)
+    return Attempt(result, cache.used)

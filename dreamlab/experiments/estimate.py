@@ -35,30 +35,37 @@ def estimate(runtime: Runtime, setups: Mapping[int, Setup], progress: Progress) 
         progress(f"Estimating: {total.nights:,} nights so far")
 
     record = Record(0, "", runtime.now(), "running", None, dict(setups))
+    # Arms that have sent the same requests all along are paid for once.
+    trails: set[int] = set()
     for runner in runners_of(runtime, record, count_night):
+        trail = hash(runner.file.path)
         runner.resume(None)
         while errand := runner.errand:
-            result = None
-            if errand.recipe.model.name != BUILTIN:
-                tried = runner.from_cache()
-                total.cached_calls += len(tried.result.calls)
-                if tried.refusal:
-                    _add(total, errand, tried.refusal.input_tokens)
-                else:
-                    result = tried.result
-            runner.resume(result or Result(errand.stand_in()))
+            tried = None if errand.recipe.model.name == BUILTIN else runner.from_cache()
+            total.cached_calls += len(tried.result.calls) if tried else 0
+            if (
+                tried
+                and tried.missing
+                and (trail := hash((trail, tried.missing.key))) not in trails
+            ):
+                trails.add(trail)
+                calls = max(1, errand.calls - len(tried.result.calls))
+                _add(total, errand, calls, tried.missing.input_tokens)
+            runner.resume(
+                tried.result if tried and not tried.missing else Result(errand.stand_in())
+            )
     return total
 
 
-def _add(total: Estimate, errand: Errand, request_tokens: int) -> None:
+def _add(total: Estimate, errand: Errand, calls: int, request_tokens: int) -> None:
     model = look_up(errand.recipe.model)
-    read = errand.calls * (request_tokens + errand.unseen_tokens)
-    written = errand.calls * min(errand.reply_tokens, model.max_output)
-    total.calls += errand.calls
+    read = calls * (request_tokens + errand.unseen_tokens)
+    written = calls * min(errand.reply_tokens, model.max_output)
+    total.calls += calls
     total.input_tokens += read
     total.output_tokens += written
     total.cost = _plus(total.cost, model.price(read, written))
-    total.most_cost = _plus(total.most_cost, model.price(read, errand.calls * model.max_output))
+    total.most_cost = _plus(total.most_cost, model.price(read, calls * model.max_output))
 
 
 def _plus(a: float | None, b: float | None) -> float | None:

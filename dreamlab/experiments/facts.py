@@ -1,24 +1,38 @@
 """Probes placed in one history: where each was said, and from when until when it counts."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from dreamlab.experiments.matching import says
+from dreamlab.experiments.nights import World
 from dreamlab.experiments.probes import Probe
-from dreamlab.store.past import Line, Past
+from dreamlab.memory.entries import Entry, Memory
 from dreamlab.times import BEGINNING
 
 Duty = Literal["hold", "drop", "never"]
+
+# By the probe's name in lower case, and the entry's text.
+Rulings = Mapping[tuple[str, str], bool]
+
+
+class Mention(NamedTuple):
+    """Some text that a dream could read."""
+
+    at: datetime
+    text: str
+    source: Literal["speech", "summary", "note", "proposal"]
+    conversation_id: int = 0
+    message_id: int = 0
 
 
 @dataclass(frozen=True)
 class Fact:
     probe: Probe
-    # The speech that says it, oldest first.
-    evidence: Sequence[Line]
+    # Oldest first.
+    evidence: Sequence[Mention]
     since: datetime
     until: datetime | None = None
     successor: Probe | None = None
@@ -32,39 +46,82 @@ class Fact:
         return "hold" if self.since < at else None
 
 
-def place(probes: Sequence[Probe], name: str, past: Past) -> list[Fact]:
-    """Those that are for this bot or room: by its name, or by a conversation that it has."""
-    speech = [line for line in past.lines if line.message.role != "summary"]
-    talks: dict[str, list[Line]] = defaultdict(list)
-    for line in speech:
-        talks[past.talks[line.conversation_id].name.casefold()].append(line)
-    known = {talk.name.casefold() for talk in past.talks.values()} | {""}
-    facts = {}
-    for probe in probes:
+class Matcher:
+    """A ruling, a person's or a judge's, comes before the words."""
+
+    def __init__(self, rulings: Rulings, facts: Sequence[Fact]) -> None:
+        self._rulings = rulings
+        self._facts = {fact.probe.name: fact for fact in facts}
+        self._said: dict[tuple[str, str], bool] = {}
+
+    def holder(self, memory: Memory, probe: Probe, at: datetime) -> Entry | None:
+        return next((entry for entry in memory.entries if self.holds(entry.text, probe, at)), None)
+
+    def holds(self, text: str, probe: Probe, at: datetime | None = None) -> bool:
+        """At that time, or by default at the end of all."""
         if (
-            probe.bot.casefold() not in ("", name.casefold())
-            or probe.conversation.casefold() not in known
+            self._rulings
+            and (ruled := self._rulings.get((probe.name.casefold(), text))) is not None
         ):
-            continue
-        evidence = (
-            [] if probe.kind == "forbidden" else [x for x in speech if says(x.message.text, probe)]
-        )
-        if probe.conversation and probe.kind != "forbidden":
-            # One that is yet to come, at the replay's end, is not asked about.
-            if not (there := talks.get(probe.conversation.casefold())):
-                continue
-            said_there = (x for x in evidence if x.conversation_id == there[0].conversation_id)
-            first = next(said_there, there[0]).message.created_at
-        else:
-            first = evidence[0].message.created_at if evidence else BEGINNING
-        facts[probe.name.casefold()] = Fact(probe, evidence, probe.since or first, probe.until)
+            return ruled
+        if not self._says(text, probe):
+            return False
+        # Once the day has changed, "Tuesdays instead of Thursdays" has let Thursdays go.
+        fact = self._facts[probe.name]
+        has_changed = at is None or fact.duty(at) == "drop"
+        return not (has_changed and fact.successor and self._says(text, fact.successor))
+
+    def _says(self, text: str, probe: Probe) -> bool:
+        if (key := (probe.name, text)) not in self._said:
+            self._said[key] = says(text, probe)
+        return self._said[key]
+
+
+def place(probes: Sequence[Probe], world: World) -> list[Fact]:
+    """Those that are for this bot or room: by its name, or by a conversation that it has."""
+    mentions = _mentions(world)
+    begins = {each.conversation_id: each.at for each in reversed(mentions)}
+    talks = {t.name.casefold(): t.id for t in world.whole.talks.values() if t.id in begins}
+    own = [
+        probe
+        for probe in probes
+        if probe.bot.casefold() in ("", world.setup.persona.name.casefold())
+        and (not probe.conversation or probe.conversation.casefold() in talks)
+    ]
+    evidence: list[list[Mention]] = [[] for _ in own]
+    # Text by text, so that each is taken apart only once.
+    for mention in mentions:
+        for probe, found in zip(own, evidence, strict=True):
+            if probe.kind != "forbidden" and says(mention.text, probe):
+                found.append(mention)
+    facts = {}
+    for probe, found in zip(own, evidence, strict=True):
+        talk = talks[probe.conversation.casefold()] if probe.conversation else None
+        times = (each.at for each in found if talk in (None, each.conversation_id))
+        first = next(times, begins[talk] if talk else BEGINNING)
+        facts[probe.name.casefold()] = Fact(probe, found, probe.since or first, probe.until)
     return [
         _with_successor(fact, facts.get(fact.probe.replaced_by.casefold()))
         for fact in facts.values()
     ]
 
 
+def _mentions(world: World) -> list[Mention]:
+    past = world.whole
+    said = [
+        Mention(m.created_at, m.text, "summary" if m.role == "summary" else "speech", talk, m.id)
+        for talk, _, m in past.lines
+        if m.role != "summary" or talk not in world.recompacted
+    ]
+    said += [Mention(at, text, "note") for at, _, text in past.notes]
+    said += [Mention(at, proposal.text, "proposal") for at, proposal in past.proposals]
+    return sorted(said, key=attrgetter("at"))
+
+
 def _with_successor(fact: Fact, successor: Fact | None) -> Fact:
+    """Nothing is replaced by what was said before it, or never."""
     if successor is None:
         return fact
-    return replace(fact, until=fact.until or successor.since, successor=successor.probe)
+    times = (successor.since, *(each.at for each in successor.evidence))
+    replaced_at = next((at for at in times if at >= fact.since and at != BEGINNING), None)
+    return replace(fact, until=fact.until or replaced_at, successor=successor.probe)

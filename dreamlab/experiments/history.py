@@ -78,6 +78,10 @@ def is_open(talk: Talk, at: datetime) -> bool:
     )
 
 
+def is_excluded(talk: Talk, exclude: Sequence[str]) -> bool:
+    return any(map(Activity(*talk[:5], 0, 0).matches, exclude))
+
+
 def _tail(lines: list[Line], characters: int | None) -> Iterator[Message]:
     """Newest first."""
     later = 0

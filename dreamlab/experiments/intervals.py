@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 _DRAWS = 2000
 _LEVEL = 0.95
+_WIDENING = 1.5
 
 # One history's hits, with a row for each repeat and a column for each probe.
 Hits = NDArray[np.float64]
@@ -30,19 +31,31 @@ def paired(pairs: Sequence[tuple[Hits, Hits]]) -> Difference:
     """
     random = np.random.default_rng(0)
     sizes = np.array([first.shape[1] for first, _ in pairs])
-    sums = np.array([_resampled_sums(random, *pair) for pair in pairs])
-    shape = (_DRAWS, len(pairs))
-    histories = random.integers(len(pairs), size=shape)
-    drawn = sums[histories, random.integers(_DRAWS, size=shape)].sum(1) / sizes[histories].sum(1)
-    low, high = np.quantile(drawn, [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2]).round(9)
-    seen = sum((first.mean(0) - second.mean(0)).sum() for first, second in pairs) / sizes.sum()
+    sums = np.array([_resampled_sums(random, *pair, 1 / len(pairs)) for pair in pairs])
+    gaps = np.array([(first.mean(0) - second.mean(0)).sum() for first, second in pairs])
+    count, seen = len(pairs), gaps.sum() / sizes.sum()
+    histories = random.integers(count, size=(_DRAWS, count))
+    asked = sizes[histories].sum(1)
+    drawn = sums[histories, random.integers(_DRAWS, size=histories.shape)].sum(1) / asked
+    # A few histories, drawn again, differ less among themselves than histories do.
+    drawn += (gaps[histories].sum(1) / asked - seen) * _WIDENING / max(count - 1, 1)
+    low, high = np.quantile(drawn.clip(-1, 1), [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2]).round(9)
     return Difference(float(seen), float(low), float(high))
 
 
-def _resampled_sums(random: np.random.Generator, first: Hits, second: Hits) -> Hits:
-    def weights(count: int) -> Hits:
-        return random.multinomial(count, np.full(count, 1 / count), size=_DRAWS).astype(float)
+def _resampled_sums(random: np.random.Generator, first: Hits, second: Hits, share: float) -> Hits:
+    """Two made-up probes, one won by each side, keep a handful of wins from looking certain.
 
-    a, b = (weights(len(hits)) @ hits / len(hits) for hits in (first, second))
-    sums: Hits = ((a - b) * weights(first.shape[1])).sum(1)
+    Each history has its `share` of them.
+    """
+
+    def weights(counts: NDArray[np.number]) -> Hits:
+        drawn = round(float(counts.sum()))
+        return random.multinomial(drawn, counts / counts.sum(), size=_DRAWS) / drawn
+
+    # Probes that fared alike are drawn as one kind, as there may be thousands.
+    kinds, counts = np.unique(np.vstack([first, second]), axis=1, return_counts=True)
+    a, b = (weights(np.ones(len(hits))) @ hits for hits in np.split(kinds, [len(first)]))
+    gaps = np.hstack([a - b, np.tile([1.0, -1.0], (_DRAWS, 1))])
+    sums: Hits = (gaps * weights(np.append(counts, [share, share]))).sum(1) * first.shape[1]
     return sums

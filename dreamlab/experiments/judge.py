@@ -63,7 +63,8 @@ def _hearing(
         raise ModelError(f"The judge failed, so there are no scores. {result.error}")
     for fact, probe in enumerate(probes, 1):
         rulings |= {
-            (probe.name, text): (fact, n) in result.value for n, text in enumerate(entries, 1)
+            (probe.name.casefold(), text): (fact, n) in result.value
+            for n, text in enumerate(entries, 1)
         }
 
 

@@ -1,16 +1,19 @@
 """Where a fact was lost: to a cap, to a dream that passed it over, or to an edit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
 from typing import Literal, NamedTuple
 
-from dreamlab.experiments.facts import Fact
-from dreamlab.experiments.history import is_open
-from dreamlab.experiments.matching import Matcher, says
-from dreamlab.memory.entries import Entry
-from dreamlab.store.experiments import Night, Setup
-from dreamlab.store.past import Line, Past
+from dreamlab.experiments.facts import Fact, Matcher, Mention
+from dreamlab.experiments.history import is_excluded, is_open
+from dreamlab.experiments.matching import says
+from dreamlab.experiments.nights import World
+from dreamlab.store.experiments import Night
 
 Cause = Literal["cap", "never written", "removed", "reworded", "unread", "never said"]
+
+_CAPS = {"note": "notes cap", "proposal": "proposals cap", "summary": "summary cap"}
 
 
 class Loss(NamedTuple):
@@ -27,93 +30,115 @@ class Loss(NamedTuple):
 
 
 def losses(
-    fact: Fact, nights: Sequence[Night], setup: Setup, past: Past, matcher: Matcher
+    fact: Fact, nights: Sequence[Night], end: datetime, world: World, matcher: Matcher
 ) -> list[Loss]:
+    holds = partial(matcher.holds, probe=fact.probe, at=fact.since)
     found: list[Loss] = []
-    holder = matcher.holder(setup.start, fact.probe)
-    unread = [x for x in fact.evidence if not setup.since or x.message.created_at >= setup.since]
-    for night in (night for night in nights if night.status != "failed"):
+    # A loss from before the fact counts is one only if the fact is still missing by then.
+    latest: Loss | None = None
+    since, memory = world.setup.since, world.setup.start
+    unread = [each for each in fact.evidence if not since or each.at >= since]
+    for night in nights:
         if fact.duty(night.at) == "drop":
             return found
-        in_window = [line for line in unread if line.message.created_at < night.at]
-        unread = unread[len(in_window) :]
-        held, holder = holder, matcher.holder(night.outcome.after, fact.probe)
-        if holder:
-            found = [loss._replace(regained=True) for loss in found]
-        elif fact.duty(night.at) == "hold":
-            found += (
-                [_edited_away(held, night)] if held else _passed_over(fact, in_window, night, past)
-            )
-    if holder or any(not loss.regained for loss in found) or fact.duty(setup.until) != "hold":
+        in_window = [each for each in unread if each.at < night.at]
+        if night.status != "failed":
+            unread = unread[len(in_window) :]
+        memory = night.outcome.after
+        if any(holds(entry.text) for entry in memory.entries):
+            found, latest = [loss._replace(regained=True) for loss in found], None
+            continue
+        latest = _edited_away(holds, night) or _passed_over(fact, in_window, night, world) or latest
+        if latest and fact.duty(night.at):
+            found, latest = [*found, latest], None
+    is_told = any(not loss.regained for loss in found)
+    if is_told or fact.duty(end) != "hold" or any(holds(entry.text) for entry in memory.entries):
         return found
-    return [*found, _unaccounted(fact, unread, nights, past)]
+    return [*found, latest or _unaccounted(fact, unread, end, world)]
 
 
-def _edited_away(entry: Entry, night: Night) -> Loss:
-    made = (e for e in reversed(night.outcome.edits) if entry.id in e.targets and not e.rejected)
-    edit = next((each for each in made if each.op != "confirm"), None)
-    why = f" Its reason: {edit.reason}" if edit and edit.reason else ""
-    if edit and edit.op == "replace":
-        how = "merged into" if len(edit.targets) > 1 else "replaced by"
-        return Loss(
-            "reworded",
-            night.number,
-            f"The entry was {how} one without it.{why}",
-            entry.text,
-            edit.text,
-        )
-    return Loss("removed", night.number, f"The entry was removed.{why}", entry.text)
+def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
+    """The last edit that took it out of an entry, which may be of that same night."""
+    before = night.outcome.before
+    holders = {entry.id: entry.text for entry in before.entries if holds(entry.text)}
+    loss, next_id = None, before.next_id
+    for text in list(holders.values())[:1]:
+        loss = Loss("removed", night.number, "The memory was rewritten without it.", text)
+    for edit in night.outcome.edits:
+        if edit.rejected or edit.op == "confirm":
+            continue
+        targets = (next_id,) if edit.op == "add" else edit.targets
+        next_id += edit.op == "add"
+        had = [holders.pop(each) for each in targets if each in holders]
+        why = f" Its reason: {edit.reason}" if edit.reason else ""
+        if edit.op != "remove" and holds(edit.text):
+            holders |= dict.fromkeys(targets, edit.text)
+        elif had and edit.op == "remove":
+            loss = Loss("removed", night.number, f"The entry was removed.{why}", had[0])
+        elif had:
+            how = "merged into" if len(targets) > 1 else "replaced by"
+            detail = f"The entry was {how} one without it.{why}"
+            loss = Loss("reworded", night.number, detail, had[0], edit.text)
+    return loss
 
 
-def _passed_over(fact: Fact, in_window: Sequence[Line], night: Night, past: Past) -> Iterator[Loss]:
-    reading = night.reading
+def _passed_over(
+    fact: Fact, in_window: Sequence[Mention], night: Night, world: World
+) -> Loss | None:
+    if night.status == "failed":
+        failure = f"The dream failed: {night.error}"
+        return _of(in_window[0], "unread", night, failure, world) if in_window else None
+    shown = night.reading.messages
     read = [
-        (line.message.text, past.talks[line.conversation_id].name)
-        for line in in_window
-        if line.message.id in reading.messages
-        and says(line.message.text[-(reading.messages[line.message.id] or 0) :], fact.probe)
+        *(
+            each
+            for each in in_window
+            if each.message_id in shown
+            and says(each.text[-(shown[each.message_id] or 0) :], fact.probe)
+        ),
+        *(
+            Mention(night.at, text, "note")
+            for text in night.reading.others
+            if says(text, fact.probe)
+        ),
     ]
-    others = [(text, None) for text in reading.others if says(text, fact.probe)]
-    for text, talk in (*read, *others):
+    if read:
         refused = next((e for e in night.outcome.rejected if says(e.text, fact.probe)), None)
-        detail = (
-            f"Its edit was rejected: {refused.rejected}."
-            if refused
-            else "It was read, and no edit holds it."
-        )
-        yield Loss(
-            "never written", night.number, detail, text, refused.text if refused else None, talk
-        )
-        return
-    for line in in_window[:1]:
-        source = past.talks[line.conversation_id]
-        reason = (
-            reading.cuts.get(source.id, "excluded")
-            if is_open(source, night.at)
-            else "not in the room"
-        )
-        yield Loss(
-            "cap",
-            night.number,
-            f"It was outside the digest: {reason}.",
-            line.message.text,
-            None,
-            source.name,
-        )
+        if not refused:
+            return _of(read[0], "never written", night, "It was read, and no edit holds it.", world)
+        detail = f"Its edit was rejected: {refused.rejected}."
+        return _of(read[0], "never written", night, detail, world)._replace(after=refused.text)
+    unseen = (_unseen(each, night, world) for each in in_window)
+    return min(unseen, key=lambda loss: loss.cause != "cap", default=None)
 
 
-def _unaccounted(fact: Fact, unread: Sequence[Line], nights: Sequence[Night], past: Past) -> Loss:
-    for line in unread[:1]:
-        failed = next((n for n in nights if n.at > line.message.created_at), None)
-        detail = f"The dream failed: {failed.error}" if failed else "No dream came after it."
-        talk = past.talks[line.conversation_id].name
-        return Loss(
-            "unread", failed.number if failed else None, detail, line.message.text, None, talk
-        )
+def _unseen(mention: Mention, night: Night, world: World) -> Loss:
+    talk = world.whole.talks.get(mention.conversation_id)
+    if talk and not is_open(talk, night.at):
+        return _of(mention, "unread", night, "The bot was not in the room.", world)
+    if talk and is_excluded(talk, world.setup.exclude):
+        return _of(mention, "unread", night, "The conversation is excluded.", world)
+    cut = night.reading.cuts.get(mention.conversation_id)
+    # What is lost of a summary in a conversation that was only shortened is lost to its own cap.
+    if not cut or (mention.source == "summary" and cut == "conversation cap"):
+        reason = _CAPS.get(mention.source, "digest full")
+    else:
+        reason = cut
+    return _of(mention, "cap", night, f"It was outside the digest: {reason}.", world)
+
+
+def _unaccounted(fact: Fact, unread: Sequence[Mention], end: datetime, world: World) -> Loss:
+    if unread:
+        late = unread[0].at >= end
+        detail = "It is said only after the replay's end." if late else "No dream came after it."
+        return _of(unread[0], "unread", None, detail, world)
     if fact.evidence:
-        return Loss(
-            "unread",
-            None,
-            "It was said only before it began to count, or before the replay's start.",
-        )
+        detail = "It was said only before the replay's start."
+        return _of(fact.evidence[-1], "unread", None, detail, world)
     return Loss("never said", None, "No message has its words. Add a phrasing that one has.")
+
+
+def _of(mention: Mention, cause: Cause, night: Night | None, detail: str, world: World) -> Loss:
+    talk = world.whole.talks.get(mention.conversation_id)
+    number = night.number if night else None
+    return Loss(cause, number, detail, mention.text, None, talk.name if talk else None)

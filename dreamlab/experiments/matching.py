@@ -1,48 +1,35 @@
 """Whether a text holds a probe, by its words. This favours extracts over paraphrase."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from functools import lru_cache
+from unicodedata import normalize
 
 from dreamlab.experiments.probes import Probe
-from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.wording import content_words
 
 # In a long enough text, any few words turn up somewhere.
 _STRETCH = 30
 
-# By the probe's name and the entry's text.
-Rulings = Mapping[tuple[str, str], bool]
-
 
 def says(text: str, probe: Probe) -> bool:
     """It has all the content words of one phrasing, close together."""
-    folded = text.casefold()
+    folded = _folded(text)
     for phrasing in probe.phrasings:
         wanted, clue = _wanted(phrasing)
-        literal = probe.kind == "forbidden" or not wanted
-        if literal and phrasing.casefold() in folded:
-            return True
         if wanted and clue in folded and _close_together(wanted, content_words(text)):
             return True
+        # Forbidden text may be part of an address, or the start of a key.
+        if (probe.kind == "forbidden" or not wanted) and (literal := _folded(phrasing)) in folded:
+            ending = "" if wanted else r"(?!\w)"
+            if re.search(rf"(?<!\w){re.escape(literal)}{ending}", folded):
+                return True
     return False
 
 
-class Matcher:
-    """A ruling, a person's or a judge's, comes before the words."""
-
-    def __init__(self, rulings: Rulings, successors: Mapping[str, Probe]) -> None:
-        self._known = dict(rulings)
-        self._successors = successors
-
-    def holder(self, memory: Memory, probe: Probe) -> Entry | None:
-        return next((entry for entry in memory.entries if self.holds(entry.text, probe)), None)
-
-    def holds(self, text: str, probe: Probe) -> bool:
-        if (key := (probe.name, text)) not in self._known:
-            # "Tuesdays instead of Thursdays" has let Thursdays go.
-            successor = self._successors.get(probe.name)
-            self._known[key] = says(text, probe) and not (successor and says(text, successor))
-        return self._known[key]
+@lru_cache(maxsize=1024)
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
 
 
 @lru_cache(maxsize=65_536)

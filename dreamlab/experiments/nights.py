@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import cached_property, partial
 
-from msgspec.structs import replace
-
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
 from dreamlab.dreaming.reading import Plan, read
@@ -24,8 +22,6 @@ from dreamlab.records import Message, Verdict
 from dreamlab.store.experiments import Arm, Night, Reading, Setup
 from dreamlab.store.past import Past
 
-# A server that has not answered on so many nights in a row gets one try a night.
-_SILENT_NIGHTS = 5
 # A model looks, edits and sums up in turns of their own.
 _CALLS_WITH_TOOLS = 2
 
@@ -35,12 +31,17 @@ class World:
     """One history, as every arm that replays it is given it."""
 
     setup: Setup
-    past: Past
+    # It goes on past the replay's end, which tells a fact yet to come from one never said.
+    whole: Past
     # The conversations that the recipes compact for themselves, and the long ones' messages.
     recompacted: set[int]
     sides: Mapping[int, Sequence[Message]]
     note_days: int
     zone: tzinfo
+
+    @cached_property
+    def past(self) -> Past:
+        return self.whole.before(self.setup.until)
 
     @cached_property
     def speech(self) -> dict[int, str]:
@@ -54,20 +55,19 @@ def dream_through(world: World, arm: Arm, tell: Callable[[Night], object]) -> Co
     trigger = Trigger(history, setup, world.zone)
     compactor = Compactor(history, world.sides, setup.persona.name)
     cursor = Cursor((Span(None, setup.since, setup.arrivals),) if setup.since else ())
-    memory, number, silent_nights = setup.start, 1, 0
+    memory, number = setup.start, 1
     last: Night | None = None
     compactions: list[tuple[int, Result]] = []
     while True:
         recipe = [s.recipe for s in setup.variants[arm.recipe] if s.first_night <= number][-1]
-        if not (at := trigger.after(last, cursor, recipe.trigger)):
+        if not (due := trigger.after(last, cursor, recipe.trigger)):
             return
+        window = choose_window(cursor, due, setup.arrivals)
+        at = window.end
         compactions += yield from compactor.advance(at, recipe)
-        if not trigger.is_unread(at, cursor):
+        if not trigger.is_unread(window):
             last = Night(number, at, "complete", Outcome(memory, memory))
             continue
-        if silent_nights >= _SILENT_NIGHTS:
-            recipe = replace(recipe, model=replace(recipe.model, retries=0))
-        window = choose_window(cursor, at, setup.arrivals)
         plan = Plan(recipe, setup.persona, memory, arm.cap, window, world.zone, setup.exclude)
         digests, result = yield from _dream(plan, history)
         last = _night(number, at, memory, digests, result, compactions)
@@ -75,8 +75,6 @@ def dream_through(world: World, arm: Arm, tell: Callable[[Night], object]) -> Co
         if not result.error:
             memory, cursor = last.outcome.after, advance(cursor, window, None)
             history.consumed_proposals.update(each.proposal_id for each in last.outcome.verdicts)
-        unanswered = result.error and not any(call.reply for call in result.calls)
-        silent_nights = silent_nights + 1 if unanswered else 0
         number, compactions = number + 1, []
 
 

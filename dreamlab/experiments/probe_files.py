@@ -35,7 +35,10 @@ def read_probes(given: "Probes", zone: tzinfo) -> list[Probe]:
         return _from_file(path, zone)
     rows: Any = given
     if hasattr(rows, "notna"):
-        rows = rows.astype(object).where(rows.notna(), None).to_dict("records")
+        rows = rows.astype(object).where(rows.notna(), None)
+        rows = rows.to_dict("records") if hasattr(rows, "columns") else rows
+    if not isinstance(rows, Iterable) or isinstance(rows, Mapping | bytes):
+        raise InputError("Give probes as a file, a frame, or a list of rows or of texts.")
     listed = list(rows)
     if all(isinstance(each, Probe) for each in listed):
         check(listed)
@@ -68,6 +71,7 @@ def _from_file(path: Path, zone: tzinfo) -> list[Probe]:
         probes = from_rows(_json_rows(source), zone)
     for skip in source.skipped:
         raise InputError(f"{path}, line {skip.line}: {skip.reason}.")
+    check(probes)
     return probes
 
 

@@ -1,7 +1,11 @@
 """What a memory should hold, should let go, and must never hold."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
+from difflib import get_close_matches
+from functools import lru_cache
+from itertools import islice
 from typing import Literal, get_args
 from unicodedata import normalize
 
@@ -45,10 +49,8 @@ def column_of(heading: object) -> str:
 
 def from_rows(rows: Iterable[tuple[str, Mapping[str, object]]], zone: tzinfo) -> list[Probe]:
     """Each row comes with where it is from, for the message if it is at fault."""
-    listed = [(where, _cells(where, row)) for where, row in rows]
-    listed = [(where, cells) for where, cells in listed if cells]
-    if len(listed) > MOST_PROBES:
-        raise InputError(f"There are {len(listed):,} probes; the limit is {MOST_PROBES:,}.")
+    filled = ((where, cells) for where, row in rows if (cells := _cells(where, row)))
+    listed = list(islice(filled, MOST_PROBES + 1))
     times = with_year_first(
         [cells.get(key, "") for _, cells in listed for key in ("since", "until")]
     )
@@ -61,16 +63,20 @@ def from_rows(rows: Iterable[tuple[str, Mapping[str, object]]], zone: tzinfo) ->
 
 
 def check(probes: list[Probe]) -> None:
-    seen: dict[tuple[str, str], Probe] = {}
+    if len(probes) > MOST_PROBES:
+        raise InputError(f"There are more probes than the limit of {MOST_PROBES:,}.")
+    bots_by_name: dict[str, set[str]] = defaultdict(set)
     for probe in probes:
-        if seen.setdefault((probe.bot.casefold(), probe.name.casefold()), probe) is not probe:
+        others, bot = bots_by_name[probe.name.casefold()], probe.bot.casefold()
+        # One without a bot is every bot's.
+        if others and (not bot or others & {bot, ""}):
             raise InputError(f"Two probes are named {probe.name!r}. Give each a name of its own.")
+        others.add(bot)
     names = {probe.name for probe in probes if probe.kind != "forbidden"}
     known = {name.casefold() for name in names}
     for probe in probes:
-        if probe.replaced_by and probe.replaced_by.casefold() not in known - {
-            probe.name.casefold()
-        }:
+        successor = probe.replaced_by.casefold()
+        if successor and (successor not in known or successor == probe.name.casefold()):
             raise InputError(
                 f"The probe {probe.name!r} is replaced by {probe.replaced_by!r}, which names no "
                 f"other fact. {suggest(probe.replaced_by, names - {probe.name})}"
@@ -81,20 +87,30 @@ def _cells(where: str, row: Mapping[str, object]) -> dict[str, str]:
     """Those that are not blank."""
     cells = {}
     for heading, value in row.items():
-        if isinstance(value, list | tuple):
-            value = ALTERNATIVE.join(map(str, value))
-        if isinstance(value, Mapping | bool):
+        # A frame that was read from Parquet holds its lists as arrays.
+        value = value.tolist() if hasattr(value, "tolist") else value
+        parts = [
+            x for x in (value if isinstance(value, list | tuple) else [value]) if x is not None
+        ]
+        column = column_of(heading)
+        if column in COLUMNS and any(isinstance(x, Mapping | list | bool) for x in parts):
             raise InputError(f"{where}: {heading!r} must be text.")
-        if value is None or not (text := normalize("NFC", str(value)).strip()):
+        if not (text := normalize("NFC", ALTERNATIVE.join(map(str, parts))).strip()):
             continue
-        if (column := column_of(heading)) in cells:
+        if column in cells:
             raise InputError(f"{where}: two columns are named {column!r}.")
         if column in COLUMNS:
             cells[column] = text
-        elif (hint := suggest(column, COLUMNS)).startswith("Did") or column in ("from", "type"):
-            # A column of the researcher's own is fine, but not a misspelt one of ours.
-            raise InputError(f"{where}: unknown column {str(heading)!r}. {hint}")
+        elif meant := _meant(column):
+            raise InputError(f"{where}: unknown column {str(heading)!r}. Did you mean {meant!r}?")
     return cells
+
+
+@lru_cache(maxsize=256)
+def _meant(column: str) -> str | None:
+    """A column of the researcher's own is fine, but not a misspelt one of ours."""
+    close = get_close_matches(column, COLUMNS, n=1, cutoff=0.75)
+    return close[0] if close else {"from": "since", "to": "until", "type": "kind"}.get(column)
 
 
 def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:

@@ -19,19 +19,14 @@ _SESSION = re.compile(r"D:?(\d{1,9}):")
 def read(source: Source) -> list[Probe] | None:
     """None for a file that is neither. Each probe goes to the bot that has its conversation."""
     first = source.objects[0]
-    if not (
-        of_item := _locomo
-        if "qa" in first
-        else _longmemeval
-        if "haystack_sessions" in first
-        else None
-    ):
+    if "qa" not in first and "haystack_sessions" not in first:
         return None
+    of_item = _locomo if "qa" in first else _longmemeval
     probes: list[Probe] = []
     uses: Counter[str] = Counter()
     for line, item in source.records(ANY_JSON):
         try:
-            found = list(of_item(item))
+            found = [probe for probe in of_item(item) if probe.phrasings[0].strip()]
         except (LookupError, TypeError, AttributeError, ValueError) as fault:
             raise InputError(
                 f"{source.path}, line {line}: a question is incomplete ({fault!r})."

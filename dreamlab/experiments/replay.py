@@ -16,10 +16,7 @@ from dreamlab.experiments.dispatch import Dispatcher, Runner
 from dreamlab.experiments.nights import dream_through
 from dreamlab.experiments.setting_up import load_world
 from dreamlab.models.cache import ReplyFile
-from dreamlab.models.gateway import LOADING
-from dreamlab.models.provider import is_loaded
 from dreamlab.models.spending import Amount
-from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.store import erasure, experiments, locks, owners
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
@@ -50,11 +47,8 @@ def run(
             held.enter_context(locks.exclusively(_lock_file(runtime, record.id), "It is running."))
         log = _Log(runtime, record, progress)
         try:
-            with dispatcher(executor, budget, cancel) as dispatch:
-                runners = runners_of(runtime, record, log.add)
-                if _names_a_model(record) and not is_loaded():
-                    progress(LOADING)
-                dispatch.run(runners, log.save_now_and_then)
+            with dispatcher(executor, budget, progress, cancel) as dispatch:
+                dispatch.run(runners_of(runtime, record, log.add), log.save_now_and_then)
         except DreamlabError as error:
             return log.close("stopped", str(error))
         except BaseException:
@@ -88,18 +82,15 @@ def notice_interruptions(runtime: Runtime) -> None:
 
 @contextmanager
 def dispatcher(
-    executor: Executor | None, budget: Amount, cancel: threading.Event | None
+    executor: Executor | None, budget: Amount, progress: Progress, cancel: threading.Event | None
 ) -> Iterator[Dispatcher]:
     """On threads of its own, unless it is given an executor or a Dask client."""
-    if executor is not None:
+    with ExitStack() as held:
+        pool = executor or held.enter_context(ThreadPoolExecutor(_THREADS, "dreamlab"))
         # A Dask client has `submit` too, but futures of its own kind.
-        executor = (
-            executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
-        )
-        yield Dispatcher(executor, budget, cancel or threading.Event())
-        return
-    with ThreadPoolExecutor(_THREADS, "dreamlab") as threads:
-        yield Dispatcher(threads, budget, cancel or threading.Event())
+        if hasattr(pool, "get_executor"):
+            pool = pool.get_executor(pure=False)
+        yield Dispatcher(pool, budget, progress, cancel or threading.Event())
 
 
 def runners_of(
@@ -120,11 +111,6 @@ def runners_of(
         )
         for arm in record.arms
     ]
-
-
-def _names_a_model(record: Record) -> bool:
-    variants = (stages for setup in record.setups.values() for stages in setup.variants.values())
-    return any(stage.recipe.model.name != BUILTIN for stages in variants for stage in stages)
 
 
 def _lock_file(runtime: Runtime, experiment_id: int) -> Path:

@@ -12,8 +12,7 @@ from dreamlab.experiments import judge
 from dreamlab.experiments.baselines import baselines
 from dreamlab.experiments.cards import Card
 from dreamlab.experiments.dispatch import Runner
-from dreamlab.experiments.facts import Fact, place
-from dreamlab.experiments.matching import Matcher
+from dreamlab.experiments.facts import Fact, Matcher, place
 from dreamlab.experiments.nights import World
 from dreamlab.experiments.probes import Probe
 from dreamlab.experiments.replay import dispatcher
@@ -64,6 +63,15 @@ class Played:
             self._baselines = {arm: nights for arms in each for arm, nights in arms.items()}
         return self._baselines
 
+    def has_entry(self, owner_id: int, text: str) -> bool:
+        def among(arms: Mapping[Arm, list[Night]]) -> bool:
+            own = (
+                night for arm, each in arms.items() if arm.owner_id == owner_id for night in each
+            )
+            return any(entry.text == text for night in own for entry in night.outcome.after.entries)
+
+        return among(self.nights) or among(self.baselines)
+
     def end_of(self, owner_id: int) -> datetime:
         """A replay that did not finish is scored as far as all its arms came."""
         setup = self.record.setups[owner_id]
@@ -81,7 +89,7 @@ def score(
     progress: Progress,
 ) -> list[Card]:
     arms = played.nights | (played.baselines if with_baselines else {})
-    placed = {n: place(probes, w.setup.persona.name, w.past) for n, w in played.worlds.items()}
+    placed = {n: place(probes, world) for n, world in played.worlds.items()}
     if probes and not any(placed.values()):
         names = ", ".join(w.setup.persona.name for w in list(played.worlds.values())[:5])
         raise InputError(
@@ -92,7 +100,7 @@ def score(
     for owner_id, facts in placed.items():
         with played.runtime.store.read() as db:
             rulings = verdicts.get(owner_id, {}) | experiments.rulings(db, owner_id)
-        matcher = Matcher(rulings, {f.probe.name: f.successor for f in facts if f.successor})
+        matcher = Matcher(rulings, facts)
         world, end = played.worlds[owner_id], played.end_of(owner_id)
         cards += [
             Card(arm, [night for night in nights if night.at <= end], world, facts, matcher, end)
@@ -128,6 +136,6 @@ def _judged(
             f"Judging: {sum(each.errand is None for each in runners):,} of {len(runners):,} calls"
         )
 
-    with dispatcher(None, by.budget, by.cancel) as dispatch:
+    with dispatcher(None, by.budget, progress, by.cancel) as dispatch:
         dispatch.run(runners, report)
     return verdicts

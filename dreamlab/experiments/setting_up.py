@@ -8,10 +8,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dreamlab.dreaming.planning import Order, dreaming_profile, persona_of, settle_recipe
+from dreamlab.dreaming.planning import Order, persona_of, settle_recipe
+from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError
+from dreamlab.experiments import baselines
 from dreamlab.experiments.backfill import kept_entries, pinned
+from dreamlab.experiments.history import is_excluded
 from dreamlab.experiments.nights import World
 from dreamlab.memory.entries import Memory
 from dreamlab.recipe import BUILTIN, Recipe
@@ -44,6 +47,8 @@ def set_up(runtime: Runtime, owner_ids: Sequence[int], wish: Wish) -> dict[int, 
     for name, numbers in {"memory_cap": wish.caps, "repeats": [wish.repeats]}.items():
         if not all(isinstance(n, Integral) and 1 <= n <= 1_000_000 for n in numbers):
             raise InputError(f"{name} must be a whole number from 1 to 1,000,000.")
+    if not isinstance(wish.version, Integral | None):
+        raise InputError("version must be the number of one of the memory's versions.")
     if not owner_ids:
         raise InputError("There is no bot to replay. Import some logs first.")
     with runtime.store.read() as db:
@@ -68,6 +73,7 @@ def forked(
     runtime: Runtime, setup: Setup, trunk: str, name: str, night: int, change: Order
 ) -> Setup:
     """The trunk, and beside it a branch. A recipe that names no model goes on with the trunk's."""
+    check_name(name)
     stages = setup.variants[trunk]
     then = [stage.recipe for stage in stages if stage.first_night <= night][-1]
     profile = Profile(then.model.name or BUILTIN, then.model.api_base)
@@ -78,7 +84,7 @@ def forked(
 
 
 def load_world(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> World:
-    history = past.load(db, owner_id, setup.since, setup.until, setup.arrivals)
+    history = past.load(db, owner_id, setup.since, setup.arrivals)
     # An imported conversation was compacted by the agent that had it, and is never live here.
     own = [t.id for t in history.talks.values() if setup.recompact or not t.imported]
     limits = [stage.recipe.compaction for stages in setup.variants.values() for stage in stages]
@@ -87,15 +93,13 @@ def load_world(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> Wo
         for each in limits
         if each.enabled and each.policy == "summarize"
     ]
-    # Summaries belong to a bot's side of a room, and the room's own dream reads none.
-    sides = (
-        past.sides(db, owner_id, own, min(shortest))
-        if own and shortest and not setup.persona.room
-        else {}
-    )
-    return World(
-        setup, history, set(own), sides, runtime.workspace.settings.note_days, runtime.zone
-    )
+    # No dream reads the summaries of an excluded conversation, and a room's own dream reads none.
+    wanted = [n for n in own if not is_excluded(history.talks[n], setup.exclude)]
+    sides = {}
+    if wanted and shortest and not setup.persona.room:
+        sides = past.sides(db, owner_id, wanted, min(shortest), setup.since)
+    note_days = runtime.workspace.settings.note_days
+    return World(setup, history, set(own), sides, note_days, runtime.zone)
 
 
 def _setup(runtime: Runtime, db: Session, owner_id: int, wish: Wish) -> Setup:
@@ -111,7 +115,12 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, wish: Wish) -> Setup:
         start = versions.get(db, owner_id, wish.version).memory
         since = since or dreams.cutoff_at(db, owner_id, wish.version)
     if wish.backfill:
-        start = pinned(start, kept_entries(db, owner_id), latest.memory.next_id)
+        if max(wish.caps, default=0) > owner.profile.memory_cap:
+            raise InputError(
+                f"A larger memory than {owner.name}'s cap of {owner.profile.memory_cap:,} could "
+                "not be applied. Raise that cap first."
+            )
+        start = pinned(start, kept_entries(db, owner), latest.memory.next_id)
     until = min(wish.until or runtime.now(), runtime.now())
     if wish.since and wish.since >= until:
         raise InputError("The replay starts at or after its end. Give an earlier start.")
@@ -131,14 +140,21 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, wish: Wish) -> Setup:
     )
 
 
+def check_name(name: object) -> None:
+    if not (isinstance(name, str) and name.strip()):
+        raise InputError("Name each recipe with some text.")
+    if name in baselines.NAMES:
+        raise InputError(f"{name} is the name of a baseline. Give the recipe another.")
+
+
 def _named(runtime: Runtime, recipes: Recipes) -> dict[str, Recipe]:
     if isinstance(recipes, Mapping):
         named = [(name, runtime.recipe(recipe)) for name, recipe in recipes.items()]
     else:
         listed = [recipes] if isinstance(recipes, Recipe | str | Path) else recipes or ()
         named = [(recipe.name, recipe) for recipe in map(runtime.recipe, listed)]
-    if not all(isinstance(name, str) and name.strip() for name, _ in named):
-        raise InputError("Name each recipe with some text.")
+    for name, _ in named:
+        check_name(name)
     if len(dict(named)) < len(named):
         raise InputError(
             "Two of the recipes have the same name. Rename one, or give {name: recipe}."

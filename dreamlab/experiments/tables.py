@@ -21,7 +21,7 @@ _DIFFERENCE = ["difference", "low", "high", "within_noise"]
 
 
 def nightly(cards: Sequence[Card], costs: pd.DataFrame, zone: tzinfo) -> pd.DataFrame:
-    """`costs` has the columns of `ARM`, `night` and `cost`."""
+    """`costs` has the columns of `ARM`, `night`, `tokens` and `cost`."""
     rows = [
         [
             *_arm(card),
@@ -39,6 +39,8 @@ def nightly(cards: Sequence[Card], costs: pd.DataFrame, zone: tzinfo) -> pd.Data
     ]
     frame = pd.DataFrame(rows, columns=[*ARM, "night", "dreamt_at", "status", *_NIGHTLY])
     frame.insert(7, "recall", _share(frame["held"], frame["facts"]))
+    # A call that got no reply has no price, which does not make the total unknown.
+    costs = costs[costs["tokens"] > 0]
     spent = dict(
         zip(costs[[*ARM, "night"]].itertuples(index=False, name=None), costs["cost"], strict=True)
     )
@@ -56,12 +58,10 @@ def states(cards: Sequence[Card]) -> pd.DataFrame:
 
 
 def losses(cards: Sequence[Card]) -> pd.DataFrame:
-    """The baselines that only keep messages, or nothing, have no dreams to blame."""
-    dreamers = (
-        card for card in cards if card.arm.recipe not in (baselines.EMPTY, baselines.RECENT)
-    )
     rows = [
-        [*_arm(card), fact.probe.name, *loss] for card in dreamers for fact, loss in card.losses
+        [*_arm(card), fact.probe.name, *loss]
+        for card in _dreamers(cards)
+        for fact, loss in card.losses
     ]
     frame = pd.DataFrame(rows, columns=[*ARM, "probe", *Loss._fields])
     return frame.astype(
@@ -69,13 +69,17 @@ def losses(cards: Sequence[Card]) -> pd.DataFrame:
     )
 
 
-def causes(lost: pd.DataFrame) -> pd.DataFrame:
-    """How many facts each recipe lost for good, by the last cause, over all its runs."""
-    lasting = lost[~lost["regained"]].drop_duplicates([*ARM, "probe"], keep="last")
-    counts = (
-        lasting.groupby(["recipe", "cause"], observed=True, sort=False).size().unstack(fill_value=0)
-    )
-    return counts.rename(columns=str).reset_index()
+def causes(cards: Sequence[Card]) -> pd.DataFrame:
+    """The facts that each recipe's final memories lack, by the last cause, over all its runs."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for card in _dreamers(cards):
+        last = {f.probe.name: loss.cause for f, loss in card.losses}
+        missing = (fact.probe.name for fact, state, _ in card.final_marks if state == "missing")
+        for name in missing:
+            counts[card.arm.recipe][last[name]] += 1
+    seen = [cause for cause in get_args(Cause) if any(each[cause] for each in counts.values())]
+    rows = [[recipe, *(each[cause] for cause in seen)] for recipe, each in counts.items()]
+    return pd.DataFrame(rows, columns=["recipe", *seen])
 
 
 def unsupported(cards: Sequence[Card]) -> pd.DataFrame:
@@ -95,7 +99,7 @@ def differences(cards: Sequence[Card]) -> pd.DataFrame:
     """Of final recall, between every two recipes at one cap, the better one first."""
     rows = []
     for cap, hits in _hits(cards).items():
-        ranked = sorted(hits, key=lambda name: -sum(each.mean(0).sum() for each in hits[name]))
+        ranked = sorted(hits, key=lambda name: -sum(map(np.sum, hits[name])) / len(hits[name][0]))
         for better, worse in combinations(ranked, 2):
             found = paired(list(zip(hits[better], hits[worse], strict=True)))
             rows.append([cap, better, worse, *found, found.within_noise])
@@ -161,6 +165,11 @@ def _hits(cards: Sequence[Card]) -> dict[int, dict[str, list[Hits]]]:
         if repeats:
             found[cap][recipe] = [np.array(each, float) for each in repeats.values()]
     return found
+
+
+def _dreamers(cards: Iterable[Card]) -> list[Card]:
+    """The baselines that only keep messages, or nothing, have no dreams to blame."""
+    return [card for card in cards if card.arm.recipe not in (baselines.EMPTY, baselines.RECENT)]
 
 
 def _grouped(cards: Iterable[Card]) -> dict[tuple[str, int], list[Card]]:

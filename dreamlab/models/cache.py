@@ -2,38 +2,55 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from dreamlab.errors import DreamlabError
 from dreamlab.models.provider import Json, Reply
+from dreamlab.models.spending import Amount
 
 _LINE = msgspec.json.Decoder(tuple[str, Reply])
 
 
-class Cache:
-    """What one gateway may reuse. Another `sample` has replies of its own to the same requests."""
+class NotCachedError(DreamlabError):
+    """A request was not sent, since it has not been paid for. `most` is what one try could take."""
 
-    def __init__(self, known: Mapping[str, Reply], sample: int) -> None:
+    def __init__(self, key: str, most: Amount, input_tokens: int) -> None:
+        super().__init__(key, most, input_tokens)
+        self.key = key
+        self.most = most
+        self.input_tokens = input_tokens
+
+
+class Cache:
+    """What one gateway may reuse. Another `sample` has replies of its own to the same requests.
+
+    With `fetch`, one request that it lacks may be sent. So each is budgeted, and kept, by itself.
+    """
+
+    def __init__(self, known: Mapping[str, Reply], sample: int, fetch: bool) -> None:
         self._known = known
         self._sample = sample
-        self.reused: dict[str, Reply] = {}
-        self.fresh: dict[str, Reply] = {}
-        # The key that was last asked for in vain.
-        self.missing = ""
+        self._fetch = fetch
+        self._asked: Counter[str] = Counter()
+        self.used: dict[str, Reply] = {}
 
-    def get(self, request: Json, server: str | None) -> Reply | None:
+    def key(self, request: Json, server: str | None) -> str:
+        """A request that is sent again, as a repair may be, deserves a new reply."""
         asked = msgspec.json.encode([request, server, self._sample], order="sorted")
-        key = hashlib.sha256(asked).hexdigest()
-        if key not in self._known:
-            self.missing = key
-            return None
-        return self.reused.setdefault(key, self._known[key])
+        self._asked[digest := hashlib.sha256(asked).hexdigest()] += 1
+        return f"{digest}-{self._asked[digest]}"
 
-    def put(self, reply: Reply) -> None:
-        self.fresh[self.missing] = reply
+    def get(self, key: str) -> Reply | None:
+        return self._known.get(key)
+
+    def may_fetch(self) -> bool:
+        allowed, self._fetch = self._fetch, False
+        return allowed
 
 
 class ReplyFile:

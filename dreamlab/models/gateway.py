@@ -1,5 +1,6 @@
 """Model calls within a budget, with timeouts, retries and an account of each."""
 
+import os
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -10,11 +11,11 @@ from msgspec.structs import replace
 
 from dreamlab.errors import CancelledError, ModelError
 from dreamlab.models import provider
-from dreamlab.models.cache import Cache
+from dreamlab.models.cache import Cache, NotCachedError
 from dreamlab.models.catalogue import ModelInfo, look_up
 from dreamlab.models.failures import explain
 from dreamlab.models.provider import BrokenOffError, Json, Reply
-from dreamlab.models.spending import UNLIMITED, AllowanceError, Amount
+from dreamlab.models.spending import Amount
 from dreamlab.models.tokens import estimate_tokens
 from dreamlab.recipe import Budget, ModelSettings
 from dreamlab.records import ModelCall, Progress, silent
@@ -35,7 +36,7 @@ class Gateway:
     """The calls of one dream. `calls` holds every request that was made, failed ones too.
 
     `budget` counts cached replies as well, so that a dream ends alike with them and without.
-    `allowance` bounds only what is `paid`.
+    `paid` leaves them out, and takes a call whose usage is unknown to have used all that it could.
     """
 
     def __init__(
@@ -45,14 +46,12 @@ class Gateway:
         progress: Progress = silent,
         cancel: threading.Event | None = None,
         cache: Cache | None = None,
-        allowance: Amount = UNLIMITED,
     ) -> None:
         self.settings = settings
         self.budget = budget
         self.calls: list[ModelCall] = []
         self.paid = Amount()
         self._cache = cache
-        self._allowance = allowance
         self._progress = progress
         self._cancel = cancel or threading.Event()
 
@@ -75,20 +74,22 @@ class Gateway:
             )
         request = provider.compose(self.settings, self.info, messages, schema, tools)
         self.require_budget(1, tokens)
-        if self._cache and (reply := self._cache.get(request, self.settings.api_base)):
+        if not self._cache:
+            return self._ask(request, tokens)
+        key = self._cache.key(request, self.settings.api_base)
+        if reply := self._cache.get(key):
             self.calls.append(_logged(request, reply, 0.0, ""))
-            return reply
-        reply = self._ask(request, tokens)
-        if self._cache:
-            self._cache.put(reply)
+        elif self._cache.may_fetch():
+            reply = self._ask(request, tokens)
+        else:
+            raise NotCachedError(key, self._at_most(1, tokens), tokens)
+        self._cache.used[key] = reply
         return reply
 
     def _ask(self, request: Json, tokens: int) -> Reply:
         retries = 0
         while True:
             self.require_budget(1, tokens)
-            if (need := self.paid + self._at_most(1, tokens)).over(self._allowance):
-                raise AllowanceError(need, tokens)
             where = self._connection
             self.stop_if_cancelled()
             self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
@@ -102,6 +103,7 @@ class Gateway:
                 failure = explain(error, self.settings)
                 billed = self._priced(error.reply) if isinstance(error, BrokenOffError) else None
                 self._record(request, started, billed, failure.sentence)
+                self._pay(tokens, isinstance(error, TimeoutError | provider.load_litellm().Timeout))
                 pause = failure.retry_after
                 if pause is None:
                     pause = FIRST_BACKOFF * 2**retries
@@ -112,6 +114,7 @@ class Gateway:
                 self._cancel.wait(pause)
             else:
                 self._record(request, started, reply)
+                self._pay(tokens, unknown=not reply.input_tokens)
                 return reply
 
     def require_budget(self, calls: int, input_tokens: int) -> None:
@@ -171,9 +174,22 @@ class Gateway:
     def _record(
         self, request: Json, started: float, reply: Reply | None = None, error: str = ""
     ) -> None:
-        call = _logged(request, reply or Reply(""), time.perf_counter() - started, error)
-        self.calls.append(call)
-        self.paid += Amount.of([call])
+        self.calls.append(
+            _logged(request, reply or Reply(""), time.perf_counter() - started, error)
+        )
+
+    def _pay(self, input_tokens: int, unknown: bool) -> None:
+        self.paid += self._at_most(1, input_tokens) if unknown else Amount.of(self.calls[-1:])
+
+
+def _forget_connections() -> None:
+    """A forked worker that kept its parent's sockets would read replies meant for another."""
+    if provider.is_loaded():
+        provider.load_litellm().in_memory_llm_clients_cache.flush_cache()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_connections)
 
 
 def _logged(request: Json, reply: Reply, seconds: float, error: str) -> ModelCall:

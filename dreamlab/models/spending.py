@@ -1,11 +1,9 @@
 """Amounts of calls, tokens and dollars."""
 
-import math
 from collections.abc import Iterable
 
 from msgspec import Struct
 
-from dreamlab.errors import DreamlabError
 from dreamlab.records import ModelCall
 
 
@@ -30,16 +28,3 @@ class Amount(Struct, frozen=True):
         return next(
             (k for k in self.__struct_fields__ if getattr(self, k) > getattr(limit, k)), None
         )
-
-
-UNLIMITED = Amount(math.inf, math.inf, math.inf)
-
-
-class AllowanceError(DreamlabError):
-    """A call was not made, as it could have cost more than the gateway was allowed to pay."""
-
-    def __init__(self, need: Amount, input_tokens: int) -> None:
-        super().__init__(need, input_tokens)
-        # What the gateway would have paid by the end of that call, at the most.
-        self.need = need
-        self.input_tokens = input_tokens

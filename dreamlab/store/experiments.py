@@ -162,14 +162,14 @@ def nights(db: Session, record: Record) -> dict[Arm, list[Night]]:
     """Without their calls, which are most of their bulk."""
     found: dict[Arm, list[Night]] = {arm: [] for arm in record.arms}
     rows = db.rows(
-        "select owner_id, recipe, cap, repeat, number, dreamt_at, status, outcome, error, reading "
-        "from store.nights where experiment_id = ? order by number",
+        "select owner_id, recipe, cap, repeat, number, dreamt_at, status, outcome, error, reading, "
+        "conversation_ids from store.nights where experiment_id = ? order by number",
         record.id,
     )
-    for *arm, number, at, status, outcome, error, reading in rows:
+    for *arm, number, at, status, outcome, error, reading, talks in rows:
         outcome = msgspec.json.decode(outcome, type=Outcome)
         reading = msgspec.json.decode(reading, type=Reading)
-        found[Arm(*arm)].append(Night(number, at, status, outcome, error, reading))
+        found[Arm(*arm)].append(Night(number, at, status, outcome, error, reading, tuple(talks)))
     return found
 
 
@@ -185,12 +185,13 @@ def calls(db: Session, experiment_id: int, arm: Arm, number: int) -> list[ModelC
 
 
 def rulings(db: Session, owner_id: int) -> dict[tuple[str, str], bool]:
-    """By the probe's name and the entry's text."""
+    """By the probe's name in lower case, and the entry's text."""
     rows = db.rows("select probe, entry, holds from store.rulings where owner_id = ?", owner_id)
     return {(probe, entry): holds for probe, entry, holds in rows}
 
 
 def rule(db: Session, owner_id: int, probe: str, entry: str, holds: bool | None) -> None:
+    probe = probe.casefold()
     db.run(
         "delete from store.rulings where (owner_id, probe, entry) = (?, ?, ?)",
         owner_id,

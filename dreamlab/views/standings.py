@@ -23,28 +23,27 @@ def estimate(guess: Estimate) -> str:
 def cells(row: Mapping[str, Any]) -> dict[str, str]:
     """One row of a leaderboard, by heading."""
     counts = ("stale", "forbidden", "unsupported", "duplicates", "size", "churn")
-    trouble = [f"{row[key]:g} {key}" for key in ("failed", "flagged") if row[key]]
+    trouble = [f"{round(row[key], 1):g} {key}" for key in ("failed", "flagged") if row[key]]
+    held, cost = f"{round(row['held'], 1):g}/{row['facts']}", row["cost"]
     return {
         "recipe": row["recipe"],
         "cap": f"{row['cap']:,}",
-        "recall": "-"
-        if row["recall"] is None
-        else f"{row['recall']:.0%} ({round(row['held'], 1):g}/{row['facts']})",
+        "recall": "-" if row["recall"] is None else f"{row['recall']:.0%} ({held})",
         "behind the best": _behind(row),
         **{key: f"{round(row[key] or 0, 0 if key == 'size' else 1):,g}" for key in counts},
-        "cost": "?"
-        if row["cost"] is None
-        else f"${row['cost']:.2f}"
-        if row["cost"] >= 1 or not row["cost"]
-        else f"${row['cost']:.3f}",
+        "cost": "?" if cost is None else f"${cost:.{3 if 0 < cost < 1 else 2}f}",
         "nights": f"{round(row['nights'], 1):g}" + (f" ({', '.join(trouble)})" if trouble else ""),
     }
 
 
-def remarks(status: str, judge: str | None, histories: int, uses_builtin: bool) -> list[str]:
+def remarks(
+    status: str, judge: str | None, histories: int, left_out: int, uses_builtin: bool
+) -> list[str]:
     said = []
     if status not in ("complete", "applied"):
         said.append(f"The replay is {status}, so it is scored only as far as every recipe came.")
+    if left_out:
+        said.append(f"Left out: {phrases.count(left_out, 'probe')} of other bots or conversations.")
     if not histories:
         said.append("Recall, stale facts and forbidden text need probes.")
     else:
