@@ -63,15 +63,15 @@ def choose_window(
     until: datetime | None = None,
 ) -> Window:
     """The default window, or the one that a user picked. `since` defaults to the cutoff."""
-    now = _whole_milliseconds(now)
+    now = whole_milliseconds(now)
     if since is None and until is None:
         # A clock that was set back must not move the cutoff back with it.
         return Window(Span(None, max(now, cursor.cutoff or now), arrivals), cursor.spans)
 
-    end = min(_whole_milliseconds(until), now) if until else now
+    end = min(whole_milliseconds(until), now) if until else now
     if since is None:
         start = cursor.cutoff if cursor.cutoff and cursor.cutoff < end else None
-    elif (start := _whole_milliseconds(since)) >= end:
+    elif (start := whole_milliseconds(since)) >= end:
         raise InputError(
             f"The window starts at {since:%Y-%m-%d %H:%M}, which is not before its end at "
             f"{end.astimezone(since.tzinfo):%Y-%m-%d %H:%M}. Give an earlier start or a later end."
@@ -93,5 +93,5 @@ def advance(cursor: Cursor, window: Window, earliest: datetime | None) -> Cursor
     return Cursor((*cursor.spans, Span(cutoff, window.end, window.span.arrivals)))
 
 
-def _whole_milliseconds(moment: datetime) -> datetime:
+def whole_milliseconds(moment: datetime) -> datetime:
     return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
