@@ -28,7 +28,9 @@ def _environment() -> Environment:
 
 @cache
 def stylesheet() -> str:
-    return "".join((TEMPLATES / name).read_text("utf-8") for name in ("style.css", "chart.css", "grid.css"))
+    return "".join(
+        (TEMPLATES / name).read_text("utf-8") for name in ("style.css", "chart.css", "grid.css")
+    )
 
 
 def page(template: str, /, **values: object) -> str:
