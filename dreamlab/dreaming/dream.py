@@ -24,6 +24,7 @@ from dreamlab.models.keys import without_secrets
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dreams import Basis, DreamRecord, Trigger
+from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
 from dreamlab.store.session import Session
 
@@ -59,10 +60,10 @@ def run_dream(
             if not isinstance(error, DreamlabError):
                 _end(runtime, dream, plan, digests, gateway, started)
                 raise
-        dream = _end(runtime, dream, plan, digests, gateway, started)
+        dream, owner = _end(runtime, dream, plan, digests, gateway, started)
     if dream.error:
         raise DreamError(dream.error, dream.id)
-    return export_after(runtime, dream)
+    return export_after(runtime, dream) if owner.profile.export_to else dream
 
 
 def _begin(
@@ -115,7 +116,7 @@ def _end(
     digests: list[Digest],
     gateway: Gateway,
     started: float,
-) -> DreamRecord:
+) -> tuple[DreamRecord, Owner]:
     with runtime.store.write() as db:
         owner = owners.get(db, dream.owner_id)
         if dream.trigger == "preview":
@@ -129,7 +130,7 @@ def _end(
         dreams.finish(db, dream, digests)
         calls.add(db, owner.id, gateway.calls, dream.started_at, dream_id=dream.id)
         erasure.scrub_deleted(db, dream.id, digests)
-    return dream
+    return dream, owner
 
 
 def _reason(error: BaseException) -> str:

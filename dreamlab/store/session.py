@@ -51,12 +51,11 @@ class Session:
 
     def take_ids(self, counter: str, count: int = 1) -> int:
         """The first of `count` new numbers. None is given twice, whatever gets deleted."""
-        last = self.last_id(counter)
-        if last:
-            self.run("update store.counters set last = ? where name = ?", last + count, counter)
-        elif count:
+        taken = "update store.counters set last = last + ? where name = ? returning last"
+        if (last := self.value(taken, count, counter)) is None:
             self.insert("counters", name=counter, last=count)
-        return last + 1
+            return 1
+        return int(last) - count + 1
 
     def last_id(self, counter: str) -> int:
         return self.value("select last from store.counters where name = ?", counter) or 0
