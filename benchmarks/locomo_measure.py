@@ -16,7 +16,7 @@ LOCOMO = FOLDER / "locomo5.json"
 # Multi-hop and single-hop. The rest ask for dates or guesses, or have no answer.
 _CATEGORIES = (1, 4)
 # Without a limit, all of memory on one line would match by chance.
-_LONGEST_ENTRY = 200
+LONGEST_ENTRY = 200
 
 
 class Question(NamedTuple):
@@ -55,7 +55,7 @@ def conversations() -> list[Conversation]:
 
 def hits(memory_entries: Iterable[str], questions: Iterable[Question]) -> list[Question]:
     """The questions that one short entry answers. Entries are their texts, without stamps."""
-    short = [entry for entry in memory_entries if len(entry) <= _LONGEST_ENTRY]
+    short = [entry for entry in memory_entries if len(entry) <= LONGEST_ENTRY]
     return [question for question in questions if any(map(question.is_answered_by, short))]
 
 

@@ -1,10 +1,11 @@
 """Model calls within a budget, with timeouts, retries and an account of each."""
 
 import os
+import sys
 import threading
 import time
 from concurrent.futures import Future, wait
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -25,11 +26,13 @@ LONGEST_WAIT = 120.0
 FIRST_BACKOFF = 0.5
 LOADING = "Loading litellm, which takes a few seconds"
 _TOKENS_PER_MESSAGE = 8
+# One prompt is counted many times: to fit the digest, to budget it, and with each further turn.
+_tokens_of = lru_cache(maxsize=64)(estimate_tokens)
 
 
 def request_tokens(messages: list[Json], tools: list[Json] | None = None) -> int:
     texts = [f"{m.get('content') or ''}{m.get('tool_calls') or ''}" for m in messages]
-    return estimate_tokens("".join(texts) + str(tools or "")) + _TOKENS_PER_MESSAGE * len(messages)
+    return sum(map(_tokens_of, [*texts, str(tools or "")])) + _TOKENS_PER_MESSAGE * len(messages)
 
 
 class Gateway:
@@ -184,8 +187,10 @@ class Gateway:
 
 def _forget_connections() -> None:
     """A forked worker that kept its parent's sockets would read replies meant for another."""
-    if provider.is_loaded():
-        provider.load_litellm().in_memory_llm_clients_cache.flush_cache()
+    # Nothing is imported here, since another thread of the parent may have been doing so.
+    loaded = getattr(sys.modules.get("litellm"), "__dict__", {})
+    if (clients := loaded.get("in_memory_llm_clients_cache")) is not None:
+        clients.flush_cache()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,0 +1,82 @@
+"""Any executor gives the same nights, and its workers need no store."""
+
+import multiprocessing
+import threading
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+
+from dreamlab.store import database
+from tests.support.replays import FACTS, daily, echo
+from tests.support.world import tell
+
+
+def shut_the_store():
+    database.Store._session = None
+
+
+@pytest.fixture
+def assert_same_on(lab, bot, server):
+    server.play(echo)
+    daily(bot, *FACTS)
+    daily(lab.add_bot("bob", **server.model), *FACTS[::-1])
+    tell(bot, "I prefer uv to pip.")
+    recipes = {"model": "hexbot", "none": lab.recipe().change(model="builtin")}
+
+    def nights(executor):
+        run = lab.replay(recipes, repeats=2, executor=executor)
+        for file in (lab.home / "cache").iterdir():
+            file.unlink()
+        assert run.status == "complete" and run.nights["paid_calls"].sum() == 18
+        return run._played.nights
+
+    def check(executor):
+        # Threads come first, so that a forked worker finds connections that are open.
+        assert nights(None) == nights(executor)
+
+    return check
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_processes_give_the_same_nights_as_threads(assert_same_on):
+    can_fork = "fork" in multiprocessing.get_all_start_methods()
+    context = multiprocessing.get_context("fork" if can_fork else None)
+    with ProcessPoolExecutor(3, context, shut_the_store) as pool:
+        assert_same_on(pool)
+
+
+def test_a_dask_cluster_gives_the_same_nights_as_threads(assert_same_on, tmp_path, monkeypatch):
+    """Its workers are in this process, to spare an import of litellm, but behind real sockets."""
+    from distributed import Client, LocalCluster
+
+    session = database.Store._session
+
+    def only_for_the_caller(store, writable):
+        assert threading.current_thread() is threading.main_thread()
+        return session(store, writable)
+
+    monkeypatch.setattr(database.Store, "_session", only_for_the_caller)
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=2,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        local_directory=tmp_path,
+        # Without a dashboard, the scheduler would still serve HTTP on every interface.
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+    with cluster, Client(cluster) as client:
+        assert_same_on(client)
+
+
+def test_arms_ask_at_the_same_time(bot, server):
+    all_asking = threading.Barrier(3)
+
+    def answer_together(request):
+        all_asking.wait(60)
+        return echo(request)
+
+    server.play(answer_together)
+    assert set(daily(bot, *FACTS[:2]).replay(repeats=3).nights["status"]) == {"complete"}
