@@ -42,13 +42,16 @@ def test_the_live_bot_is_untouched_and_keeps_its_old_notes(lab, bot, server, clo
     bot.job().add("Prefers rye")
     bot.memory.add("Written by hand")
     clock.now = day(90)
-    before = [lab.sql(f"from {view}") for view in LIVE_VIEWS], bot.status()
+
+    def live():
+        return {
+            view: lab._rows(f"from {view} order by all")[1] for view in LIVE_VIEWS
+        }, bot.status()
+
+    before = live()
     bot.replay(["hexbot", "wyn360"]).score(FACTS)
     assert "Oiled the hinges" in server.heard and "Written by hand" not in server.heard
-    assert all(
-        old.equals(lab.sql(f"from {v}")) for old, v in zip(before[0], LIVE_VIEWS, strict=True)
-    )
-    assert bot.status() == before[1] and len(before[0][LIVE_VIEWS.index("notes")]) == 1
+    assert live() == before and all(before[0].values())
 
 
 def test_from_a_version_it_goes_on_where_that_versions_dream_had_stopped(bot, server, clock):
