@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from dreamlab.digest.window import Window
 from dreamlab.records import Message, NoteDay, Proposal
 
 
-class Activity(NamedTuple):
+class Activity(Struct, frozen=True, order=True, gc=False):
     """One conversation inside a window. `messages` and `characters` count its speech."""
 
     id: int

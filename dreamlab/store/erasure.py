@@ -59,7 +59,7 @@ def delete_conversation(db: Session, conversation: ConversationRow) -> list[int]
 
 
 def scrub_nights(db: Session) -> None:
-    """A replayed night that read a deleted conversation loses its requests and its summaries."""
+    """A replayed night that read a deleted conversation loses its requests, replies and summaries."""
     deleted = db.column("select id from store.conversations where deleted")
     if not deleted:
         return
@@ -69,7 +69,7 @@ def scrub_nights(db: Session) -> None:
     )
     for row, read, made, reading in db.rows(query, deleted):
         erased = [
-            replace(each, request=_ERASED_REQUEST)
+            replace(each, request=_ERASED_REQUEST, reply=DELETED)
             for each in json.decode(made, type=list[ModelCall])
         ]
         db.run(

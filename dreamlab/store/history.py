@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
+from itertools import starmap
 
 from dreamlab.digest.history import Activity
 from dreamlab.digest.window import Span, Window
@@ -24,9 +25,8 @@ class StoredHistory:
         self._activity: dict[Window, list[Activity]] = {}
         self._owner_id = owner_id
         # Of a room's summaries, a bot reads those of its own side.
-        self._readable = (
-            f"({_SPEECH} or (role = 'summary' and coalesce(bot_id, {owner_id:d}) = {owner_id:d}))"
-        )
+        self._summary = f"role = 'summary' and coalesce(bot_id, {owner_id:d}) = {owner_id:d}"
+        self._readable = f"({_SPEECH} or ({self._summary}))"
         self._conversations = f"""
             select id, name, title, project, origin = 'room' as room from store.conversations
             where owner_id = {owner_id:d} or owner_id in (
@@ -39,16 +39,19 @@ class StoredHistory:
         return self._activity[window]
 
     def _ranked(self, window: Window) -> list[Activity]:
+        """Speech is counted apart from summaries, since filtered aggregates are a third slower."""
         rows = self._db.rows(f"""
-            select c.*, messages, characters
+            select c.*, sum(messages)::bigint, sum(characters)::bigint
             from ({self._conversations}) c join (
-                select conversation_id, max(created_at) as last_at,
-                    count(*) filter ({_SPEECH}) as messages,
-                    coalesce(sum(length) filter ({_SPEECH}), 0)::bigint as characters
-                from store.messages where {self._readable} and {_inside(window)} group by all
+                select conversation_id, max(created_at) as last_at, count(*) as messages,
+                    sum(length) as characters
+                from store.messages where {_SPEECH} and {_inside(window)} group by all
+                union all
+                select conversation_id, created_at, 0, 0
+                from store.messages where {self._summary} and {_inside(window)}
             ) on c.id = conversation_id
-            order by last_at desc, c.id desc""")
-        return list(map(Activity._make, rows))
+            group by all order by max(last_at) desc, c.id desc""")
+        return list(starmap(Activity, rows))
 
     def tails(
         self, conversation_ids: Sequence[int], window: Window, characters: int | None
