@@ -44,9 +44,16 @@ class StoreError(DreamlabError):
     """The DuckDB file could not be read or written."""
 
 
+def closest(typed: str, known: Iterable[str]) -> str | None:
+    """The name that was probably meant, whatever its letter case."""
+    spellings = {name.lower(): name for name in known}
+    close = get_close_matches(typed.lower(), spellings, n=1)
+    return spellings[close[0]] if close else None
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """A sentence that points from a wrong name to the right one."""
     names = sorted(known)
-    if close := get_close_matches(typed.lower(), names, n=1):
-        return f"Did you mean {close[0]!r}?"
+    if meant := closest(typed, names):
+        return f"Did you mean {meant!r}?"
     return f"Choose from: {', '.join(names[:20])}." if names else "There are none yet."

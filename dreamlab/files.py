@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,19 +17,20 @@ from dreamlab.errors import InputError, suggest
 
 S = TypeVar("S", bound=msgspec.Struct)
 
-MAX_TEXT_BYTES = 1_000_000
+MAX_TEXT_CHARACTERS = 1_000_000
+_REPLACE_RETRIES = 20
 
 
 def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_TEXT_BYTES + 1)
+            text = file.read(MAX_TEXT_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(text) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES:,} characters.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"{path} is over the limit of {MAX_TEXT_CHARACTERS:,} characters.")
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text
@@ -39,10 +41,12 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        # Quoted, since the fault is often a character that an editor does not show.
-        where = re.search(r"at line (\d+),", str(error))
-        line = f": {text.split(chr(10))[int(where[1]) - 1][:80]!r}" if where else ""
-        raise InputError(f"{path} is not valid TOML: {error}{line}.") from None
+        fault = str(error)
+        if where := re.search(r"at line (\d+),", fault):
+            # Quoted, since the fault is often a character that an editor does not show.
+            line = text.split("\n")[int(where[1]) - 1]
+            fault += f": {line[:80]!r}"
+        raise InputError(f"{path} is not valid TOML: {fault}.") from None
 
 
 def to_settings(data: Mapping[str, Any], kind: type[S], source: object) -> S:
@@ -90,6 +94,16 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(path, draft)
-        Path(draft).replace(path)
+        move_over(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def move_over(draft: Path, target: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either file open, which soon passes."""
+    for _ in range(_REPLACE_RETRIES):
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(0.05)
+    draft.replace(target)

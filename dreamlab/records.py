@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct, json
 
@@ -15,6 +15,7 @@ Author = Literal["user", "bot", "dream", "restore", "import"]
 Action = Literal["add", "replace", "remove", "note"]
 
 SPEECH = ("user", "assistant")
+KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 
 
 def silent(_step: str) -> None:
@@ -61,6 +62,12 @@ class Log(Struct, frozen=True):
     withdrawn: tuple[str, ...] = ()
     # Set where one file holds several independent histories.
     history: str = ""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it brings a dream nothing, and takes nothing back from an earlier import."""
+        read = (*SPEECH, "summary")
+        return not (self.withdrawn or any(message.role in read for message in self.messages))
 
 
 class Profile(Struct, frozen=True):

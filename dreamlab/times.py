@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from dreamlab.errors import InputError, suggest
+from dreamlab.errors import InputError, closest
 
 When = str | date | datetime
 
@@ -27,8 +27,8 @@ def find_zone(name: str) -> ZoneInfo:
         zones = {zone.lower(): zone for zone in available_timezones()}
     if match := zones.get(name.strip().lower().replace(" ", "_")):
         return ZoneInfo(match)
-    hint = suggest(name, zones.values())
-    advice = hint if hint.startswith("Did") else "Use a name such as Europe/Helsinki or UTC."
+    meant = closest(name, zones.values())
+    advice = f"Did you mean {meant!r}?" if meant else "Use a name such as Europe/Helsinki or UTC."
     raise InputError(f"Unknown time zone {name!r}. {advice}")
 
 

@@ -72,9 +72,11 @@ class Workspace:
         self.jobs = home / "jobs"
         # What a person writes, and a backup keeps.
         self.own_folders = (self.recipes, self.notebooks, self.jobs)
-        # What the shipped files among them were when they were installed.
+        self.probes = home / "probes.csv"
+        # What the shipped files in those folders were when they were installed.
         self.ledger = home / ".shipped.json"
         self.runs = home / "runs"
+        self.runs_index = self.runs / "index.html"
         self.backups = home / "backups"
         self.locks = home / ".locks"
 
@@ -132,7 +134,8 @@ class Workspace:
             return
         zone = find_zone(timezone) if timezone else _machine_zone()
         try:
-            self.home.mkdir(parents=True, exist_ok=True)
+            # Windows heeds a mode only here, and not in `chmod`.
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             # A folder with other things in it keeps its mode; what dreamlab puts there is private.
             if not any(self.home.iterdir()):
                 self.home.chmod(0o700)

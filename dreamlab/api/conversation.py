@@ -1,19 +1,20 @@
 """A conversation, as one bot sees it."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dreamlab.api.arguments import announce_waits, refuse_unknown
+from dreamlab.api.arguments import announce_waits
 from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
+from dreamlab.api.turns import Turns, plain_turns
 from dreamlab.chat import appending, compacting, prompt, replying
 from dreamlab.chat.side import Side
 from dreamlab.compaction.compact import POLICIES
 from dreamlab.compaction.context import is_reply
 from dreamlab.dreaming import deleting
 from dreamlab.dreaming.planning import Order
-from dreamlab.errors import InputError, RefusedError
+from dreamlab.errors import RefusedError
 from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Progress
 from dreamlab.store import compactions
@@ -22,33 +23,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from dreamlab.experiments.probe_files import Probes
-
-Turns = str | Mapping[str, Any] | Iterable[Any]
-
-_FIELDS = ("name", "created_at", "tool_calls", "tool_call_id")
-
-
-def as_turns(role: Turns, content: Any, fields: Mapping[str, Any]) -> list[Any]:
-    """The arguments of `append` as a list of plain messages."""
-    refuse_unknown(fields, _FIELDS)
-    if isinstance(role, str):
-        return [_plain({"role": role, "content": content, **fields})]
-    if content is not None:
-        raise InputError("Give either a role and its content, or whole messages.")
-    one = isinstance(role, Mapping) or hasattr(role, "model_dump") or not isinstance(role, Iterable)
-    turns = map(_plain, [role] if one else role)
-    return [_plain({**turn, **fields}) if isinstance(turn, dict) else turn for turn in turns]
-
-
-def _plain(turn: Any) -> Any:
-    """A client library's objects as dicts: the message, its tool calls, its content's blocks."""
-
-    def dumped(value: Any) -> Any:
-        return value.model_dump() if hasattr(value, "model_dump") else value
-
-    if not isinstance(turn := dumped(turn), Mapping):
-        return turn
-    return {k: list(map(dumped, v)) if isinstance(v, list) else v for k, v in turn.items()}
 
 
 class Conversation:
@@ -62,7 +36,7 @@ class Conversation:
         The fields are `tool_calls`, `tool_call_id`, `name` and `created_at`. After an assistant's
         message the context is compacted if it is too long, and a dream starts if one is due.
         """
-        messages = appending.read_turns(self._side.runtime, as_turns(role, content, fields))
+        messages = appending.read_turns(self._side.runtime, plain_turns(role, content, fields))
         appending.append(self._side, messages)
         if any(map(is_reply, messages)):
             appending.after_reply(self._side)
@@ -79,7 +53,7 @@ class Conversation:
         cancel: threading.Event | None = None,
     ) -> str:
         """Take one turn on the bot's model, after appending the user's `text` if there is one."""
-        turns = [] if text is None else as_turns("user", text, {})
+        turns = [] if text is None else plain_turns("user", text, {})
         heard = appending.read_turns(self._side.runtime, turns)
         return replying.reply(self._side, heard, progress, cancel)
 

@@ -15,7 +15,7 @@ from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.recipe import Recipe
 from dreamlab.records import ModelCall
-from dreamlab.store import calls, dreams, versions
+from dreamlab.store import calls, dreams, owners, versions
 from dreamlab.store.dreams import DreamRecord
 from dreamlab.views import html, phrases, terminal
 
@@ -129,6 +129,20 @@ class Dream:
             }
         )
         return values
+
+    @property
+    def _is_waiting(self) -> bool:
+        """For a person to apply or discard it."""
+        return self.status in ("preview", "held")
+
+    def _is_stale(self) -> bool:
+        """Whether it waits, but would be refused, since memory or the cutoff has moved on."""
+        if not self._is_waiting:
+            return False
+        record = self._record
+        with self._runtime.store.read() as db:
+            version, owner = versions.latest(db, record.owner_id), owners.get(db, record.owner_id)
+        return version.number != record.version_before or owner.cursor != record.basis.cursor
 
     @cached_property
     def _outcome(self) -> Outcome:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from dreamlab.dreaming import notes
 from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.store import owners, queries
+from dreamlab.store import queries
 from dreamlab.transfer.frames import export_frames
 
 if TYPE_CHECKING:
@@ -60,10 +60,7 @@ class Frames:
 
     def notes(self, bot: str | None = None) -> "DataFrame":
         """One row an addition."""
-        with self._runtime.store.read() as db:
-            bots = [owners.named(db, "bot", bot)] if bot else owners.every(db, "bot")
-        for each in bots:
-            notes.read(self._runtime, each.id)  # Reading is what removes old days.
+        notes.expire_for(self._runtime, bot)
         return self._view("notes", bot)
 
     def proposals(self, bot: str | None = None) -> "DataFrame":
@@ -113,8 +110,5 @@ class Frames:
         return export_frames(self._runtime, Path(path), frame, bot, room, format)
 
     def _view(self, name: str, bot: str | None, room: str | None = None) -> "DataFrame":
-        if bot or room:
-            with self._runtime.store.read() as db:
-                bot = bot and owners.named(db, "bot", bot).name
-                room = room and owners.named(db, "room", room).name
-        return queries.view(self._runtime.store, self._runtime.zone, name, bot=bot, room=room)
+        store = self._runtime.store
+        return queries.view(store, self._runtime.zone, name, **queries.whose(store, bot, room))

@@ -168,13 +168,16 @@ class Lab:
         load_sample(self._runtime, progress)
 
     def back_up(self, folder: str | Path | None = None) -> Path:
-        """Copy the workspace, but for its runs, into a new folder: by default one in `backups/`."""
+        """Copy the store and your own files into a new folder: by default one in `backups/`."""
         runtime = self._runtime
         return backups.back_up(runtime.workspace, runtime.store, Path(folder) if folder else None)
 
     def _ids_of(self, bots: Sequence[MemoryOwner | str] | None) -> list[int]:
-        listed = self.bots() if bots is None else [bots] if isinstance(bots, str) else bots
-        return [(self.bot(each) if isinstance(each, str) else each)._id for each in listed]
+        if bots is None:
+            bots = self.bots()
+        elif isinstance(bots, MemoryOwner | str):
+            bots = [bots]
+        return [(self.bot(each) if isinstance(each, str) else each)._id for each in bots]
 
     def _owner_of(self, dream_id: int) -> Bot | Room:
         with self._runtime.store.read() as db:

@@ -105,8 +105,9 @@ class LiveMemory:
         return str(self.at())
 
     def _repr_html_(self) -> str:
-        number, memory = (latest := self._version(None)).number, latest.memory
-        return html.view("memory", title=f"Memory, version {number}", memory=memory, cap=self.cap)
+        latest = self._version(None)
+        title = f"Memory, version {latest.number}"
+        return html.view("memory", title=title, memory=latest.memory, cap=self.cap)
 
 
 def changes(step: tuple[Version, Version]) -> Diff:

@@ -17,7 +17,7 @@ from dreamlab.dreaming.planning import Order
 from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.status import status
-from dreamlab.errors import InputError
+from dreamlab.errors import InputError, NotFoundError
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
@@ -128,6 +128,21 @@ class MemoryOwner:
     def _record(self) -> Owner:
         with self._runtime.store.read() as db:
             return owners.get(db, self._id)
+
+    def _own_dream(self, dream_id: int) -> Dream:
+        with self._runtime.store.read() as db:
+            return Dream(self._runtime, revising.dream_of(db, self._id, dream_id), self.name)
+
+    def _last_waiting(self) -> Dream:
+        if dream := next((each for each in self.dreams() if each._is_waiting), None):
+            return dream
+        raise NotFoundError("No preview or held dream is waiting.")
+
+    def _last_to_change_memory(self) -> Dream:
+        complete = (each for each in self.dreams() if each.status == "complete")
+        if dream := next((each for each in complete if each.diff), None):
+            return dream
+        raise NotFoundError(f"No dream has changed {self.name}'s memory.")
 
     def _dreamer(self) -> Profile:
         with self._runtime.store.read() as db:

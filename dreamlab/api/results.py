@@ -10,7 +10,7 @@ from dreamlab.compaction import compact
 from dreamlab.digest import contents
 from dreamlab.dreaming import deleting, status
 from dreamlab.memory import diff
-from dreamlab.transfer import importing
+from dreamlab.transfer import report
 from dreamlab.views import html, phrases, terminal
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 
 def shown(kind: type[S], value: msgspec.Struct) -> S:
+    """The same value as its subclass here."""
     return kind(*msgspec.structs.astuple(value))
 
 
@@ -50,12 +51,12 @@ class Digest(contents.Digest, frozen=True):
         return html.view("digest", digest=self)
 
 
-class ImportReport(importing.ImportReport, frozen=True):
+class ImportReport(report.ImportReport, frozen=True):
     def __repr__(self) -> str:
         return terminal.import_report(self)
 
     def _repr_html_(self) -> str:
-        return html.view("import", report=self, lines=terminal.import_summary(self))
+        return html.view("import", report=self, lines=phrases.imported(self))
 
 
 class _Fields(msgspec.Struct, frozen=True):

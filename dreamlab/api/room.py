@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from dreamlab.api.conversation import Conversation, Turns, as_turns
+from dreamlab.api.conversation import Conversation
 from dreamlab.api.owner import MemoryOwner
+from dreamlab.api.turns import Turns, plain_turns
 from dreamlab.chat import appending
 from dreamlab.chat.side import Side
 from dreamlab.dreaming import rooms
@@ -43,7 +44,7 @@ class Room(MemoryOwner):
 
     def append(self, role: Turns, content: Any = None, **fields: Any) -> None:
         """Add what a person said: `room.append("user", "Hello", name="Sam")`."""
-        messages = appending.read_turns(self._runtime, as_turns(role, content, fields))
+        messages = appending.read_turns(self._runtime, plain_turns(role, content, fields))
         if any(message.role not in ("user", "system") for message in messages):
             raise InputError("A bot speaks on its own side: room.conversation(bot).append(...).")
         appending.append_to_room(self._runtime, self._id, messages)

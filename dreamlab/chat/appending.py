@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from dreamlab.chat.compacting import compact_if_due
 from dreamlab.chat.side import Side
-from dreamlab.compaction.context import is_reply
+from dreamlab.compaction.context import is_reply, is_result
 from dreamlab.dreaming.background import dream_if_due
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
 from dreamlab.formats.json_file import FAULTS, explain
-from dreamlab.formats.openai import to_messages
+from dreamlab.formats.openai import TIME_FIELDS, to_messages
 from dreamlab.formats.timestamps import parse_time
 from dreamlab.records import Message
 from dreamlab.store import conversations, owners
@@ -24,7 +24,8 @@ from dreamlab.store.conversations import ConversationRow
 
 LONGEST_MESSAGE = 20_000_000
 
-_TIME_FIELDS = ("created_at", "timestamp", "time", "createdAt")
+# The argument of `append` comes before a time that the message has.
+_TIME_FIELDS = ("created_at", *TIME_FIELDS)
 _MEDIA = {"image", "image_url", "input_image", "input_audio", "document", "file", "input_file"}
 
 log = logging.getLogger("dreamlab")
@@ -70,8 +71,8 @@ def _check(message: Message) -> None:
         raise InputError(f"A message may have at most {LONGEST_MESSAGE:,} characters.")
     if message.tool_calls and message.role in ("user", "system"):
         raise InputError("Only the assistant calls tools.")
-    is_result = message.role == "tool" and not message.tool_calls
-    if (is_result and not message.tool_call_id) or not all(call.id for call in message.tool_calls):
+    answers_nothing = is_result(message) and not message.tool_call_id
+    if answers_nothing or not all(call.id for call in message.tool_calls):
         raise InputError("A tool call needs an id, and its result that tool_call_id.")
 
 
@@ -103,8 +104,7 @@ def append(side: Side, messages: Sequence[Message]) -> None:
 def append_to_room(runtime: Runtime, room_id: int, messages: Sequence[Message]) -> None:
     """What people say, which belongs to no bot's side."""
     with runtime.store.write() as db:
-        room = owners.get(db, room_id)
-        conversation = conversations.find(db, room_id, [room.name])[room.name]
+        conversation = conversations.of_room(db, owners.get(db, room_id))
         conversations.append(db, conversation.id, messages)
 
 

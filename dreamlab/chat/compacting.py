@@ -1,22 +1,20 @@
 """Compaction of stored conversations: for real after a reply, or as a trial."""
 
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import Side, logged_calls
 from dreamlab.compaction.compact import Trial, compact, try_out
 from dreamlab.dreaming.planning import Order, settle_recipe
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import NotFoundError, RefusedError, suggest
-from dreamlab.models.gateway import Gateway
-from dreamlab.recipe import BUILTIN, Recipe
-from dreamlab.records import Progress, silent
-from dreamlab.store import calls, compactions, conversations, owners
+from dreamlab.recipe import BUILTIN
+from dreamlab.records import Progress
+from dreamlab.store import compactions, conversations, owners
 
 
 class CompactionStatus(Struct, frozen=True):
@@ -41,9 +39,9 @@ def compact_if_due(side: Side) -> None:
         result = compact(context, bot.name, recipe.compaction, gateway, runtime.now())
     if result:
         with runtime.store.write() as db:
-            conversation, now = side.conversation(db), side.context(db)
+            conversation, current = side.conversation(db), side.context(db)
             # Another process may have compacted, or deleted, while the model was summarising.
-            if conversation and now.turns[:1] == context.turns[:1]:
+            if conversation and current.turns[:1] == context.turns[:1]:
                 compactions.add(db, conversation.id, bot.id, result[1])
 
 
@@ -93,19 +91,3 @@ def status(runtime: Runtime, bot_id: int, side: Side | None = None) -> Compactio
         limits.keep_messages,
         limits.max_tokens or None,
     )
-
-
-@contextmanager
-def logged_calls(
-    side: Side, recipe: Recipe, progress: Progress = silent, cancel: threading.Event | None = None
-) -> Iterator[Gateway]:
-    """A gateway whose calls go into the log, however the work ends."""
-    gateway = Gateway(recipe.model, recipe.budget, progress, cancel)
-    try:
-        yield gateway
-    finally:
-        if gateway.calls:
-            with side.runtime.store.write() as db:
-                if conversation := side.conversation(db):
-                    now = side.runtime.now()
-                    calls.add(db, side.bot_id, gateway.calls, now, conversation_id=conversation.id)

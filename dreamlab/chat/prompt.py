@@ -8,6 +8,8 @@ from itertools import chain, count
 import msgspec
 
 from dreamlab.chat.side import Side
+from dreamlab.compaction.context import is_result
+from dreamlab.dreamers.wire import is_json_object
 from dreamlab.dreaming.planning import persona_of
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.provider import Json
@@ -76,7 +78,7 @@ def _results(messages: Sequence[Message]) -> dict[tuple[int, int], str]:
             unanswered[call.id].clear()
         for number, call in enumerate(message.tool_calls):
             unanswered[call.id].append((place, number))
-        if message.role == "tool" and not message.tool_calls and unanswered[message.tool_call_id]:
+        if is_result(message) and unanswered[message.tool_call_id]:
             results[unanswered[message.tool_call_id].popleft()] = message.text
     return results
 
@@ -86,8 +88,7 @@ def _acceptable(call: ToolCall, used_ids: set[str]) -> ToolCall:
     spare_ids = (f"call_{number}_again" for number in count(len(used_ids)))
     call_id = next(each for each in chain([call.id], spare_ids) if each and each not in used_ids)
     used_ids.add(call_id)
-    try:
-        msgspec.json.decode(arguments := call.arguments or "{}", type=dict[str, msgspec.Raw])
-    except (msgspec.DecodeError, RecursionError):
+    arguments = call.arguments or "{}"
+    if not is_json_object(arguments):
         arguments = msgspec.json.encode({"input": call.arguments}).decode()
     return ToolCall(call_id, re.sub(r"[^A-Za-z0-9_-]", "_", call.name) or "tool", arguments)

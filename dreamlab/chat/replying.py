@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.chat.appending import after_reply, append
-from dreamlab.chat.compacting import logged_calls
 from dreamlab.chat.prompt import as_turns, next_turn
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import Side, logged_calls
 from dreamlab.dreamers import memory_tool
 from dreamlab.dreamers.wire import UnusableReplyError
 from dreamlab.dreaming import notes
@@ -61,8 +61,10 @@ def reply(
                 Message("tool", _use_tool(side, call, sources), now, tool_call_id=call.id)
                 for call in said.tool_calls
             ]
-            append(side, [turn, *results] if text or results else [])
-            spoken += [text] if text else []
+            if text or results:
+                append(side, [turn, *results])
+            if text:
+                spoken.append(text)
             if not results:
                 break
             calling, *answers = map(_masked, as_turns([turn, *results], messages))
@@ -95,7 +97,7 @@ def _use_tool(side: Side, call: ToolCall, sources: tuple[int, ...]) -> str:
     runtime = side.runtime
     month = month_of(runtime.local(runtime.now()))
 
-    def edited(memory: Memory) -> Memory:
+    def edited(arguments: memory_tool.Arguments, memory: Memory) -> Memory:
         edit = arguments.as_edit(memory, (), ())
         edit = msgspec.structs.replace(edit, sources=sources)
         after, (ruled,) = apply_edits(memory, [edit], dict.fromkeys(sources, month), month)
@@ -106,7 +108,7 @@ def _use_tool(side: Side, call: ToolCall, sources: tuple[int, ...]) -> str:
     try:
         arguments = memory_tool.read_call(call)
         if arguments.action != "note":
-            revise(runtime, side.bot_id, "bot", edited)
+            revise(runtime, side.bot_id, "bot", partial(edited, arguments))
         elif objection := unsafe(arguments.words):
             raise RefusedError(objection)
         else:

@@ -1,13 +1,18 @@
 """One bot's side of a conversation, its own or a room's."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from dreamlab.compaction.context import Context
 from dreamlab.dreaming import rooms
 from dreamlab.dreaming.planning import Order, settle_recipe
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.models.gateway import Gateway
 from dreamlab.recipe import Recipe
-from dreamlab.store import compactions, conversations, owners
+from dreamlab.records import Progress, silent
+from dreamlab.store import calls, compactions, conversations, owners
 from dreamlab.store.conversations import ConversationRow
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
@@ -42,3 +47,19 @@ class Side:
         if last and last.summary:
             return Context(tuple(messages), last.summary, last.created_at)
         return Context(tuple(messages))
+
+
+@contextmanager
+def logged_calls(
+    side: Side, recipe: Recipe, progress: Progress = silent, cancel: threading.Event | None = None
+) -> Iterator[Gateway]:
+    """A gateway whose calls go into the log, however the work ends."""
+    gateway = Gateway(recipe.model, recipe.budget, progress, cancel)
+    try:
+        yield gateway
+    finally:
+        if gateway.calls:
+            with side.runtime.store.write() as db:
+                if conversation := side.conversation(db):
+                    now = side.runtime.now()
+                    calls.add(db, side.bot_id, gateway.calls, now, conversation_id=conversation.id)

@@ -1,6 +1,7 @@
 """The `dreamlab` command. Its modules import only click up front, so that `--help` is quick."""
 
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 
 import click
@@ -35,14 +36,24 @@ def cli(context: click.Context, home: Path | None) -> None:
     context.obj = home
 
 
-for module in (workspace, bots, transfer, dreams, memory, jobs, compaction, experiments):
-    for command in vars(module).values():
-        if isinstance(command, click.Command):
-            cli.add_command(command)
-cli.add_command(schedule.schedule)
+for command in (
+    *workspace.COMMANDS,
+    *bots.COMMANDS,
+    *transfer.COMMANDS,
+    *dreams.COMMANDS,
+    *memory.COMMANDS,
+    *jobs.COMMANDS,
+    compaction.compact,
+    experiments.replay,
+    schedule.schedule,
+):
+    cli.add_command(command)
 
 
 def main() -> None:
+    # Windows would write to a pipe or a file in a code page, which fails on most of Unicode.
+    if isinstance(sys.stdout, TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         cli()
     except (DreamlabError, OSError) as error:

@@ -13,6 +13,7 @@ from dreamlab.cli.common import (
     open_owner,
     owner_options,
     print_json,
+    refuse_both,
 )
 from dreamlab.errors import NotFoundError
 
@@ -85,8 +86,7 @@ def status(bot: str | None, room: str | None, as_json: bool) -> None:
     from dreamlab.dreaming.status import statuses_of
     from dreamlab.views import terminal
 
-    if bot and room:
-        raise click.UsageError("Give --bot or --room, not both.")
+    refuse_both(bot, room)
     statuses = statuses_of(Runtime.open(find_workspace()), bot, room)
     if as_json:
         print_json(statuses[0] if bot or room else statuses)
@@ -130,12 +130,13 @@ def rooms(
             room.main_bot = main_bot
         if say:
             room.append("user", say[1], name=say[0])
-    rows = [{"name": r.name, "main_bot": r.main_bot, "bots": r.bots} for r in lab.rooms()]
+    listed = [(each.name, each.main_bot, each.bots) for each in lab.rooms()]
+    columns = ["name", "main_bot", "bots"]
     if as_json:
-        print_json(rows)
+        print_json([dict(zip(columns, row, strict=True)) for row in listed])
     else:
-        cells = ((r.name, r.main_bot, ", ".join(r.bots)) for r in lab.rooms())
-        click.echo(terminal.table(["name", "main_bot", "bots"], cells))
+        cells = ((*names, ", ".join(members)) for *names, members in listed)
+        click.echo(terminal.table(columns, cells))
 
 
 @click.command()
@@ -151,3 +152,6 @@ def delete(bot: str | None, room: str | None, conversation: str | None) -> None:
         note("Deleted.")
     else:
         click.echo(open_lab().bot(bot).conversation(conversation).delete())
+
+
+COMMANDS = (bots, status, rooms, delete)

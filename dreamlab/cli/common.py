@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from dreamlab.api.owner import MemoryOwner
     from dreamlab.workspace import Workspace
 
+HELD_EXIT_CODE = 3
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 bot_option = click.option("--bot", metavar="NAME", help="Needed where there are several bots.")
 
@@ -45,9 +47,13 @@ def open_lab(create: bool = False) -> "Lab":
     return Lab(find_workspace(create).home)
 
 
-def open_owner(bot: str | None, room: str | None) -> "MemoryOwner":
+def refuse_both(bot: str | None, room: str | None) -> None:
     if bot and room:
         raise click.UsageError("Give --bot or --room, not both.")
+
+
+def open_owner(bot: str | None, room: str | None) -> "MemoryOwner":
+    refuse_both(bot, room)
     return open_lab().room(room) if room else open_lab().bot(bot)
 
 

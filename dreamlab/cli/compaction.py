@@ -23,13 +23,17 @@ def compact(conversation: str | None, bot: str | None, as_json: bool, **given: A
 
     chosen = open_lab().bot(bot)
     limits = {key: value for key, value in given.items() if value is not None}
+    if conversation is None and limits:
+        raise click.UsageError("Name a conversation to try that on. The limits are the recipe's.")
+    result: object
     if conversation is None:
-        if limits:
-            raise click.UsageError(
-                "Name a conversation to try that on. The limits are the recipe's."
-            )
-        status = chosen.compaction_status()
-        return print_json(status) if as_json else click.echo(terminal.fields(status))
-    with progress() as step:
-        trial = chosen.conversation(conversation).compact(progress=step, **limits)
-    return print_json(trial) if as_json else click.echo(trial)
+        result = status = chosen.compaction_status()
+        text = terminal.fields(status)
+    else:
+        with progress() as step:
+            result = chosen.conversation(conversation).compact(progress=step, **limits)
+        text = str(result)
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(text)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dreamlab.cli.common import (
+    HELD_EXIT_CODE,
     json_option,
     note,
     open_lab,
@@ -16,12 +17,11 @@ from dreamlab.cli.common import (
     print_json,
     progress,
 )
-from dreamlab.errors import NotFoundError
 
 if TYPE_CHECKING:
     from dreamlab.api.dream import Dream
 
-HELD_EXIT_CODE = 3
+_CAPS_THAT_A_SWEEP_LIFTS = {"digest full", "conversation cap", "conversation limit"}
 
 
 def _choices(command: Callable[..., None]) -> Callable[..., None]:
@@ -74,8 +74,10 @@ def dream(bot: str | None, room: str | None, preview: bool, as_json: bool, **cho
     _print(result, as_json)
     for read in result.digests:
         if read.omissions:
-            lost = {"digest full", "conversation cap", "conversation limit"} & set(read.left_out)
-            note(terminal.left_out(read) + " --sweep reads all speech." * bool(lost))
+            remark = terminal.left_out(read)
+            if _CAPS_THAT_A_SWEEP_LIFTS.intersection(read.left_out):
+                remark += " --sweep reads all speech."
+            note(remark)
     if result.status == "held":
         note("It would cut most of the memory, so it is held and automatic dreams pause.")
     if result.status != "complete":
@@ -94,13 +96,11 @@ def apply(
 ) -> None:
     """Commit a preview or a held dream: by default, the latest."""
     if dream_id is None:
-        waiting = [
-            each for each in open_owner(bot, room).dreams() if each.status in ("held", "preview")
-        ]
-        if not waiting:
-            raise NotFoundError("No preview or held dream is waiting.")
-        dream_id = waiting[0].id
-    chosen = open_lab().dream(dream_id)
+        chosen = open_owner(bot, room)._last_waiting()
+    elif bot or room:
+        chosen = open_owner(bot, room)._own_dream(dream_id)
+    else:
+        chosen = open_lab().dream(dream_id)
     _print(chosen.discard() if discard else chosen.apply(), as_json)
 
 
@@ -116,27 +116,27 @@ def log(
     dream_id: int | None, bot: str | None, room: str | None, limit: int, calls: bool, as_json: bool
 ) -> None:
     """List dreams, newest first, or show one."""
+    if dream_id is None:
+        found = [each for owner in open_owners(bot, room) for each in owner.dreams(limit)]
+        _list(sorted(found, key=lambda each: -each.id)[:limit], as_json)
+    elif calls:
+        print_json(open_lab().dream(dream_id).calls)
+    else:
+        _print(open_lab().dream(dream_id), as_json)
+
+
+def _list(dreams: list["Dream"], as_json: bool) -> None:
     from dreamlab.views import phrases, terminal
 
-    if dream_id is not None:
-        chosen = open_lab().dream(dream_id)
-        return print_json(chosen.calls) if calls else _print(chosen, as_json)
-    found = [each for owner in open_owners(bot, room) for each in owner.dreams(limit)]
-    latest = sorted(found, key=lambda each: -each.id)[:limit]
+    def cells(dream: "Dream") -> list[object]:
+        started, result = phrases.field(dream.started_at), phrases.result(dream._record)
+        return [dream.id, dream.owner, started, dream.status, dream.model, result]
+
     if as_json:
-        return print_json([each.to_dict() for each in latest])
-    rows = (
-        (
-            d.id,
-            d.owner,
-            f"{d.started_at:%Y-%m-%d %H:%M}",
-            d.status,
-            d.model,
-            phrases.result(d._record),
-        )
-        for d in latest
-    )
-    return click.echo(terminal.table(["dream", "of", "started", "status", "model", "result"], rows))
+        print_json([each.to_dict() for each in dreams])
+    else:
+        columns = ["dream", "of", "started", "status", "model", "result"]
+        click.echo(terminal.table(columns, map(cells, dreams)))
 
 
 def _print(dream: "Dream", as_json: bool) -> None:
@@ -144,3 +144,6 @@ def _print(dream: "Dream", as_json: bool) -> None:
         print_json(dream.to_dict())
     else:
         click.echo(dream._styled())
+
+
+COMMANDS = (digest, dream, apply, log)

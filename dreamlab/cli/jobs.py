@@ -88,3 +88,6 @@ def notes(bot: str | None, add: tuple[str, ...], as_json: bool) -> None:
     else:
         for each in chosen.notes():
             click.echo(f"{each.day}\n{terminal.safe(each.text)}\n")
+
+
+COMMANDS = (propose, proposals, notes)

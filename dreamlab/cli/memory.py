@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from dreamlab.cli.common import json_option, note, open_lab, open_owner, owner_options, print_json
-from dreamlab.errors import NotFoundError
 
 if TYPE_CHECKING:
     from dreamlab.api.results import Diff
 
 
 def _version_or_time(_context: object, _option: object, typed: str | None) -> int | str | None:
+    """Eight digits are a date, such as 20261201."""
     return int(typed) if typed and typed.isdecimal() and len(typed) < 8 else typed
 
 
@@ -93,9 +93,7 @@ def restore(
     else:
         owner = open_lab()._owner_of(dream_id)
     if dream_id is None and version is None:
-        changed = (each.id for each in owner.dreams() if each.status == "complete" and each.diff)
-        if (dream_id := next(changed, None)) is None:
-            raise NotFoundError(f"No dream has changed {owner.name}'s memory.")
+        dream_id = owner._last_to_change_memory().id
     current = owner.memory.version
     _print(owner.restore(dream_id, version=version), as_json)
     note(f"To undo this, restore with --version {current}.")
@@ -108,3 +106,6 @@ def _print(changes: "Diff", as_json: bool) -> None:
         print_json(changes.rows())
     else:
         click.echo(terminal.diff(changes))
+
+
+COMMANDS = (memory, diff, restore)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dreamlab.cli.common import (
+    HELD_EXIT_CODE,
     bot_option,
     json_option,
     note,
@@ -45,20 +46,21 @@ def run() -> None:
 def tick(as_json: bool) -> None:
     """Do what is due, and exit: with 1 if a run failed, else with 3 if a dream was held."""
     from dreamlab import schedule
-    from dreamlab.store.queries import view_query
+    from dreamlab.store import queries
 
-    lab = open_lab()
-    ended = schedule.tick(lab, stop=_stop_on_signal(), tell=id if as_json else partial(_tell, lab))
+    lab, stop = open_lab(), _stop_on_signal()
     if as_json:
-        columns, rows = lab._rows(view_query("runs", {})[0])
-        every = (dict(zip(columns, row, strict=True)) for row in rows)
-        print_json([row for row in every if any(each.id == row["id"] for each in ended)])
+        ended = schedule.tick(lab, stop=stop)
+        print_json(queries.runs_by_id(lab._runtime.store, lab.zone, [each.id for each in ended]))
+    else:
+        ended = schedule.tick(lab, stop=stop, tell=partial(_tell, lab))
     if failed := sum(each.failed for each in ended):
-        note(f"Error: {failed} of {len(ended)} runs failed. See {lab.home / 'runs/index.html'}.")
+        index = lab._runtime.workspace.runs_index
+        note(f"Error: {failed} of {len(ended)} runs failed. See {index}.")
         sys.exit(1)
     if held := [str(each.dream_id) for each in ended if each.status == "held"]:
         note(f"Held for you to `dreamlab apply` or discard: dream {', '.join(held)}.")
-        sys.exit(3)
+        sys.exit(HELD_EXIT_CODE)
 
 
 @schedule.command()
@@ -107,15 +109,13 @@ def job(
     remove: bool,
 ) -> None:
     """Add a job, or change what is given of one."""
-    lab = open_lab()
-    owner = lab.bot(bot)
+    from dreamlab.dreaming import jobs
+
+    owner = open_lab().bot(bot)
     if remove:
         owner.unschedule_job(name)
-    elif old := next((each for each in owner.scheduled_jobs() if each.name == name), None):
-        enabled = old.enabled if enabled is None else enabled
-        owner.schedule_job(
-            name, file or lab.home / old.path, cron or old.cron, mode or old.mode, enabled
-        )
+    elif any(each.name == name for each in owner.scheduled_jobs()):
+        jobs.amend(owner._runtime, owner._id, name, file, cron, mode, enabled)
     elif file and cron:
         owner.schedule_job(name, file, cron, mode or "auto", enabled is not False)
     else:
@@ -127,7 +127,7 @@ def job(
 @json_option
 def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show each dream and job, with its last run and its next."""
-    from dreamlab.dreaming.status import Appointment, appointments
+    from dreamlab.dreaming.appointments import Appointment, appointments
     from dreamlab.views import phrases, terminal
 
     rows = [
@@ -137,11 +137,8 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
         print_json(rows)
     else:
         columns = Appointment.__struct_fields__
-        click.echo(
-            terminal.table(
-                columns, ([phrases.field(getattr(row, c)) for c in columns] for row in rows)
-            )
-        )
+        cells = ([phrases.field(getattr(row, column)) for column in columns] for row in rows)
+        click.echo(terminal.table(columns, cells))
 
 
 def _tell(lab: "Lab", ended: "Run") -> None:
@@ -152,7 +149,7 @@ def _tell(lab: "Lab", ended: "Run") -> None:
         return  # cron mails whatever is printed, and this would be every five minutes.
     with lab._runtime.store.read() as db:
         name = owners.names(db).get(ended.owner_id, "(deleted)")
-    what = f"job {ended.job}" if ended.job else "dream"
+    what = phrases.purpose(ended)
     when = phrases.moment(ended.finished_at, lab.zone)
     click.echo(terminal.safe(f"{when} {name}, {what}: {ended.status}. {ended.detail}".strip()))
 

@@ -53,9 +53,9 @@ def import_(
             dry_run=dry_run,
             progress=stack.enter_context(progress()),
         )
-    for name in report.bots if watch and not dry_run else ():
-        watcher = lab.bot(name)
-        watcher.configure(sources=[*watcher.settings.sources, *paths])
+    if watch and not dry_run:
+        for watcher in map(lab.bot, report.bots):
+            watcher.configure(sources=[*watcher.settings.sources, *paths])
     if as_json:
         print_json(report)
     else:
@@ -112,3 +112,6 @@ def _lab_for_dry_run(stack: ExitStack) -> "Lab":
     if Workspace.find(given_home()).exists:
         return open_lab()
     return Lab(stack.enter_context(TemporaryDirectory(prefix="dreamlab-")))
+
+
+COMMANDS = (import_, export)

@@ -97,3 +97,6 @@ def sql(query: str, as_json: bool) -> None:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     else:
         click.echo(terminal.table(columns, rows))
+
+
+COMMANDS = (init, demo, lab, backup, recover, sql)

@@ -37,6 +37,11 @@ def is_reply(message: Message) -> bool:
     return message.role == "assistant" or bool(message.tool_calls)
 
 
+def is_result(message: Message) -> bool:
+    """Whether it is a tool's output. A call without words has the role `tool` too."""
+    return message.role == "tool" and not message.tool_calls
+
+
 def leaving(context: Context, limits: CompactionSettings) -> Sequence[Message]:
     """The older messages that must go: none while the context is within its limits."""
     turns = context.turns
@@ -68,7 +73,7 @@ def _safe_cut(turns: Sequence[Message], cut: int) -> int:
     called_at: dict[str, int] = {}
     answers = []
     for place, message in enumerate(turns):
-        if message.role == "tool" and not message.tool_calls:
+        if is_result(message):
             answers.append((place, called_at.get(message.tool_call_id, place)))
         called_at |= {call.id: place for call in message.tool_calls}
     for result_place, call_place in reversed(answers):

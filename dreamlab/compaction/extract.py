@@ -50,15 +50,15 @@ def _cover(lines: Sequence[str], limit: int) -> list[int]:
     queue = [(-gain(place), -place) for place in range(len(lines))]
     heapq.heapify(queue)
     chosen: list[int] = []
-    room = limit + 1
+    space = limit + 1
     while queue:
         key, newest_first = heapq.heappop(queue)
         promised, place = -key, -newest_first
         # A gain only ever shrinks, so one that still holds is the best there is.
-        if (now := gain(place)) < promised:
-            heapq.heappush(queue, (-now, -place))
-        elif (now or not chosen) and len(lines[place]) < room:
+        if (actual := gain(place)) < promised:
+            heapq.heappush(queue, (-actual, -place))
+        elif (actual or not chosen) and len(lines[place]) < space:
             chosen.append(place)
             covered |= words[place]
-            room -= len(lines[place]) + 1
+            space -= len(lines[place]) + 1
     return sorted(chosen)

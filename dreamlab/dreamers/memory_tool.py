@@ -12,7 +12,7 @@ from dreamlab.memory.by_hand import find_entry
 from dreamlab.memory.edits import Edit
 from dreamlab.memory.entries import Memory
 from dreamlab.models.provider import Json, Reply
-from dreamlab.records import ToolCall
+from dreamlab.records import KINDS, ToolCall
 
 NAME = "memory"
 
@@ -51,7 +51,7 @@ def definition(description: str, actions: Sequence[str], **more: Json) -> Json:
         action={"type": "string", "enum": list(actions)},
         text={"type": "string", "description": "The new text."},
         old_text={"type": "string", "description": "Some text that only the entry meant holds."},
-        kind={"type": "string", "enum": list(wire.KINDS)},
+        kind={"type": "string", "enum": list(KINDS)},
         **more,
     )
     function = {"name": NAME, "description": description, "parameters": parameters}
@@ -75,12 +75,7 @@ def assistant_turn(reply: Reply) -> Json:
 
 
 def _sendable(call: ToolCall) -> ToolCall:
-    """Providers refuse a request that repeats arguments which are no JSON object."""
-    try:
-        msgspec.json.decode(call.arguments, type=dict[str, msgspec.Raw])
-    except (msgspec.DecodeError, RecursionError):
-        return replace(call, arguments="{}")
-    return call
+    return call if wire.is_json_object(call.arguments) else replace(call, arguments="{}")
 
 
 def result_turn(call: ToolCall, result: str) -> Json:

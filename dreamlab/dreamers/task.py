@@ -14,10 +14,14 @@ class Task(Struct, frozen=True):
     cap: int
     digest: Digest
 
+    @property
+    def months(self) -> dict[int, str]:
+        """Of every message that an edit may cite."""
+        return {message.id: month_of(message.created_at) for message in self.digest.messages}
+
     def after(self, edits: tuple[Edit, ...]) -> tuple[Memory, tuple[Edit, ...]]:
         """The memory that these edits would leave, and each edit with its ruling."""
-        months = {message.id: month_of(message.created_at) for message in self.digest.messages}
-        return apply_edits(self.memory, edits, months, month_of(self.digest.clock))
+        return apply_edits(self.memory, edits, self.months, month_of(self.digest.clock))
 
 
 class Answer(Struct, frozen=True):

@@ -110,10 +110,10 @@ class _Session:
         return self._edit(arguments.as_edit(self._memory, self._entry_ids, self._message_ids))
 
     def _edit(self, edit: Edit) -> str:
-        now = replace(self._task, memory=self._memory)
-        memory, (ruled,) = now.after((edit,))
+        task = replace(self._task, memory=self._memory)
+        memory, (ruled,) = task.after((edit,))
         try:
-            wire.require_fit(now, memory)
+            wire.require_fit(task, memory)
         except wire.UnusableReplyError as error:
             self.edits.append(replace(edit, rejected=str(error)))
             raise
@@ -124,4 +124,4 @@ class _Session:
         if edit.op == "add":
             self._entry_ids.append(memory.entries[-1].id)
         saved = f"Saved as e{len(self._entry_ids)}" if edit.op == "add" else "Saved"
-        return f"{saved}. Memory holds {memory.size} of {now.cap} characters."
+        return f"{saved}. Memory holds {memory.size} of {task.cap} characters."

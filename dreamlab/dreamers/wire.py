@@ -13,7 +13,7 @@ from dreamlab.memory.edits import Edit, Op
 from dreamlab.memory.entries import Memory, fits
 from dreamlab.models.provider import Json
 from dreamlab.recipe import ReplySettings
-from dreamlab.records import Kind, Verdict
+from dreamlab.records import KINDS, Verdict
 
 S = TypeVar("S", bound=Struct)
 Refs = list[str | int] | str | int | None
@@ -22,7 +22,6 @@ Refs = list[str | int] | str | int | None
 MOST_EDITS = 1000
 
 _OPS: dict[str, Op] = {op: op for op in get_args(Op)}
-KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 
 
 class UnusableReplyError(Exception):
@@ -82,6 +81,15 @@ def read_reply(text: str, shape: type[S]) -> S:
         raise UnusableReplyError(f"it cannot be parsed as one JSON object{detail}") from None
 
 
+def is_json_object(text: str) -> bool:
+    """Providers refuse a request in which a tool call's arguments are anything else."""
+    try:
+        msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
 def require_fit(task: Task, after: Memory) -> None:
     if not fits(task.memory, after, task.cap):
         raise UnusableReplyError(
@@ -128,8 +136,12 @@ def object_schema(required: list[str], **properties: Json) -> Json:
 
 
 def _resolve(refs: Refs, prefix: str, ids: Sequence[int]) -> dict[str | int, int | None]:
+    """The id behind each local name, or None where it names nothing."""
+    if not isinstance(refs, list):
+        refs = [] if refs is None else [refs]
     resolved = {}
-    for ref in refs if isinstance(refs, list) else [] if refs is None else [refs]:
+    for ref in refs:
         found = re.fullmatch(rf"{prefix}?(\d{{1,9}})", str(ref).strip().lower())
-        resolved[ref] = ids[int(found[1]) - 1] if found and 0 < int(found[1]) <= len(ids) else None
+        number = int(found[1]) if found else 0
+        resolved[ref] = ids[number - 1] if 1 <= number <= len(ids) else None
     return resolved

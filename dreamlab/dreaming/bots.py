@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from dreamlab.dreaming.names import LONGEST_NAME, is_name
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import to_settings
@@ -16,15 +17,13 @@ from dreamlab.store import dreams, owners
 from dreamlab.store.owners import Owner, OwnerKind
 from dreamlab.times import check_cron
 
-_LONGEST_NAME = 256
-
 log = logging.getLogger("dreamlab")
 
 
 def create(runtime: Runtime, kind: OwnerKind, name: str, settings: Mapping[str, object]) -> Owner:
-    if not (name and name == name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+    if not is_name(name):
         raise InputError(
-            f"{name[:80]!r} cannot name a {kind}. Use 1 to {_LONGEST_NAME} printable characters, "
+            f"{name[:80]!r} cannot name a {kind}. Use 1 to {LONGEST_NAME} printable characters, "
             "with no space at either end."
         )
     profile = _changed(runtime, Profile(), settings, name)
@@ -34,14 +33,21 @@ def create(runtime: Runtime, kind: OwnerKind, name: str, settings: Mapping[str, 
         return owners.add(db, kind, name, profile, runtime.now())
 
 
-def configure(runtime: Runtime, owner_id: int, settings: Mapping[str, object]) -> None:
+def configure(runtime: Runtime, owner_id: int, settings: Mapping[str, object]) -> str | None:
+    """Returns the advice that it logs, if there is any."""
     with runtime.store.write() as db:
         owner = owners.get(db, owner_id)
         profile = _changed(runtime, owner.profile, settings, owner.name)
         owners.set_profile(db, owner_id, profile)
         read_by_builtin = dreams.tally(db, owner_id).last_model == BUILTIN
-    if read_by_builtin and profile.model not in (BUILTIN, owner.profile.model):
-        log.warning(reread_advice(owner.name))
+    if not read_by_builtin or profile.model in (BUILTIN, owner.profile.model):
+        return None
+    advice = (
+        "So far builtin has read the history. To have a model read all of it again: "
+        f"dreamlab dream --bot {shlex.quote(owner.name)} --since all --sweep"
+    )
+    log.warning(advice)
+    return advice
 
 
 def set_about_you(runtime: Runtime, text: str) -> None:
@@ -49,13 +55,6 @@ def set_about_you(runtime: Runtime, text: str) -> None:
         raise RefusedError(f"About you would hold {len(text):,} characters; its cap is {cap:,}.")
     with runtime.store.write() as db:
         owners.set_about_you(db, text)
-
-
-def reread_advice(name: str) -> str:
-    return (
-        "So far builtin has read the history. To have a model read all of it again: "
-        f"dreamlab dream --bot {shlex.quote(name)} --since all --sweep"
-    )
 
 
 def _absolute(path: object) -> str:

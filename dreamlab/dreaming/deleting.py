@@ -24,21 +24,22 @@ class Remains(Struct, frozen=True):
 
 
 def delete_owner(runtime: Runtime, owner_id: int) -> None:
-    with runtime.store.write() as db, dream_lock(runtime, owner := owners.get(db, owner_id)):
-        # A room's text is also in the logs and the runs of the bots that were in it.
-        is_room = owner.kind == "room"
-        talk = conversations.find(db, owner_id, [owner.name])[owner.name] if is_room else None
-        if talk:
-            erasure.delete_conversation(db, talk)
-        erasure.delete_owner(db, owner_id)
+    with runtime.store.write() as db:
+        owner = owners.get(db, owner_id)
+        with dream_lock(runtime, owner):
+            # A room's text is also in the logs and the runs of the bots that were in it.
+            shared = conversations.of_room(db, owner) if owner.kind == "room" else None
+            if shared:
+                erasure.delete_conversation(db, shared)
+            erasure.delete_owner(db, owner_id)
     runtime.store.rewrite()
     if (runs := runtime.workspace.runs_of(owner_id)).exists():
         shutil.rmtree(runs)
     ReplyFile(runtime.workspace.home, owner_id).path.unlink(missing_ok=True)
     # It names the bot. The scheduler writes it again.
-    (runtime.workspace.runs / "index.html").unlink(missing_ok=True)
-    if talk:
-        _delete_runs_showing(talk.id, runtime.workspace.runs)
+    runtime.workspace.runs_index.unlink(missing_ok=True)
+    if shared:
+        _delete_runs_showing(shared.id, runtime.workspace.runs)
 
 
 def delete_conversation(runtime: Runtime, bot_id: int, name: str) -> Remains:

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,6 +27,11 @@ _HOUR = timedelta(hours=1)
 _MILLISECOND = timedelta(milliseconds=1)
 
 
+class _Failure(NamedTuple):
+    at: datetime
+    reason: str
+
+
 class Standing:
     """Each fact is looked up when first needed, as the gates are checked after every reply."""
 
@@ -35,19 +41,24 @@ class Standing:
         self._db = db
         self._now = runtime.now()
         self._history = StoredHistory(db, owner.id)
-        has_dreamer = owner.kind == "bot" or owner.main_bot_id is not None
-        self.profile = dreaming_profile(db, owner) if has_dreamer else owner.profile
-        self._has_dreamer = has_dreamer
-        self._recipe_error: str | None = None
+        self._has_dreamer = owner.kind == "bot" or owner.main_bot_id is not None
+        self.profile = dreaming_profile(db, owner) if self._has_dreamer else owner.profile
+
+    @classmethod
+    def of(cls, runtime: Runtime, db: Session, owner_id: int) -> "Standing":
+        return cls(runtime, db, owners.get(db, owner_id))
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._recipe_and_fault[0]
 
     @cached_property
-    def recipe(self) -> Recipe:
+    def _recipe_and_fault(self) -> tuple[Recipe, str | None]:
         """The default stands in for a broken one, so that its slots still come, and fail aloud."""
         try:
-            return self._runtime.recipe(self.profile.recipe)
+            return self._runtime.recipe(self.profile.recipe), None
         except DreamlabError as error:
-            self._recipe_error = str(error)
-            return Recipe.load()
+            return Recipe.load(), str(error)
 
     @cached_property
     def last_runs(self) -> dict[str, Run]:
@@ -57,20 +68,17 @@ class Standing:
     @property
     def last_error(self) -> str | None:
         """Of the recipe, else of the last dream, or of a run that never came to one."""
-        _ = self.recipe
-        return self._recipe_error or (self._failure[1] if self._failure else None)
+        return self._recipe_and_fault[1] or (self._failure.reason if self._failure else None)
 
     @cached_property
-    def _failure(self) -> tuple[datetime, str] | None:
+    def _failure(self) -> _Failure | None:
         tally, run = self.tally, self.last_runs.get("")
-        if (
-            run
-            and run.failed
-            and run.finished_at
-            and run.finished_at >= (tally.last_end or BEGINNING)
-        ):
-            return run.finished_at, run.detail
-        return (tally.last_end, tally.last_error) if tally.last_end and tally.last_error else None
+        failed_at = run.finished_at if run and run.failed else None
+        if run and failed_at and failed_at >= (tally.last_end or BEGINNING):
+            return _Failure(failed_at, run.detail)
+        if tally.last_end and tally.last_error:
+            return _Failure(tally.last_end, tally.last_error)
+        return None
 
     @cached_property
     def tally(self) -> Tally:
@@ -183,7 +191,7 @@ class Standing:
         return list(without_excluded(self._history.activity(window), self.owner.profile.exclude)[0])
 
     def _resting(self) -> str | None:
-        until = self._failure and self._failure[0] + self.recipe.trigger.rest_hours * _HOUR
+        until = self._failure and self._failure.at + self.recipe.trigger.rest_hours * _HOUR
         if until and self._now < until:
             return f"resting after a failure, until {self._runtime.local(until):%H:%M}"
         return None
@@ -200,7 +208,3 @@ class Standing:
         if new < needed:
             return f"{new} of {needed} conversations are new"
         return None if self.anything_unread else "there is nothing unread"
-
-
-def standing(runtime: Runtime, db: Session, owner_id: int) -> Standing:
-    return Standing(runtime, db, owners.get(db, owner_id))

@@ -81,18 +81,20 @@ def first_request(plan: Plan, digest: Digest) -> Request | None:
 
 
 def cut_part(
-    runtime: Runtime, owner_id: int, plan: Plan, talk: Activity, kept: Transcript | None
+    runtime: Runtime, owner_id: int, plan: Plan, conversation: Activity, kept: Transcript | None
 ) -> list[Message]:
     """The conversation's speech in the window that comes before what the digest holds of it."""
     with runtime.store.read() as db:
-        stored = StoredHistory(db, owner_id).tails([talk.id], plan.window, None)[talk.id]
-    whole = list(whole_transcript(talk, stored, plan.recipe.digest, plan.zone).messages)
+        stored = StoredHistory(db, owner_id).tails([conversation.id], plan.window, None)[
+            conversation.id
+        ]
+    whole = list(whole_transcript(conversation, stored, plan.recipe.digest, plan.zone).messages)
     if not (kept and kept.messages):
         return whole
     first = kept.messages[0]
     place = next((n for n, message in enumerate(whole) if message.id == first.id), 0)
     beginning = whole[place].text.removesuffix(first.text) if whole else ""
-    return whole[:place] + [replace(first, text=beginning)] * bool(beginning)
+    return [*whole[:place], replace(first, text=beginning)] if beginning else whole[:place]
 
 
 def speech_times(runtime: Runtime, owner_id: int) -> list[tuple[int, int]]:

@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+from dreamlab.dreaming.names import is_name
 from dreamlab.dreaming.proposals import bind
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.memory.edits import unsafe
 from dreamlab.store import jobs, owners
 from dreamlab.store.jobs import ScheduledJob
+from dreamlab.store.session import Session
 from dreamlab.times import check_cron
 
 _LONGEST_NAME = 80
@@ -18,7 +20,7 @@ def schedule(
     runtime: Runtime, bot_id: int, name: str, path: Path, cron: str, mode: str, enabled: bool
 ) -> ScheduledJob:
     """In place of any job of that name."""
-    if not (name and name == name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+    if not is_name(name, _LONGEST_NAME):
         raise InputError(f"Name the job with 1 to {_LONGEST_NAME} printable characters.")
     if objection := unsafe(name):
         raise InputError(f"Dreams see a job's name, and {objection}. Choose another.")
@@ -36,6 +38,23 @@ def schedule(
     return job
 
 
+def amend(
+    runtime: Runtime,
+    bot_id: int,
+    name: str,
+    path: Path | None = None,
+    cron: str | None = None,
+    mode: str | None = None,
+    enabled: bool | None = None,
+) -> ScheduledJob:
+    """Change what is given of a job, and keep the rest."""
+    with runtime.store.write() as db:
+        old = _named(db, bot_id, name)
+        path = path or runtime.workspace.home / old.path
+        enabled = old.enabled if enabled is None else enabled
+        return schedule(runtime, bot_id, name, path, cron or old.cron, mode or old.mode, enabled)
+
+
 def listed(runtime: Runtime, bot_id: int) -> list[ScheduledJob]:
     with runtime.store.read() as db:
         return jobs.of_bot(db, bot_id)
@@ -43,9 +62,14 @@ def listed(runtime: Runtime, bot_id: int) -> list[ScheduledJob]:
 
 def unschedule(runtime: Runtime, bot_id: int, name: str) -> None:
     with runtime.store.write() as db:
-        if name not in (known := [job.name for job in jobs.of_bot(db, bot_id)]):
-            raise NotFoundError(f"There is no job {name!r}. {suggest(name, known)}")
-        jobs.remove(db, bot_id, name)
+        jobs.remove(db, bot_id, _named(db, bot_id, name).name)
+
+
+def _named(db: Session, bot_id: int, name: str) -> ScheduledJob:
+    known = {job.name: job for job in jobs.of_bot(db, bot_id)}
+    if name not in known:
+        raise NotFoundError(f"There is no job {name!r}. {suggest(name, known)}")
+    return known[name]
 
 
 def _located(home: Path, path: Path, must_exist: bool) -> str:

@@ -27,7 +27,8 @@ def add(runtime: Runtime, bot_id: int, text: str) -> None:
 def rewrite(runtime: Runtime, bot_id: int, when: When, text: str) -> None:
     """Replace one day's notes. Empty text removes them."""
     day = runtime.local(parse_time(when, runtime.now(), runtime.zone)).date()
-    _require_fit(runtime, text := text.strip())
+    text = text.strip()
+    _require_fit(runtime, text)
     if not oldest_day(runtime) <= day <= runtime.today():
         raise InputError(f"Notes are kept from {oldest_day(runtime)} to today, not for {day}.")
     with runtime.store.write() as db:
@@ -39,6 +40,7 @@ def rewrite(runtime: Runtime, bot_id: int, when: When, text: str) -> None:
 
 
 def read(runtime: Runtime, bot_id: int) -> list[NoteDay]:
+    """Old days are removed on the way, except in a job."""
     with runtime.store.read() as db:
         days = notes.days(db, bot_id)
     oldest = oldest_day(runtime)
@@ -47,6 +49,14 @@ def read(runtime: Runtime, bot_id: int) -> list[NoteDay]:
         with runtime.store.write() as db:
             expire(runtime, db, bot_id)
     return kept
+
+
+def expire_for(runtime: Runtime, bot: str | None) -> None:
+    """Before the notes of that bot, or of every bot, are read as a frame."""
+    with runtime.store.read() as db:
+        bots = [owners.named(db, "bot", bot)] if bot else owners.every(db, "bot")
+    for each in bots:
+        read(runtime, each.id)
 
 
 def expire(runtime: Runtime, db: Session, bot_id: int) -> None:

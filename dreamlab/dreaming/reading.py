@@ -57,15 +57,15 @@ def read(plan: Plan, history: History, model: ModelInfo) -> list[Digest]:
         if model.input_room is None:
             return digests
         fixed = request_tokens(plan.request(Digest(plan.window, digests[0].clock, 0)))
-        room = model.input_room - plan.dreamer.headroom(model) - fixed
+        spare = model.input_room - plan.dreamer.headroom(model) - fixed
         if len(digests) > 1:
             # Later passes show a memory that may have grown to its cap, at worst by a token a
             # character. A small context cannot spare that; the gateway checks each request anyway.
-            room -= max(0, min(plan.cap - plan.memory.size, room // 2))
+            spare -= max(0, min(plan.cap - plan.memory.size, spare // 2))
         tokens, size = max((request_tokens(plan.request(d)) - fixed, d.size) for d in digests)
-        if tokens <= room:
+        if tokens <= spare:
             return digests
-        smaller = int(size * room / max(tokens, 1) * 0.97)
+        smaller = int(size * spare / max(tokens, 1) * 0.97)
         if smaller < _SMALLEST_DIGEST:
             raise ModelError(
                 f"The prompt and the memory take about {fixed:,} of the "

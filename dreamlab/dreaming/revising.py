@@ -7,6 +7,8 @@ from dreamlab.errors import RefusedError
 from dreamlab.memory.entries import Memory, require_fit
 from dreamlab.records import Author
 from dreamlab.store import dreams, owners, versions
+from dreamlab.store.dreams import DreamRecord
+from dreamlab.store.session import Session
 from dreamlab.store.versions import Version
 
 
@@ -34,11 +36,17 @@ def restore_version(runtime: Runtime, owner_id: int, number: int) -> tuple[Versi
 
 def restore_before(runtime: Runtime, owner_id: int, dream_id: int) -> tuple[Version, Version]:
     with runtime.store.write() as db:
-        dream = dreams.get(db, dream_id)
-        if dream.owner_id != owner_id:
-            raise RefusedError(f"Dream {dream_id} is {owners.get(db, dream.owner_id).name}'s.")
+        dream = dream_of(db, owner_id, dream_id)
         if dream.status != "complete":
             raise RefusedError(
                 f"Dream {dream_id} ({dream.status}) was never applied, so there is nothing to undo."
             )
         return restore_version(runtime, owner_id, dream.version_before)
+
+
+def dream_of(db: Session, owner_id: int, dream_id: int) -> DreamRecord:
+    """Ids count across the workspace, so a mistyped one may well be another's."""
+    dream = dreams.get(db, dream_id)
+    if dream.owner_id != owner_id:
+        raise RefusedError(f"Dream {dream_id} is {owners.get(db, dream.owner_id).name}'s.")
+    return dream

@@ -19,8 +19,10 @@ def create(
 ) -> Owner:
     with runtime.store.write() as db:
         room = bots.create(runtime, "room", name, {"memory_cap": memory_cap})
-        talk = ConversationRow(db.take_ids("conversations"), room.id, name, name, origin="room")
-        conversations.add(db, [talk])
+        conversation = ConversationRow(
+            db.take_ids("conversations"), room.id, name, name, origin="room"
+        )
+        conversations.add(db, [conversation])
         for member in members:
             join(runtime, room.id, member)
         set_main_bot(runtime, room.id, main_bot)

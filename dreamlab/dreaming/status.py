@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dreamlab.dreaming.due import standing
+from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import jobs, owners, runs, versions
@@ -44,37 +44,37 @@ class Status(Struct, frozen=True):
 def status(runtime: Runtime, owner_id: int) -> Status:
     notice_interruptions(runtime)
     with runtime.store.read() as db:
-        now = standing(runtime, db, owner_id)
-        owner, recipe, tally = now.owner, now.recipe, now.tally
+        standing = Standing.of(runtime, db, owner_id)
+        owner, recipe, tally = standing.owner, standing.recipe, standing.tally
         memory = versions.latest(db, owner_id).memory
-        last_runs = (now.last_runs.get(job.name) for job in jobs.of_bot(db, owner_id))
+        last_runs = (standing.last_runs.get(job.name) for job in jobs.of_bot(db, owner_id))
         failed_jobs = [run.job for run in last_runs if run and run.failed]
         seen = runs.scheduler_seen(db)
         return Status(
             name=owner.name,
-            model=recipe.model.name or now.profile.model,
+            model=recipe.model.name or standing.profile.model,
             recipe=recipe.name,
             entries=len(memory.entries),
             size=memory.size,
             cap=owner.profile.memory_cap,
-            enabled=not now.switched_off(),
-            trigger=f"daily ({now.cron})" if now.daily else "activity",
+            enabled=not standing.switched_off(),
+            trigger=f"daily ({standing.cron})" if standing.daily else "activity",
             running=tally.running,
             held=tally.held,
             cutoff=owner.cursor.cutoff and runtime.local(owner.cursor.cutoff),
             last_run=tally.last_run and runtime.local(tally.last_run),
-            next_run=now.next_run,
-            last_error=now.last_error,
+            next_run=standing.next_run,
+            last_error=standing.last_error,
             last_warning=tally.last_warning,
             total_dreams=tally.complete,
             conversations_reviewed=tally.conversations,
-            conversations_pending=now.new_conversations,
-            hours_since_last_dream=now.hours_since_dream,
+            conversations_pending=standing.new_conversations,
+            hours_since_last_dream=standing.hours_since_dream,
             min_hours=recipe.trigger.min_hours,
             min_conversations=recipe.trigger.min_conversations,
             failed_jobs=", ".join(failed_jobs) or None,
             scheduler_last_seen=seen and runtime.local(seen),
-            closed_gate=now.closed_gate(),
+            closed_gate=standing.closed_gate(),
         )
 
 
@@ -85,26 +85,3 @@ def statuses_of(runtime: Runtime, bot: str | None, room: str | None) -> list[Sta
         named = [owners.named(db, kind, name) for kind, name in names.items() if name]
         listed = named or [owner for kind in names for owner in owners.every(db, kind)]
     return [status(runtime, owner.id) for owner in listed]
-
-
-class Appointment(Struct, frozen=True):
-    """A line of the schedule: a job, or without one the dream."""
-
-    owner: str
-    job: str | None
-    cron: str
-    enabled: bool
-    next_run: datetime | None
-    last_status: str | None
-
-
-def appointments(runtime: Runtime, owner_id: int) -> list[Appointment]:
-    with runtime.store.read() as db:
-        now = standing(runtime, db, owner_id)
-        name, last = now.owner.name, {job: run.status for job, run in now.last_runs.items()}
-        cron = now.cron if now.daily else "on activity"
-        found = [Appointment(name, None, cron, not now.switched_off(), now.next_run, last.get(""))]
-        for job in jobs.of_bot(db, owner_id):
-            at = runtime.local(now.next_job_attempt(job).at) if job.enabled else None
-            found.append(Appointment(name, job.name, job.cron, job.enabled, at, last.get(job.name)))
-    return found

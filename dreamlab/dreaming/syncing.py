@@ -13,12 +13,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
-from dreamlab.dreaming.merging import as_memory, merged
 from dreamlab.dreaming.revising import revise
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
 from dreamlab.files import path_key, write_atomically
-from dreamlab.formats.memory_files import Line, MemoryFile, Place, locate
+from dreamlab.formats.memory_files import MemoryFile, Place, locate
+from dreamlab.memory.entries import Line
+from dreamlab.memory.merging import as_memory, merged
 from dreamlab.store import dreams, locks, marks, owners, versions
 from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.owners import Owner
@@ -97,9 +98,8 @@ def export(runtime: Runtime, owner_id: int, path: Path, format: str | None = Non
     refuse_in_job()
     with locks.file_lock(runtime.workspace.locks / "export"):
         place = find_place(runtime, owner_id, path, format)
-        if place.path.exists() and not (
-            place.path.is_dir() if place.folder else place.path.is_file()
-        ):
+        is_regular = place.path.is_dir() if place.folder else place.path.is_file()
+        if place.path.exists() and not is_regular:
             raise InputError(f"{place.path} is not a regular file. Name a file or a folder.")
         with runtime.store.write() as db:
             present, _ = place.read()
@@ -157,7 +157,7 @@ def _refuse_outside_edits(
     found = {path_key(path): file for path, file in before.items()}
     for key in (*found, *synced):
         file, mark = found.get(key), synced.get(key)
-        if mark and (file and file.fingerprint) in mark.fingerprints:
+        if mark and _fingerprint(file) in mark.fingerprints:
             continue
         if file and not mark and (not file.text.strip() or before == after):
             continue
@@ -179,13 +179,17 @@ def _announce(
     after: Mapping[Path, MemoryFile | None],
 ) -> None:
     """So that what a killed export leaves behind does not pass for someone else's edit."""
-    synced, coming = _marks(db, owner_id, place), {}
-    marks.remove(db, owner_id, "memory", synced)
+    marks.remove(db, owner_id, "memory", _marks(db, owner_id, place))
+    coming = {}
     for path, new in after.items():
         old = before.get(path)
-        states = tuple(file.fingerprint if file else None for file in (old, new))
+        states = (_fingerprint(old), _fingerprint(new))
         coming[path_key(path)] = Synced(place.format, old.lines if old else (), states)
     marks.put(db, owner_id, "memory", coming)
+
+
+def _fingerprint(file: MemoryFile | None) -> str | None:
+    return file.fingerprint if file else None
 
 
 def _write(changes: Mapping[Path, str | None]) -> None:

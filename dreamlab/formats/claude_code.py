@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.json import Decoder
-from msgspec.structs import replace
 
 from dreamlab.formats.blocks import Block, Content, paragraphs, sort_blocks
 from dreamlab.formats.branches import rewound
 from dreamlab.formats.claude_markup import split_prompt
 from dreamlab.formats.json_file import FAULTS, explain
+from dreamlab.formats.naming import under_id
 from dreamlab.formats.source import UNDATED, Source, require_time
 from dreamlab.records import Log, Message, Role
 
@@ -202,6 +202,4 @@ def _user_turn(content: Content, key: str, time: datetime, *, is_meta: bool) -> 
         pieces = [("", text) if is_meta else split_prompt(text) for text in content.texts]
         messages += _single("system", paragraphs([text for _, text in pieces if text]), key, time)
         messages += _single("user", paragraphs([text for text, _ in pieces if text]), key, time)
-    for index in range(len(messages) - 1):
-        messages[index] = replace(messages[index], key=f"{key}#{index}")
-    return messages
+    return under_id(key, messages) if len(messages) > 1 else messages

@@ -154,8 +154,9 @@ class _Session:
             self._echoes += said("assistant", as_text(event.message), time)
         elif event.type == "thread_rolled_back":
             count = convert(event.num_turns, int, strict=False)
-            if undone := self._turns[-count:] if count > 0 else []:
-                self._dead.update(range(undone[0], len(self._messages)))
+            if count > 0 and self._turns:
+                first_undone = self._turns[-count:][0]
+                self._dead.update(range(first_undone, len(self._messages)))
                 del self._turns[-count:]
 
 

@@ -7,13 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, convert
-from msgspec.json import Decoder
 
 from dreamlab.formats import sqlite_file
 from dreamlab.formats.blocks import as_text, prompted, said
 from dreamlab.formats.hermes_copies import Turn, after_branching, without_copies
 from dreamlab.formats.hermes_markup import split_prompt, split_summary
-from dreamlab.formats.json_file import FAULTS, decode
+from dreamlab.formats.json_file import FAULTS, OBJECT, decode
 from dreamlab.formats.naming import with_keys
 from dreamlab.formats.openai import to_messages
 from dreamlab.formats.source import ANY_JSON, Source, require_time
@@ -23,7 +22,6 @@ _MESSAGE_COLUMNS = {"id", "session_id", "role", "content", "timestamp"}
 _OWN_COLUMNS = {"active", "compacted", "finish_reason"}
 _SEPARATE = ("_branched_from", "_delegate_from", "_reset_from")
 _PARTS = "\0json:"
-_OBJECT = Decoder(dict[str, Any])
 
 _Row = dict[str, Any]
 # A session's rows in order, each with its line or, in a database, its id.
@@ -82,7 +80,7 @@ def _without_blobs(row: _Row) -> _Row:
 def _from_json(source: Source) -> Iterator[Log]:
     listed = []
     rows: dict[str, list[tuple[int, _Row]]] = defaultdict(list)
-    for line, record in source.records(_OBJECT):
+    for line, record in source.records(OBJECT):
         if "messages" in record:
             listed.append(_session(record))
         for each in _rows_within(record):
@@ -103,7 +101,7 @@ def _rows_within(record: _Row) -> list[Any]:
 def _session(row: _Row) -> _Session:
     parent, config = as_text(row.get("parent_session_id")), {}
     with suppress(*FAULTS):
-        config = decode(as_text(row.get("model_config")).encode(), _OBJECT)
+        config = decode(as_text(row.get("model_config")).encode(), OBJECT)
     # A continuation inherits its parent's marks, so only one that names the parent counts.
     relation = next((mark for mark in _SEPARATE if config.get(mark) in (parent, True)), "")
     return _Session(

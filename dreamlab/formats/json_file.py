@@ -5,7 +5,7 @@ limit allows, which is nearly `MAX_DEPTH` levels by default.
 """
 
 import re
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import DecodeError, Raw, ValidationError
 from msgspec.json import Decoder
@@ -18,6 +18,7 @@ NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 T = TypeVar("T")
 
 RAW = Decoder(Raw)
+OBJECT = Decoder(dict[str, Any])
 _ESCAPE = re.compile(
     rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f][0-9a-f]{2}))", re.IGNORECASE
 )

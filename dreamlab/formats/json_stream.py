@@ -101,8 +101,9 @@ def _wrapped_array(opening: bytes) -> int:
 def _document(file: IO[bytes]) -> Records:
     scanner = _Scanner(file)
     is_array = scanner.peek() == b"["
-    if entry := 1 if is_array else _wrapped_array(scanner.ahead()):
-        scanner.take(entry)
+    items_start = len(b"[") if is_array else _wrapped_array(scanner.ahead())
+    if items_start:
+        scanner.take(items_start)
         while (mark := scanner.peek()) != b"]":
             if not mark:
                 raise CutOffError(scanner.line, "the file is truncated")

@@ -11,12 +11,11 @@ from typing import Any
 from msgspec import Struct, ValidationError, convert, json
 
 from dreamlab.formats.blocks import as_text
-from dreamlab.formats.json_file import explain
+from dreamlab.formats.json_file import OBJECT, explain
 from dreamlab.formats.source import Source
 from dreamlab.records import Log, Message
 
 _SESSION = re.compile(r"session_(\d{1,9})")
-_ITEM = json.Decoder(dict[str, Any])
 
 
 class _Turn(Struct):
@@ -30,7 +29,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Log]:
-    for line, item in source.records(_ITEM):
+    for line, item in source.records(OBJECT):
         dialogue = _dialogue(item)
         if not (sessions := _sessions(dialogue)):
             source.skip(line, "an item without sessions")

@@ -33,7 +33,7 @@ _SESSION_FIELDS = (
     *("session_id", "conversation_id", "thread_id", "chat_id"),
     *("sessionId", "conversationId", "threadId", "chatId", "conversation", "session"),
 )
-_TIME_FIELDS = ("timestamp", "created_at", "time", "createdAt")
+TIME_FIELDS = ("timestamp", "created_at", "time", "createdAt")
 _REASONING = re.compile(r"\A<(think|thinking)>.*?(?:</\1>|\Z)\s*", re.DOTALL)
 
 
@@ -61,7 +61,7 @@ class _Turn(Struct):
     tool_call_id: str | None = None
 
 
-KNOWN_FIELDS = {*_Turn.__struct_fields__, *_SESSION_FIELDS, *_TIME_FIELDS}
+KNOWN_FIELDS = {*_Turn.__struct_fields__, *_SESSION_FIELDS, *TIME_FIELDS}
 
 
 def recognises(source: Source) -> bool:
@@ -98,7 +98,7 @@ def _field(record: object, names: tuple[str, ...]) -> object:
 def _conversation(record: object, turns: list[Any], line: int, namer: Namer, source: Source) -> Log:
     messages = [message for turn in turns for message in _read_turn(turn, line, source)]
     name = as_text(_field(record, ("id", *_SESSION_FIELDS)))
-    started = source.time(_field(record, (*_TIME_FIELDS, "session_start", "created")), line)
+    started = source.time(_field(record, (*TIME_FIELDS, "session_start", "created")), line)
     log = _log(name, messages, started, namer, source)
     return replace(log, title=as_text(_field(record, ("title",))))
 
@@ -120,7 +120,7 @@ def to_messages(record: Any, time: datetime) -> list[Message]:
 
 def _read_turn(record: Any, line: int, source: Source) -> list[Message]:
     try:
-        return to_messages(record, source.time(_field(record, _TIME_FIELDS), line))
+        return to_messages(record, source.time(_field(record, TIME_FIELDS), line))
     except FAULTS as fault:
         source.skip(line, explain(fault))
         return []

@@ -27,9 +27,9 @@ from dreamlab.formats.columns import NEEDED
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.frames import frame_source
 from dreamlab.formats.json_file import FAULTS, decode, explain
-from dreamlab.formats.source import ANY_JSON, Format, Skip, Source
+from dreamlab.formats.source import ANY_JSON, UNREADABLE, Format, Skip, Source
 from dreamlab.formats.sqlite_file import MAGIC as SQLITE
-from dreamlab.records import SPEECH, Log
+from dreamlab.records import Log
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -94,7 +94,7 @@ class Reading:
         except STREAM_FAULTS as fault:
             source.skip(None, damaged(fault))
         except OSError as error:
-            source.skip(None, f"cannot be read: {error.strerror}")
+            source.skip(None, f"{UNREADABLE}: {error.strerror}")
         except FAULTS as fault:
             source.skip(None, explain(fault))
         finally:
@@ -104,12 +104,11 @@ class Reading:
         self.format, self.file = self._forced or _detect(source), source.name
         found, reported, blank = False, len(self.skipped), []
         for log in FORMATS[self.format].read(source):
-            # What an earlier import took from a conversation must go even if nothing is left.
-            if log.withdrawn or any(m.role in (*SPEECH, "summary") for m in log.messages):
+            if log.is_blank:
+                blank.append(log.name)
+            else:
                 found = True
                 yield log
-            else:
-                blank.append(log.name)
         # One line for all, since an export can have hundreds, which would bury the real faults.
         if blank:
             others = f" and {len(blank) - 1:,} more" if blank[1:] else ""

@@ -6,11 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import convert
-from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from dreamlab.formats.blocks import as_text, said
-from dreamlab.formats.json_file import FAULTS, decode
+from dreamlab.formats.json_file import FAULTS, OBJECT, decode
 from dreamlab.formats.naming import Namer
 from dreamlab.formats.openai import to_messages
 from dreamlab.formats.source import Source
@@ -32,7 +31,6 @@ _EMBEDDED = re.compile(
     r"<(think|thinking|REASONING_SCRATCHPAD|tool_call|tool_response)>(.*?)(?:</\1>\s*|\Z)",
     re.DOTALL,
 )
-_OBJECT = Decoder(dict[str, Any])
 
 
 def recognises(source: Source) -> bool:
@@ -48,7 +46,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Log]:
     namer = Namer(source.stem)
-    for line, item in source.records(_OBJECT):
+    for line, item in source.records(OBJECT):
         turns = next((item[field] for field in _LISTS if isinstance(item.get(field), list)), None)
         if turns is None:
             source.skip(line, "an item without `conversations`")
@@ -99,7 +97,7 @@ def _is_markup(tag: re.Match[str]) -> bool:
 
 def _call(text: str) -> ToolCall:
     try:
-        call = decode(text.encode(), _OBJECT)
+        call = decode(text.encode(), OBJECT)
     except FAULTS:
         return ToolCall("", "", text.strip())
     return ToolCall("", as_text(call.get("name")), as_text(call.get("arguments")))

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 # Stands in for a message's time until `Source.dated` has estimated one.
 UNDATED = datetime.min.replace(tzinfo=UTC)
+# A skip whose reason holds these words may pass, so its file is tried again even if unchanged.
+UNREADABLE = "cannot be read"
 ANY_JSON: Decoder[Any] = Decoder()
 _HEAD_RECORDS = 20
 _HEAD_BYTES = 4 * 2**20
@@ -94,7 +96,8 @@ class Source:
             for _, record in islice(self.raw_records(), _HEAD_RECORDS):
                 with suppress(*FAULTS):
                     records.append(decode(record, ANY_JSON))
-                if (size := size + len(record)) > _HEAD_BYTES and len(records) > 1:
+                size += len(record)
+                if size > _HEAD_BYTES and len(records) > 1:
                     break
         return records
 

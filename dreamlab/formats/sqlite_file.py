@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dreamlab.formats.source import Source
+from dreamlab.formats.source import UNREADABLE, Source
 
 MAGIC = b"SQLite format 3\0"
 
@@ -25,7 +25,7 @@ def snapshot(source: Source) -> Iterator[sqlite3.Connection]:
             db.execute("begin")
             yield db
     except sqlite3.Error as error:
-        raise ValueError(f"an SQLite file that cannot be read: {error}") from None
+        raise ValueError(f"an SQLite file that {UNREADABLE}: {error}") from None
 
 
 def has_columns(source: Source, **tables: set[str]) -> bool:

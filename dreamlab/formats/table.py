@@ -11,13 +11,12 @@ from typing import Any
 from unicodedata import normalize
 
 from msgspec import Struct
-from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from dreamlab.formats import delimited
 from dreamlab.formats.blocks import as_text, said
 from dreamlab.formats.columns import NEEDED, columns, is_header
-from dreamlab.formats.json_file import decode
+from dreamlab.formats.json_file import OBJECT, decode
 from dreamlab.formats.naming import Namer
 from dreamlab.formats.openai import KNOWN_FIELDS, ROLES, to_messages
 from dreamlab.formats.source import ANY_JSON, UNDATED, Source, require_time
@@ -25,7 +24,6 @@ from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.formats.timestamps import with_year_first
 from dreamlab.records import Log, Message
 
-_OBJECT = Decoder(dict[str, Any])
 # How scripts and databases write an empty cell. In the text they are words like any other.
 _NULLS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "nan", "NaN", "NaT", "null", "NULL", "None", "\\N"}
 _WHOLE_FLOAT = re.compile(r"\A(\d+)\.0\Z")
@@ -97,7 +95,7 @@ def _is_row(record: dict[str, Any], source: Source) -> bool:
 
 def _rows(source: Source) -> Iterator[_Row]:
     records: Iterator[tuple[int, dict[str, Any]]]
-    records = source.records(_OBJECT) if source.objects else delimited.rows(source)
+    records = source.records(OBJECT) if source.objects else delimited.rows(source)
     for line, record in records:
         if not is_header(record):
             source.skip(line, NEEDED)

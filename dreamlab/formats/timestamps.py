@@ -95,5 +95,5 @@ def _from_words(text: str) -> datetime | None:
 def _first_fit(text: str, spellings: Iterable[str]) -> datetime | None:
     for spelling in spellings:
         with suppress(ValueError):
-            return datetime.strptime(text, spelling)  # noqa: DTZ007
+            return datetime.strptime(text, spelling)  # noqa: DTZ007  `parse_time` adds the zone.
     return None

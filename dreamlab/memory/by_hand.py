@@ -1,11 +1,10 @@
 """Changes that a person makes. They get no stamp, and no scan: the memory is theirs."""
 
-from collections import defaultdict, deque
-
 from msgspec.structs import replace
 
 from dreamlab.errors import InputError, NotFoundError
-from dreamlab.memory.entries import Entry, Memory, split_stamp
+from dreamlab.memory.entries import Entry, Line, Memory, split_stamp
+from dreamlab.memory.merging import as_memory
 
 
 def find_entry(memory: Memory, wanted: int | str) -> Entry:
@@ -28,18 +27,8 @@ def rewritten(memory: Memory, text: str) -> Memory:
 
     A line that was there before stays the same entry, with its stamp, pin and sources.
     """
-    known: dict[str, deque[Entry]] = defaultdict(deque)
-    for entry in memory.entries:
-        known[entry.text].append(entry)
-    entries, next_id = [], memory.next_id
-    for line, stamp in map(split_stamp, text.splitlines()):
-        if known[line]:
-            entry = known[line].popleft()
-            entries.append(replace(entry, stamp=stamp or entry.stamp))
-        elif line:
-            entries.append(Entry(next_id, line, stamp))
-            next_id += 1
-    return Memory(tuple(entries), next_id)
+    lines = (Line(*split_stamp(line)) for line in text.splitlines())
+    return as_memory([line for line in lines if line.text], memory)
 
 
 def added(memory: Memory, text: str) -> Memory:

@@ -1,16 +1,14 @@
-"""What changed between two memories, entry by entry and word by word."""
+"""What changed between two memories, entry by entry."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from difflib import SequenceMatcher
-from itertools import groupby
 from operator import attrgetter
 from typing import Literal, get_args
 
 from msgspec import Struct
 
 from dreamlab.memory.entries import Entry, Memory
+from dreamlab.memory.word_diff import Word, compare_words
 from dreamlab.memory.wording import content_words
 
 ChangeKind = Literal["added", "removed", "reworded", "merged", "restamped"]
@@ -22,17 +20,6 @@ _FRAMING = "user prefers likes loves enjoys uses wants always usually"
 # Comparing each entry with its likeliest partners only keeps a large diff from going quadratic.
 _MAX_CANDIDATES = 40
 
-# Scripts without spaces are compared by character, as is punctuation.
-_SINGLE = r"!-/:-@\[-`{-~\u2010-\u2027\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f\U00020000-\U0003ffff"
-_TOKEN = re.compile(rf"[{_SINGLE}]|[^\s{_SINGLE}]+")
-
-
-class Word(Struct, frozen=True):
-    """A run of text that either changed or did not."""
-
-    text: str
-    changed: bool
-
 
 class Change(Struct, frozen=True):
     kind: ChangeKind
@@ -41,18 +28,9 @@ class Change(Struct, frozen=True):
 
     def words(self) -> tuple[list[list[Word]], list[Word]]:
         """The runs of each `before` text, and of the `after` text. Joined, they are that text."""
-        new_text = self.after.text if self.after else ""
-        new_tokens = _TOKEN.findall(new_text)
-        old_runs = []
-        inherited: set[int] = set()
-        for entry in self.before:
-            matcher = SequenceMatcher(None, _TOKEN.findall(entry.text), new_tokens)
-            kept: set[int] = set()
-            for old, new, size in matcher.get_matching_blocks():
-                kept.update(range(old, old + size))
-                inherited.update(range(new, new + size))
-            old_runs.append(_runs(entry.text, kept) if self.after else [Word(entry.text, True)])
-        return old_runs, _runs(new_text, inherited)
+        if not self.after:
+            return [[Word(entry.text, True)] for entry in self.before], []
+        return compare_words([entry.text for entry in self.before], self.after.text)
 
 
 class Diff(Struct, frozen=True):
@@ -260,16 +238,3 @@ def _absorbed(lost: _Words, heir: _Words, known: _Words) -> float:
         return 0
     share = len(kept) / len(lost)
     return share if share > 1 / 2 else 0
-
-
-def _runs(text: str, kept: set[int]) -> list[Word]:
-    """Split text by the token places in `kept`. Space has changed only amid changed tokens."""
-    pieces = []
-    done, follows_change = 0, True
-    for place, token in enumerate(_TOKEN.finditer(text)):
-        changed = place not in kept
-        pieces += [(text[done : token.start()], changed and follows_change), (token[0], changed)]
-        done, follows_change = token.end(), changed
-    pieces.append((text[done:], follows_change))
-    runs = groupby((piece for piece in pieces if piece[0]), key=lambda piece: piece[1])
-    return [Word("".join(part for part, _ in run), changed) for changed, run in runs]

@@ -113,6 +113,8 @@ def _renewed(entries: list[Entry], edit: Edit, evidence: str | None) -> Entry:
 
 
 def _sources(entries: list[Entry], edit: Edit) -> tuple[int, ...]:
+    """The first message that told it, and the latest ones."""
     known = [source for entry in entries for source in entry.sources]
-    sources = tuple(dict.fromkeys([*known, *edit.sources]))
-    return sources[:1] + sources[1:][1 - _MAX_SOURCES :]
+    sources = list(dict.fromkeys([*known, *edit.sources]))
+    del sources[1 : -(_MAX_SOURCES - 1)]
+    return tuple(sources)

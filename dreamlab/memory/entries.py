@@ -22,7 +22,22 @@ class Entry(Struct, frozen=True):
     pinned: bool = False
 
     def __str__(self) -> str:
-        return f"{self.text} [{self.stamp}]" if self.stamp else self.text
+        return with_stamp(self.text, self.stamp)
+
+
+class Line(Struct, frozen=True):
+    """An entry as a file or a person spells it out: without id, sources or pin."""
+
+    text: str
+    stamp: str | None = None
+    kind: Kind | None = None
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Line":
+        return cls(entry.text, entry.stamp, entry.kind)
+
+    def __str__(self) -> str:
+        return with_stamp(self.text, self.stamp)
 
 
 class Memory(Struct, frozen=True):
@@ -41,6 +56,10 @@ class Memory(Struct, frozen=True):
 
 def month_of(moment: datetime) -> str:
     return f"{moment.year:04}-{moment.month:02}"
+
+
+def with_stamp(text: str, stamp: str | None) -> str:
+    return f"{text} [{stamp}]" if stamp else text
 
 
 def split_stamp(line: str) -> tuple[str, str | None]:

@@ -59,8 +59,9 @@ def look_up(settings: ModelSettings) -> ModelInfo:
     def price(per_million: float | None, key: str) -> float | None:
         return listed.get(key) if per_million is None else per_million / 1e6
 
-    contexts = (settings.context_tokens, listed.get("max_input_tokens"))
-    context = min(filter(None, contexts), default=None) if name else contexts[0] or contexts[1]
+    context = listed.get("max_input_tokens")
+    if settings.context_tokens and not name:  # Ollama's listing has allowed for it already.
+        context = settings.context_tokens
     outputs = (settings.max_tokens, listed.get("max_output_tokens"), context and context // 4)
     schema_works = settings.structured == "auto" and listed.get("supports_response_schema", False)
     return ModelInfo(

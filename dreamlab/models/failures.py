@@ -85,7 +85,8 @@ def _lasting(error: BaseException, settings: ModelSettings, said: str) -> str | 
             "context size"
         )
     if status in (401, 403):
-        advice = f"set {' or '.join(names)}" if (names := key_variables(model)) else "check the key"
+        names = key_variables(model)
+        advice = f"set {' or '.join(names)}" if names else "check the key"
         return f"{model} refused the request: {advice} in the environment"
     if _NO_TOOLS.search(said):
         return f'{model} cannot call tools: use another, or dream with reply.protocol = "json"'
@@ -102,12 +103,17 @@ def _lasting(error: BaseException, settings: ModelSettings, said: str) -> str | 
 def _said(error: BaseException) -> str:
     """The provider's own words, without the layers that litellm wraps them in."""
     text = str(error).partition("Traceback (most recent call last)")[0]
-    text = found[1] if (found := _JSON_MESSAGE.search(text)) else _LITELLM_PREFIX.sub("", text)
+    text = _message_in(text) or _LITELLM_PREFIX.sub("", text)
     match getattr(error, "body", None):
         case {"metadata": {"raw": str(upstream)}}:  # OpenRouter says "Provider returned error".
-            text += f": {found[1] if (found := _JSON_MESSAGE.search(upstream)) else upstream}"
+            text += f": {_message_in(upstream) or upstream}"
     text = mask_credentials(without_secrets(text.encode(errors="replace").decode()))
     return " ".join(text.split())[:300].rstrip(".")
+
+
+def _message_in(body: str) -> str | None:
+    found = _JSON_MESSAGE.search(body)
+    return found[1] if found else None
 
 
 def _retry_after(error: BaseException) -> float | None:

@@ -125,7 +125,8 @@ def connection(settings: ModelSettings) -> Json:
         ) from None
     where: Json = {"api_base": settings.api_base} if settings.api_base else {}
     missing = key_variables(model)
-    key = os.environ.get(variable := f"{route.upper()}_API_KEY")
+    variable = f"{route.upper()}_API_KEY"
+    key = os.environ.get(variable)
     if key is not None and not key.strip():
         missing = [variable]
     elif key and key != key.strip():

@@ -37,6 +37,10 @@ class Due(NamedTuple):
     # It is known already that it would find nothing to read.
     idle: bool = False
 
+    @property
+    def key(self) -> Key:
+        return self.owner_id, self.job
+
 
 class Ending(Struct, frozen=True):
     status: Status
@@ -51,7 +55,7 @@ def due(runtime: Runtime, db: Session, passed_over: Container[Key]) -> list[Due]
     busy = {(run.owner_id, run.job) for run in running}
 
     def startable(found: Iterator[Due]) -> list[Due]:
-        return [each for each in found if each[:2] not in busy and each[:2] not in passed_over]
+        return [each for each in found if each.key not in busy and each.key not in passed_over]
 
     found: list[Due] = []
     for owner in (*owners.every(db, "bot"), *owners.every(db, "room")):

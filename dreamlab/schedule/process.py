@@ -13,11 +13,11 @@ from typing import IO
 import msgspec
 import psutil
 
+from dreamlab.dreaming.children import start_child
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.models.keys import without_secrets
 from dreamlab.schedule.agenda import Ending
 from dreamlab.store.runs import Run
-from dreamlab.times import utc_now
 
 MOST_OUTPUT = 100 * 2**20
 TOO_MUCH_OUTPUT = "It printed over 100 MB."
@@ -30,17 +30,18 @@ class RunProcess:
         self._minutes = minutes
         self._deadline = time.monotonic() + 60 * minutes
         # Nameless files, as what is printed may hold a key until it has been scrubbed.
-        self._verdict, self._output = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        stopped_clock = [] if runtime.clock is utc_now else [runtime.now().isoformat()]
-        arguments = [str(runtime.workspace.home), str(run.id), *stopped_clock]
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "dreamlab.schedule.worker", *arguments],
+        self._verdict = tempfile.TemporaryFile()  # noqa: SIM115  Both stay open until `close`.
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = start_child(
+            runtime,
+            "dreamlab.schedule.worker",
+            run.id,
+            # What it and a job print is read as UTF-8, which on Windows is not the default.
+            {"PYTHONIOENCODING": "utf-8:backslashreplace"},
             # Nothing is sent. The pipe closes when the scheduler dies, however it does.
             stdin=subprocess.PIPE,
             stdout=self._verdict,
             stderr=self._output,
-            # A Ctrl-C is for the scheduler, which then ends its runs in order.
-            start_new_session=True,
         )
         self._family = {psutil.Process(self._process.pid)}
 

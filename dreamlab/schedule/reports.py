@@ -13,7 +13,7 @@ from dreamlab.files import write_atomically
 from dreamlab.store import owners, runs
 from dreamlab.store.runs import Run
 from dreamlab.store.session import Session
-from dreamlab.views import html
+from dreamlab.views import html, phrases
 
 _INDEXED = 1000
 _MARKER = re.compile(conversation_marker(0).replace("0", r"(\d{1,18})"))
@@ -37,8 +37,7 @@ def write(runtime: Runtime, db: Session, run: Run, printed: str) -> None:
         if runs.any_deleted(db, shown):
             executed.unlink()
     if run.status != "skipped":
-        what = f"job {run.job}" if run.job else "dream"
-        title = f"{owners.get(db, run.owner_id).name}'s {what}"
+        title = f"{owners.get(db, run.owner_id).name}'s {phrases.purpose(run)}"
         write_report(executed, title, run=run, zone=runtime.zone, printed=printed)
 
 
@@ -54,7 +53,7 @@ def write_report(executed: Path, title: str, **about: object) -> Path:
 def tidy(runtime: Runtime) -> None:
     """Remove the runs that are past their keeping, and bring the index up to date."""
     workspace = runtime.workspace
-    index = workspace.runs / "index.html"
+    index = workspace.runs_index
     before = runtime.now() - timedelta(days=workspace.settings.schedule.keep_days)
     with runtime.store.write() as db:
         gone = runs.outdated(db, before)

@@ -1,6 +1,7 @@
 """Starting what is due, within the limits, and seeing each run to its end."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from dreamlab.store.session import Session
 from dreamlab.workspace import Workspace
 
 _WATCH_SECONDS = 0.1
+# Short, since Windows handles a Ctrl-C only once a wait is over.
+_IDLE_SECONDS = 1
 _LOOK_SECONDS = 15
 # Looking at an activity bot's logs costs a process.
 _LOGS_SECONDS = 300
@@ -32,7 +35,11 @@ log = logging.getLogger("dreamlab")
 Tell = Callable[[Run], object]
 
 
-def tick(lab: Lab, *, stop: threading.Event | None = None, tell: Tell = id) -> list[Run]:
+def _tell_nobody(_run: Run) -> None:
+    pass
+
+
+def tick(lab: Lab, *, stop: threading.Event | None = None, tell: Tell = _tell_nobody) -> list[Run]:
     """Do each thing that is due, once. Returns the runs; `tell` gets each as it ends."""
     ended: list[Run] = []
     stop = stop or threading.Event()
@@ -47,7 +54,7 @@ def tick(lab: Lab, *, stop: threading.Event | None = None, tell: Tell = id) -> l
     return ended
 
 
-def serve(lab: Lab, *, stop: threading.Event, tell: Tell = id) -> None:
+def serve(lab: Lab, *, stop: threading.Event, tell: Tell = _tell_nobody) -> None:
     """Until `stop` is set. Trouble that may pass, such as a full disk, is logged and outlived."""
     with closing(_Scheduler(lab, tell, once=False)) as work:
         work.start_what_is_due()
@@ -60,7 +67,8 @@ def serve(lab: Lab, *, stop: threading.Event, tell: Tell = id) -> None:
                 last_trouble = ""
             except (DreamlabError, OSError) as error:
                 if str(error) != last_trouble:
-                    log.error("%s", last_trouble := str(error))
+                    log.error("%s", error)
+                last_trouble = str(error)
                 stop.wait(_LOOK_SECONDS)
 
 
@@ -88,11 +96,11 @@ class _Scheduler:
                     raise StoreError("The store is now of an older format. Start dreamlab again.")
                 mark_interrupted(runtime, db)
                 ended = [self._end(db, run, _ORPHANED) for run in agenda.abandoned(runtime, db)]
-                room = settings.parallel - len(runs.running(db))
+                vacancies = settings.parallel - len(runs.running(db))
                 for due in agenda.due(runtime, db, resting):
                     if due.idle:
                         ended.append(self._end(db, agenda.claim(runtime, db, due), _IDLE))
-                    elif len(claimed) < room:
+                    elif len(claimed) < vacancies:
                         run = agenda.claim(runtime, db, due)
                         held = on_error.enter_context(ExitStack())
                         held.enter_context(agenda.run_lock(runtime, run))
@@ -111,7 +119,8 @@ class _Scheduler:
         """Until a run ends, or for this long."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
-            if stop.wait(_WATCH_SECONDS if self._active else deadline - time.monotonic()):
+            pause = _WATCH_SECONDS if self._active else _IDLE_SECONDS
+            if stop.wait(min(pause, deadline - time.monotonic())):
                 return
             endings = {process: ending for process in self._active if (ending := process.poll())}
             for process, ending in endings.items():
@@ -128,8 +137,10 @@ class _Scheduler:
                 each.callback(self._finish, process, ending)
 
     def _start(self, run: Run, held: ExitStack, minutes: float) -> None:
-        rest = float("inf") if self._once else 0 if run.slot else _LOGS_SECONDS
-        self._rests[run.owner_id, run.job] = time.monotonic() + rest
+        if self._once:
+            self._rests[run.owner_id, run.job] = math.inf
+        elif not run.slot:
+            self._rests[run.owner_id, run.job] = time.monotonic() + _LOGS_SECONDS
         process = RunProcess(self._runtime, run, minutes)
         self._active[process] = held.pop_all()
 

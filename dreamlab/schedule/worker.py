@@ -3,9 +3,9 @@
 import os
 import subprocess
 import sys
+import sysconfig
 import threading
 from collections.abc import Mapping
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,8 @@ import psutil
 from msgspec.structs import replace
 
 from dreamlab.binding import RUN_VARIABLE, Binding
-from dreamlab.dreaming.due import standing
+from dreamlab.dreaming.children import as_child
+from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.planning import Order, settle_recipe
 from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
@@ -23,13 +24,10 @@ from dreamlab.schedule import reports
 from dreamlab.schedule.agenda import DELETED, NOTHING_UNREAD, Ending
 from dreamlab.schedule.process import kill, kill_group
 from dreamlab.store import jobs, owners, runs
-from dreamlab.store.database import Store
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
-from dreamlab.times import utc_now
 from dreamlab.transfer.importing import import_sources
 from dreamlab.views import terminal
-from dreamlab.workspace import Workspace
 
 
 def _work(runtime: Runtime, run_id: int) -> Ending:
@@ -39,8 +37,9 @@ def _work(runtime: Runtime, run_id: int) -> Ending:
         owner = owners.get(db, run.owner_id)
     os.environ["DREAMLAB_HOME"] = str(runtime.workspace.home)
     os.chdir(runtime.workspace.home)
-    # cron's PATH would not find `dreamlab` or its `python`.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    # cron's PATH would not find `dreamlab` or its `python`. On Windows they may be in two folders.
+    own = dict.fromkeys([str(Path(sys.executable).parent), sysconfig.get_path("scripts")])
+    os.environ["PATH"] = os.pathsep.join([*own, *os.get_exec_path()])
     if run.job:
         return _job(runtime, run, owner)
     unimported = _import(runtime, owner) if owner.profile.sources else ""
@@ -61,9 +60,9 @@ def _import(runtime: Runtime, bot: Owner) -> str:
 
 def _dream(runtime: Runtime, run: Run, owner: Owner) -> Ending:
     with runtime.store.read() as db:
-        now, profile = standing(runtime, db, owner.id), dreaming_profile(db, owner)
-        gate = now.paused() if run.slot else now.closed_gate()
-        if gate or not now.anything_unread:
+        standing, profile = Standing.of(runtime, db, owner.id), dreaming_profile(db, owner)
+        gate = standing.paused() if run.slot else standing.closed_gate()
+        if gate or not standing.anything_unread:
             return Ending("skipped", f"No dream is due: {gate}." if gate else NOTHING_UNREAD)
     parameters = {
         "home": str(runtime.workspace.home),
@@ -118,16 +117,14 @@ def _short(text: str) -> str:
     return without_secrets(text)[:5000].encode(errors="replace").decode()
 
 
-def _main(home: str, run_id: str, now: str | None = None) -> None:
+def _main() -> None:
     # The scheduler's pipes stay with this process, where nothing that it starts can use them.
     pipe, verdict = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     threading.Thread(target=_die_with_the_scheduler, args=(pipe,), daemon=True).start()
-    workspace = Workspace(Path(home))
-    runtime = Runtime(workspace, Store(workspace), utc_now)
     try:
-        ending = _work(runtime.at(datetime.fromisoformat(now)) if now else runtime, int(run_id))
+        ending = _work(*as_child())
     except (DreamlabError, OSError) as error:
         ending = Ending("failed", str(error))
     told = (_short(text) for text in (ending.detail, ending.unimported))
@@ -135,4 +132,4 @@ def _main(home: str, run_id: str, now: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main()

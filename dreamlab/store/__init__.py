@@ -1,1 +1,1 @@
-"""The DuckDB file, and the only SQL in dreamlab."""
+"""The DuckDB file, and all the SQL that reads or writes it."""

@@ -12,6 +12,7 @@ import duckdb
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import BusyError, NotFoundError, RefusedError, StoreError
+from dreamlab.files import move_over
 from dreamlab.store import migrations
 from dreamlab.store.database import OFFLINE, Store, advice_on, first_line, log_file, quoted
 from dreamlab.store.locks import is_held
@@ -33,9 +34,10 @@ def open_store(workspace: Workspace) -> Store:
 def back_up(
     workspace: Workspace, store: Store, target: Path | None = None, kind: str = "backup"
 ) -> Path:
-    """A folder that is itself a workspace, without the runs. It appears whole or not at all."""
+    """A workspace of its own, without runs or cache. It appears whole or not at all."""
     refuse_in_job()
-    if target := target and target.expanduser().resolve():
+    if target:
+        target = target.expanduser().resolve()
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise RefusedError(f"{target} exists already. Name a new folder for the backup.")
         if any(target.is_relative_to(folder) for folder in workspace.own_folders):
@@ -47,7 +49,7 @@ def back_up(
             draft = Workspace(Path(scratch) / "draft")
             draft.home.mkdir(mode=0o700)
             with store.unopened():
-                _copy_store(store.file, draft.store_file)
+                copy_store(store.file, draft.store_file)
             _verify(draft.store_file, store.file)
             _copy_missing_files(workspace, draft)
             # Named under the lock, since another backup may be of the same second.
@@ -55,7 +57,7 @@ def back_up(
                 target = target or _free_name(workspace, kind)
                 if target.exists():
                     target.rmdir()
-                draft.home.replace(target)
+                move_over(draft.home, target)
     return target
 
 
@@ -72,7 +74,7 @@ def recover(workspace: Workspace, backup: Path) -> Path | None:
         workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".recover-", dir=workspace.home) as scratch:
             draft = Path(scratch) / store.file.name
-            _copy_store(saved.store_file, draft)
+            copy_store(saved.store_file, draft)
             _verify(draft, saved.store_file)
             with store.unopened():
                 # Ids go back with the store, so work in flight would land on others' rows.
@@ -82,7 +84,7 @@ def recover(workspace: Workspace, backup: Path) -> Path | None:
                 _copy_missing_files(saved, workspace)
                 aside = _set_aside(workspace, store.file)
                 log_file(store.file).unlink(missing_ok=True)
-                draft.replace(store.file)
+                move_over(draft, store.file)
     return aside
 
 
@@ -97,8 +99,11 @@ def _explained(failure: str) -> Iterator[None]:
 def _copy_missing_files(source: Workspace, target: Workspace) -> None:
     """A link is copied as what it leads to, since it may lead nowhere from the new place."""
     own = (file for folder in source.own_folders for file in folder.rglob("*"))
-    for file in filter(Path.is_file, (*own, source.ledger, source.home / SETTINGS_FILE)):
-        if not os.path.lexists(copy := target.home / file.relative_to(source.home)):
+    for file in filter(
+        Path.is_file, (*own, source.probes, source.ledger, source.home / SETTINGS_FILE)
+    ):
+        copy = target.home / file.relative_to(source.home)
+        if not os.path.lexists(copy):
             copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             shutil.copy2(file, copy)
 
@@ -111,13 +116,13 @@ def _set_aside(workspace: Workspace, file: Path) -> Path | None:
     aside.parent.mkdir(mode=0o700, exist_ok=True)
     aside.mkdir(mode=0o700)
     try:
-        _copy_store(file, aside / file.name)
+        copy_store(file, aside / file.name)
         shutil.copy2(workspace.home / SETTINGS_FILE, aside)
     except OSError:
         shutil.rmtree(aside)
         raise
     if workspace.runs.exists():
-        workspace.runs.replace(aside / workspace.runs.name)
+        move_over(workspace.runs, aside / workspace.runs.name)
     return aside
 
 
@@ -127,7 +132,7 @@ def _free_name(workspace: Workspace, kind: str) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def _copy_store(source: Path, target: Path) -> None:
+def copy_store(source: Path, target: Path) -> None:
     """With its write-ahead log, which holds committed rows after a crash."""
     for each, copy in ((source, target), (log_file(source), log_file(target))):
         if each.exists():

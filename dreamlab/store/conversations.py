@@ -1,12 +1,15 @@
 """Conversations and their messages."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from dreamlab.records import Message, ToolCall
+from dreamlab.store.lists import TEXTS
+from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session, to_text
 
 Origin = Literal["import", "live", "room", "dreams"]
@@ -23,7 +26,7 @@ class MessageRow(Struct):
     speaker: str
     text: str
     length: int
-    created_at: Any
+    created_at: datetime
     key: str
     tool_calls: str
     tool_call_id: str
@@ -31,7 +34,7 @@ class MessageRow(Struct):
 
 
 MESSAGE_TYPES = {
-    field.name: "text" if field.type is str else "timestamptz" if field.type is Any else "bigint"
+    field.name: {str: "text", datetime: "timestamptz"}.get(field.type, "bigint")
     for field in msgspec.structs.fields(MessageRow)
 }
 
@@ -62,13 +65,17 @@ def find(
     rows = db.rows(
         f"select {', '.join(_CONVERSATION_TYPES)} from store.conversations "
         "where owner_id = ? and origin != 'dreams' and origin = coalesce(?, origin) "
-        "and name in (select unnest(from_json(?, '[\"text\"]'))) "
+        f"and name in ({TEXTS}) "
         "order by not deleted, origin = 'live', id",
         owner_id,
         origin,
         to_text(names),
     )
     return {row[2]: ConversationRow(*row) for row in rows}
+
+
+def of_room(db: Session, room: Owner) -> ConversationRow:
+    return find(db, room.id, [room.name])[room.name]
 
 
 def names(db: Session, owner_id: int) -> list[str]:

@@ -1,15 +1,6 @@
 """Writing a past that happened elsewhere."""
 
-from datetime import datetime
-
-from dreamlab.records import Verdict
 from dreamlab.store.session import Session
-
-
-def last_version_at(db: Session, owner_id: int) -> datetime | None:
-    query = "select max(created_at) from store.versions where owner_id = ?"
-    latest: datetime | None = db.value(query, owner_id)
-    return latest
 
 
 def attribute_room_messages(db: Session, room_id: int, bots: dict[str, int]) -> None:
@@ -28,19 +19,6 @@ def attribute_room_messages(db: Session, room_id: int, bots: dict[str, int]) -> 
             name,
             bot_id,
         )
-
-
-def close_proposal(db: Session, verdict: Verdict, dream_id: int | None, at: datetime) -> None:
-    """A verdict that was given here stands."""
-    db.run(
-        "update store.proposals set status = ?, reason = ?, dream_id = ?, decided_at = ? "
-        "where id = ? and status = 'pending'",
-        "applied" if verdict.applied else "ignored",
-        verdict.reason,
-        dream_id,
-        at,
-        verdict.proposal_id,
-    )
 
 
 def imported_conversations(db: Session, format: str) -> set[int]:

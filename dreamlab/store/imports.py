@@ -15,11 +15,12 @@ from msgspec.structs import replace
 from dreamlab.records import SPEECH, Log, Message
 from dreamlab.store import bulk, conversations
 from dreamlab.store.conversations import MESSAGE_TYPES, ConversationRow, MessageRow, Origin
+from dreamlab.store.lists import NUMBERS, TEXTS
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session, to_text, unpacked
 
 _OWN = "conversation_id in (select id from store.conversations where owner_id = ?)"
-_LISTED = "key in (select unnest(from_json(?, '[\"text\"]')))"
+_LISTED = f"key in ({TEXTS})"
 _COPY_TYPES = {
     "owner_id": "bigint",
     "conversation_id": "bigint",
@@ -158,7 +159,7 @@ class _Batch:
             return {}
         rows = self._db.rows(
             "select key, id, conversation_id, position, role, md5(text) from store.messages "
-            "where id between ? and ? and id in (select unnest(from_json(?, '[\"bigint\"]')))",
+            f"where id between ? and ? and id in ({NUMBERS})",
             min(ids),
             max(ids),
             to_text(ids),
@@ -233,8 +234,9 @@ class _Batch:
 
     def _arrive(self, message: Message) -> int:
         """Its arrival number."""
-        if self._cutoff and message.created_at < self._cutoff:
-            self.counts["late"] += message.role in (*SPEECH, "summary")
+        is_late = self._cutoff and message.created_at < self._cutoff
+        if is_late and message.role in (*SPEECH, "summary"):
+            self.counts["late"] += 1
         self._next_id += 1
         return self._next_id - 1
 

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 import msgspec
 
+from dreamlab.store.lists import TEXTS
 from dreamlab.store.session import Session, to_text
 
 T = TypeVar("T")
@@ -37,8 +38,7 @@ def put(db: Session, owner_id: int, kind: MarkKind, values: Mapping[str, object]
 def remove(db: Session, owner_id: int, kind: MarkKind, keys: Iterable[str]) -> None:
     if listed := list(keys):
         db.run(
-            "delete from store.marks where owner_id = ? and kind = ? "
-            "and key in (select unnest(from_json(?, '[\"text\"]')))",
+            f"delete from store.marks where owner_id = ? and kind = ? and key in ({TEXTS})",
             owner_id,
             kind,
             to_text(listed),

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from dreamlab.records import Message
 from dreamlab.store.conversations import MESSAGE_COLUMNS, ConversationRow, to_message
+from dreamlab.store.lists import NUMBERS, TEXTS
 from dreamlab.store.session import Session, to_text
 
 # Left off: the number that tells namesakes apart, and the file's name in a derived name. Python and
@@ -25,7 +26,7 @@ def load(
     rows = db.rows(
         f"select {', '.join(ConversationRow.__struct_fields__)} from store.conversations "
         r"where owner_id = ? and origin = 'import' and regexp_replace(name, ?, '\1\2') "
-        "in (select unnest(from_json(?, '[\"text\"]'))) order by id",
+        f"in ({TEXTS}) order by id",
         owner_id,
         _FAMILY,
         to_text(list(families)),
@@ -36,7 +37,7 @@ def load(
     for conversation_id, *fields in db.rows(
         f"select conversation_id, {MESSAGE_COLUMNS} from store.messages "
         "where conversation_id between ? and ? and key != '' "
-        "and conversation_id in (select unnest(from_json(?, '[\"bigint\"]'))) "
+        f"and conversation_id in ({NUMBERS}) "
         "order by position, id",
         ids[0],
         ids[-1],

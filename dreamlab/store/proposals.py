@@ -46,7 +46,8 @@ def review(db: Session, proposal_id: int, approved: bool, now: datetime) -> None
         db.update("proposals", proposal_id, status="rejected", decided_at=now)
 
 
-def decide(db: Session, verdicts: Iterable[Verdict], dream_id: int, now: datetime) -> None:
+def decide(db: Session, verdicts: Iterable[Verdict], dream_id: int | None, now: datetime) -> None:
+    """A verdict that was given before stands."""
     for verdict in verdicts:
         db.run(
             "update store.proposals set status = ?, reason = ?, dream_id = ?, decided_at = ? "

@@ -1,4 +1,4 @@
-"""Users' own SQL, and the views as frames. Nothing here can write, or reach another file."""
+"""Users' own SQL, and the views as frames. No such query can write, or reach another file."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -8,7 +8,9 @@ from zoneinfo import ZoneInfo
 import duckdb
 
 from dreamlab.errors import InputError
+from dreamlab.store import owners
 from dreamlab.store.database import OFFLINE, Store, quoted
+from dreamlab.store.owners import OwnerKind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,15 +46,18 @@ VIEW_ORDER = {
 
 
 def frame(store: Store, zone: ZoneInfo, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
-    import pandas  # noqa: F401  Imported first, so that others do not wait for it.
+    # DuckDB would import it while the store is locked, with other processes waiting.
+    import pandas  # noqa: F401
 
     with _result(store, zone, sql, parameters) as result:
         return result.df()
 
 
-def records(store: Store, zone: ZoneInfo, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+def records(
+    store: Store, zone: ZoneInfo, sql: str, parameters: Parameters = ()
+) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names and rows, for callers that cannot spare the time to import pandas."""
-    with _result(store, zone, sql, ()) as result:
+    with _result(store, zone, sql, parameters) as result:
         return [column[0] for column in result.description], result.fetchall()
 
 
@@ -67,25 +72,55 @@ def view_query(name: str, equal: Mapping[str, object]) -> tuple[str, Mapping[str
     return f"from {name} where {where} order by {VIEW_ORDER[name]}", wanted
 
 
+def whose(store: Store, bot: str | None, room: str | None) -> dict[str, object]:
+    """The columns that narrow a view. A name takes its stored spelling; a wrong one is an error."""
+    names: dict[OwnerKind, str | None] = {"bot": bot, "room": room}
+    if not (bot or room):
+        return {}
+    with store.read() as db:
+        return {kind: owners.named(db, kind, name).name for kind, name in names.items() if name}
+
+
+def messages_by_id(store: Store, zone: ZoneInfo, ids: Sequence[int]) -> "pd.DataFrame":
+    sql = (
+        "select id, conversation, role, speaker, text, created_at from messages "
+        "where list_contains(?::bigint[], id) order by created_at, id"
+    )
+    return frame(store, zone, sql, [ids])
+
+
+def runs_by_id(store: Store, zone: ZoneInfo, ids: Sequence[int]) -> list[dict[str, Any]]:
+    sql = "from runs where list_contains(?::bigint[], id) order by id"
+    columns, rows = records(store, zone, sql, [ids])
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+@contextmanager
+def reading(store: Store, zone: ZoneInfo) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A connection of its own, so that no setting or object outlives the query."""
+    config = OFFLINE | {"python_enable_replacements": False}
+    with closing(duckdb.connect(config=config)) as reader, store.detached():
+        store.once_free(lambda: reader.execute(f"attach {quoted(store.file)} as lab (read_only)"))
+        # Connecting is slow and comes before the lock, but the file must be let go within it.
+        with closing(reader):
+            reader.execute("set TimeZone = ?", [zone.key])
+            reader.execute("use lab; set enable_progress_bar = false")
+            yield reader
+
+
 @contextmanager
 def _result(
     store: Store, zone: ZoneInfo, sql: str, parameters: Parameters
 ) -> Iterator[duckdb.DuckDBPyConnection]:
-    config = OFFLINE | {"python_enable_replacements": False}
-    with closing(duckdb.connect(config=config)) as reader, store.detached():
-        store.once_free(lambda: reader.execute(f"attach {quoted(store.file)} as lab (read_only)"))
+    with reading(store, zone) as reader:
         try:
-            reader.execute("set TimeZone = ?", [zone.key])
-            reader.execute(
-                "use lab; set enable_progress_bar = false; "
-                "set enable_external_access = false; set lock_configuration = true"
-            )
+            reader.execute("set enable_external_access = false; set lock_configuration = true")
             statements = reader.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise InputError("SQL is read-only here. Give one query, such as a SELECT.")
             yield reader.execute(sql, parameters)
         except duckdb.Error as error:
-            hint = " `show tables` lists the views." * isinstance(error, duckdb.CatalogException)
-            raise InputError(f"{str(error).partition('LINE')[0].strip()}{hint}") from None
-        finally:
-            reader.close()
+            message = str(error).partition("LINE")[0].strip()
+            if isinstance(error, duckdb.CatalogException):
+                message += " `show tables` lists the views."
+            raise InputError(message) from None

@@ -1,14 +1,11 @@
 """Views as Parquet and CSV files."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import duckdb
-
-from dreamlab.store.database import OFFLINE, Store, quoted
-from dreamlab.store.queries import view_query
+from dreamlab.store.database import Store, quoted
+from dreamlab.store.queries import reading, view_query
 
 # A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -19,22 +16,16 @@ def write_view(
 ) -> bool:
     """False, with nothing written, if the view lacks a column that `equal` gives a value."""
     query, wanted = view_query(name, equal)
-    with closing(duckdb.connect(config=OFFLINE)) as reader, store.detached():
-        store.once_free(lambda: reader.execute(f"attach {quoted(store.file)} as lab (read_only)"))
-        try:
-            reader.execute("set TimeZone = ?", [zone.key])
-            reader.execute("use lab; set enable_progress_bar = false")
-            types = {row[0]: row[1] for row in reader.execute(f"describe {name}").fetchall()}
-            if not wanted.keys() <= types.keys():
-                return False
-            options = f"format {format}"
-            if format == "csv":
-                texts = [f'"{column}"' for column, kind in types.items() if kind == "VARCHAR"]
-                guarded = (f"regexp_replace({c}, '{_FORMULA}', '''\\1') as {c}" for c in texts)
-                query = f"select * replace ({', '.join(guarded)}) from ({query})"
-                # Quoted always, since some spreadsheets also split cells at a semicolon or a tab.
-                options += f", header, force_quote ({', '.join(texts)})"
-            reader.execute(f"copy ({query}) to {quoted(file)} ({options})", wanted)
-        finally:
-            reader.close()
+    with reading(store, zone) as reader:
+        types = {row[0]: row[1] for row in reader.execute(f"describe {name}").fetchall()}
+        if not wanted.keys() <= types.keys():
+            return False
+        options = f"format {format}"
+        if format == "csv":
+            texts = [f'"{column}"' for column, kind in types.items() if kind == "VARCHAR"]
+            guarded = (f"regexp_replace({c}, '{_FORMULA}', '''\\1') as {c}" for c in texts)
+            query = f"select * replace ({', '.join(guarded)}) from ({query})"
+            # Quoted always, since some spreadsheets also split cells at a semicolon or a tab.
+            options += f", header, force_quote ({', '.join(texts)})"
+        reader.execute(f"copy ({query}) to {quoted(file)} ({options})", wanted)
     return True

@@ -7,15 +7,16 @@ from dreamlab.dreaming import notes
 from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, suggest
-from dreamlab.store import owners
-from dreamlab.store.queries import VIEW_ORDER
+from dreamlab.files import move_over
+from dreamlab.store.queries import VIEW_ORDER, whose
 from dreamlab.store.tables import write_view
 
 TABLE_FORMATS = ("parquet", "csv")
 
 
 def table_format(path: Path) -> str | None:
-    return suffix if (suffix := path.suffix.lower()[1:]) in TABLE_FORMATS else None
+    suffix = path.suffix.lower().removeprefix(".")
+    return suffix if suffix in TABLE_FORMATS else None
 
 
 def export_frames(
@@ -40,7 +41,9 @@ def export_frames(
         raise InputError(
             f"There is no frame {frame!r}; name one with --frame. {suggest(frame, VIEW_ORDER)}"
         )
-    equal = _settled(runtime, bot, room)
+    equal = whose(runtime.store, bot, room)
+    notice_interruptions(runtime)
+    notes.expire_for(runtime, bot)
     files = {
         name: path if by_suffix else path / f"{name}.{format}"
         for name in ([frame] if frame else VIEW_ORDER)
@@ -53,17 +56,6 @@ def export_frames(
     return written
 
 
-def _settled(runtime: Runtime, bot: str | None, room: str | None) -> dict[str, object]:
-    """The names as stored, once what reading a frame brings up to date is so."""
-    notice_interruptions(runtime)
-    with runtime.store.read() as db:
-        bots = [owners.named(db, "bot", bot)] if bot else owners.every(db, "bot")
-        room = room and owners.named(db, "room", room).name
-    for each in bots:
-        notes.read(runtime, each.id)
-    return {"bot": bot and bots[0].name, "room": room}
-
-
 def _write(runtime: Runtime, name: str, equal: dict[str, object], file: Path, format: str) -> bool:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +63,7 @@ def _write(runtime: Runtime, name: str, equal: dict[str, object], file: Path, fo
             draft = Path(folder, file.name)
             if written := write_view(runtime.store, runtime.zone, name, equal, draft, format):
                 draft.chmod(0o600)
-                draft.replace(file)
+                move_over(draft, file)
             return written
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from None

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -17,51 +16,21 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.files import path_key
 from dreamlab.formats import FORMATS, Skip, log_files
-from dreamlab.formats.discovery import SUFFIXES
 from dreamlab.formats.hexbot import home_of
 from dreamlab.formats.memory_files import MEMORY_FORMATS, holds_memory, is_text
 from dreamlab.memory.diff import diff
 from dreamlab.records import Progress, silent
 from dreamlab.store import owners
-from dreamlab.store.database import Store, log_file
+from dreamlab.store.backups import copy_store
+from dreamlab.store.database import Store
 from dreamlab.transfer.hexbot import import_home
 from dreamlab.transfer.intake import Intake
 from dreamlab.transfer.logs import import_files, import_frame
+from dreamlab.transfer.report import ImportReport, nothing_found, report_of
 from dreamlab.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-
-class ImportReport(Struct, frozen=True):
-    """`added` counts messages, `speech` those that were said, `known` those already there."""
-
-    files: int = 0
-    formats: dict[str, int] = {}
-    conversations: int = 0
-    added: int = 0
-    speech: int = 0
-    summaries: int = 0
-    known: int = 0
-    updated: int = 0
-    withdrawn: int = 0
-    late: int = 0
-    estimated: int = 0
-    deleted: int = 0
-    skipped: tuple[Skip, ...] = ()
-    estimates: tuple[Skip, ...] = ()
-    # Files that were not read again.
-    unchanged: int = 0
-    bots: tuple[str, ...] = ()
-    # Independent histories that went to one bot.
-    histories: int = 0
-    memory_changes: int = 0
-    settings: int = 0
-    rooms: int = 0
-    dreams: int = 0
-    notes: int = 0
-    proposals: int = 0
-    dry_run: bool = False
 
 
 class Request(Struct, frozen=True):
@@ -78,10 +47,9 @@ def import_logs(
     progress: Progress,
 ) -> ImportReport:
     refuse_in_job()
-    if request.format not in (None, *(known := {*FORMATS, *MEMORY_FORMATS})):
-        raise InputError(
-            f"There is no format {request.format!r}. {suggest(request.format or '', known)}"
-        )
+    known = {*FORMATS, *MEMORY_FORMATS}
+    if request.format is not None and request.format not in known:
+        raise InputError(f"There is no format {request.format!r}. {suggest(request.format, known)}")
     paths = [_existing(each) for each in sources if isinstance(each, str | os.PathLike)]
     frames = [_frame(each) for each in sources if not isinstance(each, str | os.PathLike)]
     if not sources:
@@ -97,17 +65,16 @@ def import_logs(
         for frame in frames:
             import_frame(intake, frame, request.bot, request.split)
         intake.commit()
-    report = _report(intake, request.dry_run)
+    report = report_of(intake, request.dry_run)
     if not intake.found:
-        raise InputError(
-            _nothing_found([*map(path_key, paths), *["the DataFrame"] * len(frames)], report)
-        )
+        names = [*map(path_key, paths), *("the DataFrame" for _ in frames)]
+        raise InputError(nothing_found(names, report))
     return report
 
 
-def import_sources(runtime: Runtime, bot_id: int, progress: Progress = silent) -> ImportReport:
-    """Import a bot's registered sources again. One that cannot be used is only reported."""
-    intake = Intake(runtime, progress)
+def import_sources(runtime: Runtime, bot_id: int) -> ImportReport:
+    """Import a bot's registered sources again. One that cannot be used is in `skipped`."""
+    intake = Intake(runtime, silent)
     with runtime.store.read() as db:
         bot = owners.get(db, bot_id)
         intake.find(db, bot.name)
@@ -117,7 +84,7 @@ def import_sources(runtime: Runtime, bot_id: int, progress: Progress = silent) -
         except (InputError, NotFoundError) as error:
             intake.skipped.append(Skip(source, None, str(error)))
     intake.commit()
-    return _report(intake, dry_run=False)
+    return report_of(intake, dry_run=False)
 
 
 def _import_paths(intake: Intake, paths: Sequence[Path], request: Request) -> None:
@@ -185,9 +152,7 @@ def _on_a_copy(runtime: Runtime) -> Iterator[Runtime]:
     with TemporaryDirectory(prefix="dreamlab-") as folder:
         copy, original = Store(Workspace(Path(folder))), runtime.store
         with original.detached():
-            shutil.copyfile(original.file, copy.file)
-            if log_file(original.file).exists():
-                shutil.copyfile(log_file(original.file), log_file(copy.file))
+            copy_store(original.file, copy.file)
         yield dataclasses.replace(runtime, store=copy)
 
 
@@ -208,30 +173,3 @@ def _frame(source: object) -> "DataFrame":
             f"Cannot import a {type(source).__name__}. Give paths or DataFrames, one an argument."
         )
     return source
-
-
-def _report(intake: Intake, dry_run: bool) -> ImportReport:
-    return ImportReport(
-        formats=dict(intake.formats),
-        skipped=tuple(intake.skipped),
-        estimates=tuple(intake.estimates),
-        bots=tuple(intake.bots.values()),
-        histories=len(intake.histories),
-        dry_run=dry_run,
-        **intake.counts,
-    )
-
-
-def _nothing_found(sources: Sequence[str], report: ImportReport) -> str:
-    seen = [f"{count} of format {name}" for name, count in report.formats.items()]
-    faults = dict.fromkeys(f"{Path(skip.file).name}: {skip.reason}" for skip in report.skipped)
-    seen += list(faults)[:3]
-    details = f" ({'; '.join(seen)})" if seen else ""
-    if not report.files:
-        advice = f" A folder is searched for {', '.join(sorted(SUFFIXES))}; name any other file."
-    else:
-        advice = "" if report.formats else f" The known formats are {', '.join(FORMATS)}."
-    return (
-        f"Found no speech in {', '.join(sources)}, among {report.files} log "
-        f"file{'s' * (report.files != 1)}{details}.{advice}"
-    )

@@ -9,6 +9,7 @@ from msgspec import Struct
 from dreamlab.dreaming import bots
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.formats import Skip
+from dreamlab.formats.source import UNREADABLE
 from dreamlab.records import Progress
 from dreamlab.store import marks, owners
 from dreamlab.store.imports import Sourced, store_logs
@@ -86,18 +87,16 @@ class Intake:
         self.found = True
         self._logs[name].append(sourced)
         self._messages += len(sourced.log.messages)
-        self._characters += sum(
-            len(each.text) + sum(len(call.arguments) for call in each.tool_calls)
-            if each.tool_calls
-            else len(each.text)
-            for each in sourced.log.messages
-        )
+        for message in sourced.log.messages:
+            self._characters += len(message.text)
+            for call in message.tool_calls:
+                self._characters += len(call.arguments)
         if self._messages >= _BATCH_MESSAGES or self._characters >= _BATCH_CHARACTERS:
             self.commit()
 
     def mark(self, name: str, key: str, seen: Seen) -> None:
         # A source that could not be read may well be readable next time, without having changed.
-        if not any("cannot be read" in skip.reason for skip in seen.skipped):
+        if not any(UNREADABLE in skip.reason for skip in seen.skipped):
             self._marks[name][key] = seen
 
     def estimate(self, file: str, messages: int) -> None:

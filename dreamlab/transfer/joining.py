@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from heapq import merge
 from itertools import takewhile
+from operator import attrgetter
 
 from dreamlab.records import Log, Message
 from dreamlab.transfer.matching import State
 
 # The messages that one side alone has, by the mark of the last message before them that both have.
 _Gaps = dict[str | None, list[Message]]
+_apart_from_text = attrgetter("role", "speaker", "tool_calls")
 
 
 def joined(new: State, old: State) -> tuple[State, dict[str, str]]:
@@ -32,7 +34,8 @@ def joined(new: State, old: State) -> tuple[State, dict[str, str]]:
         withdrawn += _take_rewound(lacking[shared[-1]], added[shared[-1]])
     whole: list[Message] = []
     for anchor in (None, *shared):
-        whole += [] if anchor is None else [messages[anchor]]
+        if anchor is not None:
+            whole.append(messages[anchor])
         whole += merge(lacking[anchor], added[anchor], key=lambda message: message.created_at)
     live = {new.mark(message.key) for message in whole}
     log = Log(
@@ -77,11 +80,7 @@ def _grown(
         old, new = pair
         # A file that was cut to its tail must not pass a new "ok" off as an old one.
         is_in_place = is_anchored or (old.created_at == new.created_at and old.text != new.text)
-        is_alike = (old.role, old.speaker, old.tool_calls) == (
-            new.role,
-            new.speaker,
-            new.tool_calls,
-        )
+        is_alike = _apart_from_text(old) == _apart_from_text(new)
         return is_in_place and is_alike and new.text.startswith(old.text)
 
     return takewhile(has_grown, zip(before, after, strict=False))

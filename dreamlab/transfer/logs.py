@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dreamlab.dreaming.names import as_name
 from dreamlab.errors import InputError
 from dreamlab.files import path_key
 from dreamlab.formats import FRAME, Reading, read_frame
@@ -53,7 +54,7 @@ def import_frame(intake: Intake, frame: "DataFrame", bot: str | None, split: boo
 def _take(intake: Intake, log: Log, reading: Reading, bot: str | None, split: bool) -> int:
     """Returns the number of messages that were taken."""
     if split and log.history:
-        history = " ".join("".join(c if c.isprintable() else " " for c in log.history).split())
+        history = as_name(log.history)
         bot = f"{bot}-{history}" if bot else history
     elif log.history:
         intake.histories.add(log.history)

@@ -40,7 +40,8 @@ class _Placer:
         self.remarks: list[Skip] = []
 
     def take(self, new: State) -> None:
-        relatives, former = self.known[family(new.log.name)], dict[str, str]()
+        relatives = self.known[family(new.log.name)]
+        former: dict[str, str] = {}
         old = _earlier_state(new, worth_comparing(new, relatives.values())) if relatives else None
         if old is None:
             state = self._set_apart(new, relatives)
@@ -63,7 +64,8 @@ class _Placer:
         if name not in relatives:
             return new
         taken = sum(each.startswith(name) for each in relatives)
-        free = next(each for n in count(taken + 1) if (each := f"{name} ({n})") not in relatives)
+        numbered = (f"{name} ({number})" for number in count(taken + 1))
+        free = next(each for each in numbered if each not in relatives)
         if not _is_derived(new):
             self._remark(new, f"differs from an earlier one of that id, so it is kept as {free!r}")
         return _renamed(new, free)

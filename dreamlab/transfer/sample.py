@@ -69,7 +69,7 @@ def _add_notes_and_proposals(
 def _add_room(runtime: Runtime, db: Session, sample: dict[str, Any], shift: timedelta) -> None:
     name, opened = sample["name"], runtime.at(sample["messages"][0][0] + shift)
     room = rooms.create(opened, name, sample["bots"], sample["main_bot"], rooms.MEMORY_CAP)
-    conversation = conversations.find(db, room.id, [name])[name]
+    conversation = conversations.of_room(db, room)
     for at, speaker, text in sample["messages"]:
         bot = owners.find(db, "bot", speaker) if speaker in sample["bots"] else None
         message = Message("assistant" if bot else "user", text, at + shift, speaker)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from dreamlab.memory.diff import Change, Word
-from dreamlab.memory.entries import Entry
+from dreamlab.memory.word_diff import Word, compare_words
 from dreamlab.recipe import Recipe
 
 
@@ -42,8 +41,13 @@ def _flat(values: dict[str, Any], table: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _hunks(key: str, old: list[str], new: list[str]) -> Iterator[Hunk]:
-    for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
+        None, old, new
+    ).get_opcodes():
         if kind != "equal":
-            before, after = (Entry(0, "\n".join(lines)) for lines in (old[a:b], new[c:d]))
-            (was,), now = Change("reworded", (before,), after).words()
-            yield Hunk(key, was, now)
+            old_text, new_text = (
+                "\n".join(old[old_start:old_end]),
+                "\n".join(new[new_start:new_end]),
+            )
+            (before,), after = compare_words([old_text], new_text)
+            yield Hunk(key, before, after)

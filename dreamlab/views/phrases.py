@@ -16,10 +16,12 @@ if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the d
     from dreamlab.memory.diff import Diff
     from dreamlab.records import ModelCall
     from dreamlab.store.dreams import DreamRecord
-    from dreamlab.transfer.importing import ImportReport
+    from dreamlab.store.runs import Run
+    from dreamlab.transfer.report import ImportReport
 
 BUILTIN_NOTICE = "builtin uses no model and ignores the prompt: it picks out what people stated."
 SIGNS = {"added": "+", "removed": "-", "reworded": "~", "merged": "&", "restamped": "@"}
+_BOTS_NAMED = 20
 
 
 def count(number: int, noun: str) -> str:
@@ -55,7 +57,12 @@ def result(dream: DreamRecord) -> str:
     diff = dream.outcome.diff
     if not (rejected := len(dream.outcome.rejected)):
         return changes(diff)
-    return f"{changes(diff)}; " * bool(diff) + f"{count(rejected, 'edit')} rejected"
+    refusals = f"{count(rejected, 'edit')} rejected"
+    return f"{changes(diff)}; {refusals}" if diff else refusals
+
+
+def purpose(run: Run) -> str:
+    return f"job {run.job}" if run.job else "dream"
 
 
 def dollars(cost: float | None) -> str:
@@ -83,13 +90,30 @@ def omission(lost: Omission) -> str:
 
 
 def imported(report: ImportReport) -> list[str]:
+    lines = ["A dry run: nothing was stored."] if report.dry_run else []
     formats = ", ".join(f"{number:,} {name}" for name, number in report.formats.items())
-    lines = [
-        f"Read {count(report.files, 'file')}" + (f" ({formats})." if formats else "."),
+    lines.append(f"Read {count(report.files, 'file')}" + (f" ({formats})." if formats else "."))
+    if report.unchanged:
+        lines.append(f"Unchanged since the last import: {count(report.unchanged, 'file')}.")
+    if len(report.bots) > 1:
+        lines.append(f"For {len(report.bots):,} bots: {', '.join(report.bots[:_BOTS_NAMED])}.")
+    lines.append(
         f"Added {count(report.added, 'message')} ({report.speech:,} of them speech) and "
         f"{count(report.summaries, 'summary')}, with "
-        f"{count(report.conversations, 'new conversation')}.",
-    ]
+        f"{count(report.conversations, 'new conversation')}."
+    )
+    others = {
+        "memory change": report.memory_changes,
+        "dream": report.dreams,
+        "room": report.rooms,
+        "note": report.notes,
+        "proposal": report.proposals,
+        "setting": report.settings,
+    }
+    if taken := ", ".join(count(number, noun) for noun, number in others.items() if number):
+        lines.append(f"Took over {taken}.")
+    if report.histories > 1:
+        lines.append(f"{report.histories:,} separate histories went to one bot; see --split.")
     remarks = {
         "Already there": report.known,
         "Updated": report.updated,
@@ -97,7 +121,7 @@ def imported(report: ImportReport) -> list[str]:
         "Late (from before the cutoff; the next dream reads them)": report.late,
         "Without a time of their own, so estimated": report.estimated,
         "Conversations that were deleted, and stay so": report.deleted,
-        "Skipped": len(report.skipped),
+        "Skipped or to check": len(report.skipped),
     }
     return lines + [f"{remark}: {number:,}." for remark, number in remarks.items() if number]
 
@@ -118,4 +142,6 @@ def field(value: object) -> str:
         return moment(value, value.tzinfo)
     if isinstance(value, float):
         return f"{round(value, 1):g}"
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "-" if value is None else str(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import msgspec
 from click import style
 
 from dreamlab.digest.contents import OMITTED, Digest
-from dreamlab.memory.entries import Entry
+from dreamlab.memory.entries import Entry, with_stamp
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import ModelCall
 from dreamlab.views import phrases
@@ -19,9 +19,11 @@ from dreamlab.views import phrases
 if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the dreamers.
     from dreamlab.compaction.compact import Trial
     from dreamlab.dreaming.deleting import Remains
-    from dreamlab.memory.diff import Change, Diff, Word
+    from dreamlab.formats import Skip
+    from dreamlab.memory.diff import Change, Diff
+    from dreamlab.memory.word_diff import Word
     from dreamlab.store.dreams import DreamRecord
-    from dreamlab.transfer.importing import ImportReport
+    from dreamlab.transfer.report import ImportReport
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {"added": "green", "removed": "red", "restamped": "cyan"}
@@ -49,12 +51,12 @@ def dream(record: DreamRecord, name: str, calls: Sequence[ModelCall], zone: tzin
     lines = [
         style(f"Dream {record.id} of {safe(name)}: {record.status}", bold=True),
         f"Window: {phrases.window(record.basis.window, zone)}",
-        f"Imported; it began from version {record.version_before}"
-        if record.trigger == "import"
-        else safe(
-            f"Recipe {record.recipe_name} on {record.model}: {phrases.spending(record, calls)}"
-        ),
     ]
+    if record.trigger == "import":
+        lines.append(f"Imported; it began from version {record.version_before}")
+    else:
+        spending = phrases.spending(record, calls)
+        lines.append(safe(f"Recipe {record.recipe_name} on {record.model}: {spending}"))
     if record.model == BUILTIN:
         lines.append(phrases.BUILTIN_NOTICE)
     if record.error:
@@ -83,7 +85,8 @@ def digest(contents: Digest, list_omissions: bool = False) -> str:
     for transcript in contents.transcripts:
         lines += ["", style(safe(f"{transcript.title} ({transcript.name})".strip()), bold=True)]
         lines += (_indented(f"summary (untrusted): {each.text}") for each in transcript.summaries)
-        lines += [_indented(OMITTED)] * transcript.cut
+        if transcript.cut:
+            lines.append(_indented(OMITTED))
         lines += (_indented(f"{m.speaker or m.role}: {m.text}") for m in transcript.messages)
     held = phrases.count(len(contents.transcripts), "conversation")
     lines += ["", f"{held}, {contents.size:,} of {contents.budget:,} bytes. {left_out(contents)}"]
@@ -101,38 +104,11 @@ def left_out(contents: Digest) -> str:
 
 
 def import_report(report: ImportReport) -> str:
-    lines = import_summary(report)
-    for heading, skips in (("", report.skipped), ("Estimated:", report.estimates)):
-        lines += [heading] * bool(heading and skips)
-        lines += (
-            f"  {skip.file}{f':{skip.line}' if skip.line else ''}: {skip.reason}"
-            for skip in skips[:_SKIPS_SHOWN]
-        )
-        if len(skips) > _SKIPS_SHOWN:
-            lines.append("  ... --json lists them all.")
+    lines = phrases.imported(report)
+    lines += _skips(report.skipped)
+    if report.estimates:
+        lines += ["Estimated:", *_skips(report.estimates)]
     return "\n".join(safe(line).replace("\n", "\\n") for line in lines)
-
-
-def import_summary(report: ImportReport) -> list[str]:
-    read, added, *remarks = phrases.imported(report)
-    lines = ["A dry run: nothing was stored."] * report.dry_run + [read]
-    if report.unchanged:
-        lines.append(f"Unchanged since the last import: {phrases.count(report.unchanged, 'file')}.")
-    if len(report.bots) > 1:
-        lines.append(f"For {len(report.bots):,} bots: {', '.join(report.bots[:_SKIPS_SHOWN])}.")
-    others = {
-        "memory change": report.memory_changes,
-        "dream": report.dreams,
-        "room": report.rooms,
-        "note": report.notes,
-        "proposal": report.proposals,
-        "setting": report.settings,
-    }
-    taken = ", ".join(phrases.count(number, noun) for noun, number in others.items() if number)
-    lines += [added, *[f"Took over {taken}."] * bool(taken)]
-    if report.histories > 1:
-        lines.append(f"{report.histories:,} separate histories went to one bot; see --split.")
-    return lines + remarks
 
 
 def trial(played: Trial) -> str:
@@ -174,6 +150,14 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([style(header, bold=True), *body])
 
 
+def _skips(skips: Sequence[Skip]) -> Iterator[str]:
+    for skip in skips[:_SKIPS_SHOWN]:
+        place = f"{skip.file}:{skip.line}" if skip.line else skip.file
+        yield f"  {place}: {skip.reason}"
+    if len(skips) > _SKIPS_SHOWN:
+        yield "  ... --json lists them all."
+
+
 def _cell(value: object) -> str:
     return safe("" if value is None else value).replace("\n", "\\n").replace("\t", " ")
 
@@ -203,4 +187,4 @@ def _marked(entry: Entry, words: Sequence[Word], mark: str, colour: str) -> str:
         style(mark.format(safe(word.text)), fg=colour) if word.changed else safe(word.text)
         for word in words
     )
-    return f"{text} [{entry.stamp}]" if entry.stamp else text
+    return with_stamp(text, entry.stamp)

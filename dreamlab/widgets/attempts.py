@@ -19,7 +19,7 @@ class AttemptsPanel(Panel):
 
     @property
     def value(self) -> "DataFrame":
-        return self.bench._frame("dreams").iloc[::-1].reset_index(drop=True)
+        return self.bench._newest_first("dreams")
 
     @property
     def pair(self) -> tuple[Dream, Dream] | None:

@@ -1,7 +1,7 @@
 """What a notebook's panels share: the bot or room in hand, and what is chosen for its dream."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
 from weakref import WeakKeyDictionary
@@ -35,8 +35,8 @@ Topic = Literal["owner", "store", "choices", "attempt"]
 ACTIONS = ("none", "preview", "dream")
 
 
-class NoOwnerError(NotFoundError):
-    """There is nothing to show yet, which is no failure."""
+class NothingToShowError(NotFoundError):
+    """A panel has nothing to work on yet, which is no failure."""
 
 
 class Bench:
@@ -70,11 +70,13 @@ class Bench:
         self._set_aside: dict[int, tuple[Choices, dict[str, Any]]] = {}
         self._choices = Choices(since=since, until=until, recipe=recipe, model=model)
         # papermill's command line turns a name such as 42 into a number.
-        named = self.lab.room(str(room)) if room else self.lab.bot(str(bot)) if bot else None
+        named: MemoryOwner | None = self.lab.bot(str(bot)) if bot else None
+        if room:
+            named = self.lab.room(str(room))
         self._owner = lab if isinstance(lab, MemoryOwner) else named
         self._guessed = self._owner is None
         if self._owner:
-            self._owner._order(self.choices)
+            self._owner._order(self.choices)  # A wrong time or recipe fails here, not in a panel.
 
     @property
     def owner(self) -> MemoryOwner:
@@ -83,7 +85,7 @@ class Bench:
             bots = self.lab.bots()
             unread = (bot for bot in bots if bot.status().conversations_pending)
             if not (known := bots or self.lab.rooms()):
-                raise NoOwnerError("There is no bot yet. Import some logs in bots.ipynb.")
+                raise NothingToShowError("There is no bot yet. Import some logs in bots.ipynb.")
             self._owner = next(unread, known[0])
         return self._owner
 
@@ -122,9 +124,7 @@ class Bench:
     def edit(self, **changes: Any) -> None:
         """Change the recipe in hand, as `Recipe.change` does."""
         with self._lock:
-            for key, value in changes.items():
-                is_table = isinstance(value, dict)
-                self._edits[key] = self._edits.get(key, {}) | value if is_table else value
+            self._edits = _overlaid(self._edits, changes)
             self._announce("choices")
 
     def run(
@@ -135,8 +135,7 @@ class Bench:
         cancel: threading.Event | None = None,
     ) -> Dream | None:
         """`preview` or `dream` with what is chosen. `none` does nothing."""
-        if action not in ACTIONS:
-            raise InputError(f"There is no action {action!r}. {suggest(str(action), ACTIONS)}")
+        check_action(action, ACTIONS)
         if action == "none":
             return None
         owner = self.lab.bot() if self._guessed else self.owner
@@ -164,7 +163,7 @@ class Bench:
     @property
     def _bot(self) -> Bot:
         if not isinstance(owner := self.owner, Bot):
-            raise NoOwnerError("This is for bots. Pick one in place of the room.")
+            raise NothingToShowError("This is for bots. Pick one in place of the room.")
         return owner
 
     @property
@@ -175,7 +174,7 @@ class Bench:
 
     @property
     def _probes_file(self) -> Path:
-        return self.lab.home / "probes.csv"
+        return self.lab._runtime.workspace.probes
 
     @property
     def _probes(self) -> list[Probe]:
@@ -196,10 +195,7 @@ class Bench:
     @property
     def _typed(self) -> dict[str, Any]:
         """The recipe's values as edited, sound or not, for the controls to show."""
-        values: dict[str, Any] = msgspec.to_builtins(self._unedited)
-        for key, value in self._edits.items():
-            values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
-        return values
+        return _overlaid(msgspec.to_builtins(self._unedited), self._edits)
 
     @property
     def _inspection(self) -> Inspection:
@@ -208,7 +204,11 @@ class Bench:
     def _frame(self, name: str) -> "DataFrame":
         """One of `lab.frames`, for the bot or room in hand."""
         whose = {"bot" if isinstance(self.owner, Bot) else "room": self.owner.name}
-        return self._cached(name, lambda: getattr(self.lab.frames, name)(**whose))  # type: ignore[no-any-return]
+        view: Callable[..., DataFrame] = getattr(self.lab.frames, name)
+        return self._cached(name, lambda: view(**whose))
+
+    def _newest_first(self, name: str) -> "DataFrame":
+        return self._frame(name).iloc[::-1].reset_index(drop=True)
 
     def _dream(self, dream_id: int) -> Dream:
         return self._cached(f"dream {dream_id}", lambda: self.lab.dream(dream_id))
@@ -248,3 +248,16 @@ class Bench:
 
     def __repr__(self) -> str:
         return f"<Bench on {self._owner or self.lab!r}>"
+
+
+def check_action(action: str, known: Sequence[str]) -> None:
+    if action not in known:
+        raise InputError(f"There is no action {action!r}. {suggest(str(action), known)}")
+
+
+def _overlaid(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A table takes on the keys that are changed, and keeps its others."""
+    return values | {
+        key: values.get(key, {}) | change if isinstance(change, dict) else change
+        for key, change in changes.items()
+    }

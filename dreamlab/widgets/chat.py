@@ -53,17 +53,17 @@ class ChatPanel(Panel):
         self._pages.clear()
 
     def _send(self) -> None:
-        talk, text = self.conversation, self._text.value.strip()
+        conversation, text = self.conversation, self._text.value.strip()
         if not text:
             raise InputError("Type a message first.")
 
         # After a failure the message is there already, and sending it again only asks again.
-        last = talk.messages()[-1:]
+        last = conversation.messages()[-1:]
         unanswered = [(each.role, each.text) for each in last] == [("user", text)]
 
         def work(progress: Progress, cancel: threading.Event) -> None:
             try:
-                talk.reply(None if unanswered else text, progress=progress, cancel=cancel)
+                conversation.reply(None if unanswered else text, progress=progress, cancel=cancel)
                 if self._text.value.strip() == text:
                     self._text.value = ""
             finally:

@@ -13,7 +13,7 @@ from dreamlab.errors import InputError
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.views import charts
-from dreamlab.widgets.bench import NoOwnerError
+from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.controls import View, field, row
 from dreamlab.widgets.conversations import ConversationPicker
 from dreamlab.widgets.worker import Worker
@@ -35,12 +35,13 @@ class CompactionPanel(ConversationPicker):
 
     @property
     def value(self) -> dict[str, Trial]:
-        talk, recipe = self.conversation, self.bench.recipe
-        key = f"trials {talk.name} {recipe.hash}"
+        conversation, recipe = self.conversation, self.bench.recipe
+        key = f"trials {conversation.name} {recipe.hash}"
         trials = self.bench._cached(
             key,
             lambda: {
-                name: talk.compact(recipe=recipe, model=BUILTIN, policy=name) for name in POLICIES
+                name: conversation.compact(recipe=recipe, model=BUILTIN, policy=name)
+                for name in POLICIES
             },
         )
         return trials | self._paid.get(key, {})
@@ -82,7 +83,7 @@ class CompactionPanel(ConversationPicker):
     def _sync(self) -> None:
         try:
             self._list.html = self._listing()
-        except NoOwnerError:
+        except NothingToShowError:
             self._list.html = ""
             raise
         limits = self.bench.recipe.compaction
@@ -121,14 +122,18 @@ class CompactionPanel(ConversationPicker):
         )
 
     def _ask(self) -> None:
-        talk, recipe, model = self.conversation, self.bench.recipe, self._model.value.strip()
+        conversation, recipe, model = (
+            self.conversation,
+            self.bench.recipe,
+            self._model.value.strip(),
+        )
         if not model:
             raise InputError("Name a model first.")
 
         def work(progress: Progress, cancel: threading.Event) -> None:
-            trial = talk.compact(
+            trial = conversation.compact(
                 recipe=recipe, model=model, policy="summarize", progress=progress, cancel=cancel
             )
-            self._paid[f"trials {talk.name} {recipe.hash}"] = {"summarize": trial}
+            self._paid[f"trials {conversation.name} {recipe.hash}"] = {"summarize": trial}
 
         self._worker.start("Summarizing", work)

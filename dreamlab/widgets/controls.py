@@ -51,3 +51,10 @@ def checkbox(label: str, value: bool = False) -> w.Checkbox:
 
 def show(widget: w.Widget, shown: object) -> None:
     widget.layout.display = None if shown else "none"
+
+
+def set_class(widget: w.Widget, name: str, on: bool) -> None:
+    if on:
+        widget.add_class(name)
+    else:
+        widget.remove_class(name)

@@ -7,7 +7,7 @@ import ipywidgets as w
 
 from dreamlab.api.conversation import Conversation
 from dreamlab.api.room import Room
-from dreamlab.widgets.bench import NoOwnerError
+from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.panel import Panel
 
@@ -38,7 +38,7 @@ class ConversationPicker(Panel):
         if not isinstance(owner, Room):
             return self.bench._bot.conversation(name)
         if not (member := owner.main_bot or next(iter(owner.bots), None)):
-            raise NoOwnerError("This room has no bot in it.")
+            raise NothingToShowError("This room has no bot in it.")
         return owner.conversation(member)
 
     def _forget(self) -> None:
@@ -47,7 +47,7 @@ class ConversationPicker(Panel):
     def _name(self) -> str:
         names = self.bench._frame("conversations")["conversation"].tolist()
         if not names:
-            raise NoOwnerError("There is no conversation yet.")
+            raise NothingToShowError("There is no conversation yet.")
         if self._open and self._open in names:
             return self._open
         return str(next(iter(self.conversations["conversation"]), names[0]))

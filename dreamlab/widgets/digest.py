@@ -63,9 +63,9 @@ class DigestPanel(Panel):
 
     def _html(self) -> str:
         seen, digest = self.bench._inspection, self.value
-        kept = {talk.conversation_id: talk for talk in digest.transcripts}
+        kept = {each.conversation_id: each for each in digest.transcripts}
         page = self._page("conversations", seen.conversations, 8)
-        listed = {talk.id for talk in page.rows}
+        listed = {each.id for each in page.rows}
         losses: dict[int, list[Omission]] = defaultdict(list)
         for omission in seen.digests[0].omissions:
             if omission.conversation_id in listed:
@@ -112,7 +112,7 @@ class DigestPanel(Panel):
         holding = [
             number
             for number, digest in enumerate(self.bench._inspection.digests)
-            if any(talk.conversation_id == self._open for talk in digest.transcripts)
+            if any(each.conversation_id == self._open for each in digest.transcripts)
         ]
         if holding and self._pages.get("pass", 0) not in holding:
             self._pages["pass"] = holding[0]

@@ -41,15 +41,15 @@ class DreamPanel(Panel):
     def _sync(self) -> None:
         self._next.html = ""
         busy, dream = self._worker.busy, self.value
-        waiting = dream is not None and dream.status in ("preview", "held")
+        waiting = dream is not None and dream._is_waiting
         ready = waiting and not self._is_stale()
         outcome = dream and dream._record.outcome
         urged = ready and not (outcome and outcome.drastic)
         self._next.html = self._next_run()
-        self._set(self._preview, disabled=busy, button_style="primary" * (not ready))
+        self._set(self._preview, disabled=busy, button_style="" if ready else "primary")
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
-        self._set(self._apply, disabled=busy or not ready, button_style="primary" * urged)
+        self._set(self._apply, disabled=busy or not ready, button_style="primary" if urged else "")
         self._set(self._discard, disabled=busy or not waiting)
 
     def _next_run(self) -> str:
@@ -62,11 +62,8 @@ class DreamPanel(Panel):
             return notice(error, "bad")
 
     def _is_stale(self) -> bool:
-        if not (dream := self.value) or dream.status not in ("preview", "held"):
-            return False
-        owner, record = self.bench.owner, dream._record
-        now = self.bench._cached("basis", lambda: (owner.memory.version, owner._record().cursor))
-        return now != (record.version_before, record.basis.cursor)
+        dream = self.value
+        return dream is not None and self.bench._cached(f"stale {dream.id}", dream._is_stale)
 
     def _html(self) -> str:
         if not (dream := self.value):
@@ -85,7 +82,7 @@ class DreamPanel(Panel):
     def _static(self) -> str:
         if not (dream := self.value):
             return ""
-        markers = [talk.marker for digest in dream.digests for talk in digest.transcripts]
+        markers = [each.marker for digest in dream.digests for each in digest.transcripts]
         return self._render(
             "attempt",
             dream=dream._record,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
+from dreamlab.store import queries
 from dreamlab.views import trends
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.panel import Panel
@@ -33,23 +34,20 @@ class EntriesPanel(Panel):
     def sources(self) -> "DataFrame":
         entries = self.value
         cited = entries.loc[entries["entry"] == self._entry(), "sources"]
-        return self._lab.sql(
-            "select id, conversation, role, speaker, text, created_at from messages "
-            "where list_contains(?::bigint[], id) order by created_at, id",
-            [[int(source) for sources in cited for source in sources]],
-        )
+        ids = [int(source) for sources in cited for source in sources]
+        return queries.messages_by_id(self._lab._runtime.store, self._lab.zone, ids)
 
     @property
     def rewrites(self) -> "DataFrame":
         """With the past of every entry that was merged into it."""
         changes, opened = self.bench._frame("changes"), self._entry()
-        line, wanted = {opened}, []
+        lineage, wanted = {opened}, []
         for entry, before in zip(
             changes["entry"][::-1], changes["before_entries"][::-1], strict=True
         ):
-            wanted.append(entry in line or opened in before)
-            if entry in line:
-                line.update(before)
+            wanted.append(entry in lineage or opened in before)
+            if entry in lineage:
+                lineage.update(before)
         return changes.loc[wanted[::-1]].reset_index(drop=True)
 
     def _forget(self) -> None:

@@ -19,8 +19,8 @@ class LogPanel(Panel):
 
     @property
     def value(self) -> "DataFrame":
-        dreams = self.bench._frame("dreams").query("trigger != 'preview' or status == 'complete'")
-        return dreams.iloc[::-1].reset_index(drop=True)
+        dreams = self.bench._newest_first("dreams")
+        return dreams.query("trigger != 'preview' or status == 'complete'").reset_index(drop=True)
 
     @property
     def dream(self) -> Dream | None:

@@ -14,8 +14,8 @@ from dreamlab.errors import DreamlabError
 from dreamlab.models.keys import without_secrets
 from dreamlab.views import html
 from dreamlab.views.paging import Page, page_of
-from dreamlab.widgets.bench import Bench, NoOwnerError, Topic
-from dreamlab.widgets.controls import View, notice, row
+from dreamlab.widgets.bench import Bench, NothingToShowError, Topic
+from dreamlab.widgets.controls import View, notice, row, set_class
 
 
 class Panel:
@@ -129,7 +129,8 @@ class Panel:
             self._notice.say()
             self._drawn = False
             with self._errors_in_place():
-                if isinstance(done := act(), str):
+                done = act()
+                if isinstance(done, str):
                     self._notice.say(done, "good")
             if not self._drawn:
                 self._redraw()
@@ -159,11 +160,11 @@ class Panel:
                 self._sync()
                 self._view.html = self._html()
             except Exception as error:
-                self._view.html, idle = _explained(error), isinstance(error, NoOwnerError)
+                self._view.html, idle = _explained(error), isinstance(error, NothingToShowError)
             finally:
                 self._syncing = False
             # With nothing to work on, the controls would show another bot's values.
-            (self._outline.add_class if idle else self._outline.remove_class)("dl-idle")
+            set_class(self._outline, "dl-idle", idle)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if _someone_is_there():
@@ -180,7 +181,7 @@ class Panel:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, DreamlabError):
-        return notice(error, "" if isinstance(error, NoOwnerError) else "bad")
+        return notice(error, "" if isinstance(error, NothingToShowError) else "bad")
     return notice(without_secrets(f"{type(error).__name__}: {error}"), "bad")
 
 

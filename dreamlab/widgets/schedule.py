@@ -10,7 +10,8 @@ import ipywidgets as w
 
 from dreamlab.api.bot import Bot
 from dreamlab.binding import Mode
-from dreamlab.dreaming.status import appointments
+from dreamlab.dreaming.appointments import appointments
+from dreamlab.dreaming.jobs import amend
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.widgets.controls import field, row, show
 from dreamlab.widgets.panel import Panel
@@ -27,7 +28,7 @@ class SchedulePanel(Panel):
 
     @property
     def value(self) -> "DataFrame":
-        return self.bench._frame("runs").iloc[::-1].reset_index(drop=True)
+        return self.bench._newest_first("runs")
 
     def _controls(self) -> Sequence[w.Widget]:
         self._when = self._watch(
@@ -117,10 +118,7 @@ class SchedulePanel(Panel):
         self._cron.value, self._mode.value = job.cron, job.mode
 
     def _on_switch(self, name: str) -> None:
-        job = self._jobs()[name]
-        self.bench._bot.schedule_job(
-            name, self._lab.home / job.path, job.cron, job.mode, not job.enabled
-        )
+        amend(self._lab._runtime, self.bench._bot._id, name, enabled=not self._jobs()[name].enabled)
 
     def _on_remove(self, name: str) -> None:
         self.bench._bot.unschedule_job(name)

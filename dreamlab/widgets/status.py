@@ -6,7 +6,7 @@ import ipywidgets as w
 
 from dreamlab.api.results import Status
 from dreamlab.api.room import Room
-from dreamlab.dreaming.bots import reread_advice
+from dreamlab.dreaming.bots import configure
 from dreamlab.recipe import BUILTIN
 from dreamlab.widgets.controls import checkbox, field, row
 from dreamlab.widgets.panel import Panel
@@ -36,10 +36,10 @@ class StatusPanel(Panel):
         return self._render("status", status=self.value, compaction=compaction)
 
     def _set_model(self, model: str) -> str | None:
-        bot, by_builtin = self.bench._bot, self.value.model == BUILTIN and self.value.total_dreams
-        bot.configure(model=model.strip() or BUILTIN)
+        settings = {"model": model.strip() or BUILTIN}
+        advice = configure(self._lab._runtime, self.bench._bot._id, settings)
         self.bench.refresh()
-        return reread_advice(bot.name) if by_builtin and self.value.model != BUILTIN else None
+        return advice
 
     def _switch_own(self, on: bool) -> None:
         self.bench.owner.configure(dreaming=on)

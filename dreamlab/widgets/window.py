@@ -11,7 +11,7 @@ from dreamlab.dreaming.inspection import speech_times, window_of
 from dreamlab.errors import InputError
 from dreamlab.times import BEGINNING, When
 from dreamlab.views import charts, phrases
-from dreamlab.widgets.controls import View, field, row
+from dreamlab.widgets.controls import View, field, row, set_class
 from dreamlab.widgets.panel import Panel
 
 # Older dreams are within reach through the list of attempts.
@@ -57,14 +57,14 @@ class WindowPanel(Panel):
         self._fault.say()
         choices = self.bench._choices
         again = choices.get("again") or 0
-        past = self._past_dreams()[: -_LISTED_DREAMS - 1 : -1]
+        past = reversed(self._past_dreams()[-_LISTED_DREAMS:])
         labels = {0: "none", again: f"Dream {again}" if again else "none"}
         labels |= {number: f"Dream {number}, {end:%Y-%m-%d}" for number, end in past}
         self._set(self._past, options=[(label, dream) for dream, label in labels.items()])
         self._set(self._past, value=again)
         for since, button in self._presets.items():
             pressed = choices.get("since") == since and not (choices.get("until") or again)
-            (button.add_class if pressed else button.remove_class)("dl-pressed")
+            set_class(button, "dl-pressed", pressed)
         edges = self._edges()
         self._set(self._slider, max=len(edges) - 1)
         try:

@@ -34,4 +34,5 @@ def serve(workspace: Workspace, arguments: Sequence[str]) -> None:
     config.LabApp.news_url = None
     config.LabApp.check_for_updates_class = "jupyterlab.NeverCheckForUpdate"
     config.LabApp.extension_manager = "readonly"
+    # JupyterLab has no annotations for this method.
     LabApp.initialize_server(list(arguments), config=config).start()  # type: ignore[no-untyped-call]

@@ -43,6 +43,12 @@ def test_a_mistyped_bot_is_an_error_rather_than_an_empty_frame(lab, bot):
         lab.frames.messages("adda")
 
 
+def test_a_name_in_capitals_is_suggested_too(lab):
+    lab.add_bot("HAL")
+    with pytest.raises(NotFoundError, match="Did you mean 'HAL'"):
+        lab.frames.messages("HALL")
+
+
 @pytest.mark.parametrize(
     "query",
     [

@@ -65,6 +65,21 @@ def test_a_failure_is_one_message(lab, bot, arguments, message):
     assert [each.name for each in lab.bots()] == ["ada"]
 
 
+def test_a_dream_is_not_applied_in_another_bots_name(lab):
+    lab.add_bot("ada")
+    draft = lab.add_bot("bo").preview()
+    assert "is bo's" in run(lab.home, "apply", draft.id, "--bot", "ada", code=1).stderr
+    assert lab.dream(draft.id).status == "preview"
+    run(lab.home, "apply", draft.id, "--bot", "bo")
+    assert lab.dream(draft.id).status == "complete"
+
+
+def test_piped_output_is_utf8_whatever_the_systems_code_page(lab, monkeypatch):
+    lab.add_bot("ada").memory.add("Drinks 緑茶 in cafés")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert run(lab.home, "memory", encoding="utf-8").stdout == "Drinks 緑茶 in cafés\n"
+
+
 def test_a_mistyped_home_makes_no_workspace(tmp_path):
     assert "dreamlab init" in run(tmp_path / "typo", "status", code=1).stderr
     assert not (tmp_path / "typo").exists()

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dreamlab.errors import InputError
-from dreamlab.formats.memory_files import Line, Place, holds_memory, locate
-from dreamlab.memory.entries import split_stamp
+from dreamlab.formats.memory_files import Place, holds_memory, locate
+from dreamlab.memory.entries import Line, split_stamp
 
 TEA, UV = Line("Likes tea", "2026-05"), Line("Prefers uv")
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dreamlab.memory.diff import Change, Word, diff
+from dreamlab.memory.diff import Change, diff
 from dreamlab.memory.entries import Entry, Memory
+from dreamlab.memory.word_diff import Word
 
 
 def memory(*entries):

@@ -68,6 +68,14 @@ def test_the_shipped_example_proposes_once(lab, ada, clock):
     assert "Nothing new to propose." in report_of(lab, run)
 
 
+def test_what_a_job_prints_is_kept_whatever_the_systems_code_page(lab, ada, clock, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    add_job(ada, "tea", "print('緑茶 in cafés')")
+    clock.advance(days=1)
+    (run,) = tick(lab)
+    assert run.status == "complete" and "緑茶 in cafés" in report_of(lab, run)
+
+
 def test_a_key_that_a_job_prints_or_raises_is_saved_nowhere(lab, ada, clock, monkeypatch):
     monkeypatch.setenv("ACME_API_KEY", "zq81-no-known-shape-77")
     monkeypatch.setenv("ACME_PRIVATE_KEY", "zq82 first line\nzq83 second line")

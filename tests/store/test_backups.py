@@ -56,6 +56,14 @@ def test_a_backup_after_a_crash_has_the_last_commit(lab, bot):
     assert lines(dreamlab.Lab(lab.back_up()).bot()) == ["Only in the log"]
 
 
+def test_probes_are_backed_up_and_recovered(lab):
+    (probes := lab.home / "probes.csv").write_text("text\nuses uv\n")
+    backup = lab.back_up()
+    probes.unlink()
+    recover(lab, backup)
+    assert probes.read_text() == "text\nuses uv\n"
+
+
 def test_the_way_back_from_a_damaged_store_keeps_what_it_replaces(lab, bot, tmp_path):
     bot.memory.add("Before")
     run(lab.home, "backup", saved := tmp_path / "saved")

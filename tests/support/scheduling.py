@@ -25,7 +25,7 @@ def limit(lab, **settings):
 def add_job(bot, name, source, suffix=".py", cron=DAILY, mode="auto"):
     jobs = bot._runtime.workspace.jobs
     file = jobs / f"job-{len(list(jobs.iterdir()))}{suffix}"
-    file.write_text(notebook(source) if suffix == ".ipynb" else source)
+    file.write_text(notebook(source) if suffix == ".ipynb" else source, "utf-8")
     file.chmod(0o700)
     bot.schedule_job(name, file, cron, mode)
     return file
@@ -36,7 +36,7 @@ def notebook(source):
 
 
 def report_of(lab, run):
-    return (lab.home / "runs" / str(run.owner_id) / f"{run.id}.html").read_text()
+    return (lab.home / "runs" / str(run.owner_id) / f"{run.id}.html").read_text("utf-8")
 
 
 def files_with(text, folder):

@@ -15,9 +15,9 @@ from dreamlab.dreamers.builtin.english import (
     pattern,
     stands_alone,
 )
+from dreamlab.memory.credentials import MASK
 from dreamlab.memory.wording import spelled_out
 
-MASK = "[masked]"
 # No pattern sees more than a sentence or a line's end, which keeps the work linear.
 _LONGEST_SENTENCE = 400
 

@@ -10,7 +10,7 @@ CHANGED = "the fact changed"
 DUPLICATE = "it says what another entry says"
 EVICTED = "it made room for a more useful entry"
 
-# A dream that halves a memory of this many entries is held for a person to review.
+# By default, a dream that halves a memory of this many entries is held for a person to review.
 _HELD_FROM = 6
 # Without a margin, facts of much the same worth would take turns in a full memory.
 _EVICTION_MARGIN = 0.2
@@ -24,9 +24,7 @@ class Draft:
         self.memory = task.memory
         self.edits: list[Edit] = []
         self._task = task
-        self._months = {
-            message.id: month_of(message.created_at) for message in task.digest.messages
-        }
+        self._months = task.months
         self._touched: set[int] = set()
 
     def follow(self, ledger: Ledger) -> None:

@@ -6,18 +6,15 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from msgspec import Struct, convert
-from msgspec.json import Decoder
 
 from dreamlab.errors import InputError
 from dreamlab.formats import sqlite_file
 from dreamlab.formats.hexbot.home import CATALOGUE, Home
-from dreamlab.formats.json_file import decode
+from dreamlab.formats.json_file import OBJECT, decode
 from dreamlab.formats.source import Source
 from dreamlab.formats.timestamps import parse_time
 
 S = TypeVar("S", bound=Struct)
-
-OBJECT = Decoder(dict[str, Any])
 
 
 class BotRow(Struct):
@@ -73,7 +70,6 @@ class SideRow(Struct):
 class RoomMemoryRow(Struct):
     room_id: str
     text: str = ""
-    updated_at: datetime | None = None
 
 
 class DreamRow(Struct):

@@ -17,13 +17,13 @@ from msgspec.structs import replace
 
 from dreamlab.formats import sqlite_file
 from dreamlab.formats.blocks import as_text, said
-from dreamlab.formats.hexbot.catalogue import OBJECT, Catalogue, RoomRow, SectionRow, tables
+from dreamlab.formats.hexbot.catalogue import Catalogue, RoomRow, SectionRow, tables
 from dreamlab.formats.hexbot.home import CATALOGUE, MESSAGES, Home, is_folder_name
-from dreamlab.formats.json_file import FAULTS, decode, explain
+from dreamlab.formats.json_file import FAULTS, OBJECT, decode, explain
 from dreamlab.formats.naming import with_keys
 from dreamlab.formats.openai import Call
 from dreamlab.formats.reading import Reading
-from dreamlab.formats.source import UNDATED, Source
+from dreamlab.formats.source import UNDATED, UNREADABLE, Source
 from dreamlab.records import Log, Message, Role
 
 _ROOM_ROLES: dict[str, Role] = {"message.user": "user", "message.bot": "assistant"}
@@ -68,7 +68,7 @@ class Conversations:
                 with sqlite_file.snapshot(self.source) as db:
                     yield from self._native(db, sections)
         except (*FAULTS, OSError) as fault:
-            self.source.skip(None, f"cannot be read: {explain(fault)}")
+            self.source.skip(None, f"{UNREADABLE}: {explain(fault)}")
             return
         yield from self._legacy(bot, sections)
 
@@ -192,7 +192,9 @@ class Conversations:
 
     def _person(self, user: str) -> str:
         name = self._catalogue.people.get(user, "")
-        return name if name and name != _NAMELESS else "" if user == "local" else user
+        if name and name != _NAMELESS:
+            return name
+        return "" if user == "local" else user
 
 
 def _keyed(section: SectionRow, messages: list[Message]) -> list[Message]:

@@ -25,7 +25,9 @@ def home_of(path: Path) -> Path | None:
 
 def is_folder_name(name: str) -> bool:
     """Names come from the database, and must not lead out of the home."""
-    return name not in ("", ".", "..") and name.isprintable() and set(name).isdisjoint("/\\")
+    # On Windows, `C:name` leads to another drive without any slash.
+    is_one_part = set(name).isdisjoint("/\\") and not Path(name).drive
+    return name not in ("", ".", "..") and name.isprintable() and is_one_part
 
 
 class Home:

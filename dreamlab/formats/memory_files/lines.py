@@ -8,28 +8,13 @@ from pathlib import Path
 from click import unstyle
 from msgspec import Struct
 
-from dreamlab.memory.entries import Entry, split_stamp
+from dreamlab.memory.entries import Line, split_stamp
 from dreamlab.records import Kind
 
 SEPARATOR = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
 
 _BULLET = re.compile(r"\A\s*[-*+•](?:\s+|\Z)")
 _RULE = re.compile(r"§|-{3,}|={3,}|\*{3,}")
-
-
-class Line(Struct, frozen=True):
-    """An entry as a file holds it."""
-
-    text: str
-    stamp: str | None = None
-    kind: Kind | None = None
-
-    @classmethod
-    def of(cls, entry: Entry) -> "Line":
-        return cls(entry.text, entry.stamp, entry.kind)
-
-    def __str__(self) -> str:
-        return f"{self.text} [{self.stamp}]" if self.stamp else self.text
 
 
 class MemoryFile(Struct, frozen=True):

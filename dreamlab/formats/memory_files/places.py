@@ -11,7 +11,8 @@ from dreamlab.errors import InputError, suggest
 from dreamlab.files import read_text
 from dreamlab.formats.memory_files import lines as plain
 from dreamlab.formats.memory_files import typed
-from dreamlab.formats.memory_files.lines import Line, MemoryFile
+from dreamlab.formats.memory_files.lines import MemoryFile
+from dreamlab.memory.entries import Line
 
 MEMORY_FORMATS = ("hexbot", "hermes", "typed")
 
@@ -41,9 +42,10 @@ class Place(Struct, frozen=True):
         found, others = [], []
         for path in filter(self.covers, _files_in(self.path) if self.folder else [self.path]):
             if path.is_file() if self.folder else path.exists():
-                file = self.parse(path, read_text(path))
-                found += [file] if file else []
-                others += [] if file else [path]
+                if file := self.parse(path, read_text(path)):
+                    found.append(file)
+                else:
+                    others.append(path)
         return found, others
 
     def parse(self, path: Path, text: str) -> MemoryFile | None:

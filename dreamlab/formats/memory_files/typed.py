@@ -7,18 +7,16 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import get_args
 from urllib.parse import quote, unquote
 
 from click import unstyle
 
-from dreamlab.formats.memory_files.lines import Line, MemoryFile, read_lines
-from dreamlab.memory.entries import split_stamp
-from dreamlab.records import Kind
+from dreamlab.formats.memory_files.lines import MemoryFile, read_lines
+from dreamlab.memory.entries import Line, split_stamp
+from dreamlab.records import KINDS, Kind
 
 INDEX = "MEMORY.md"
 
-_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _FENCE = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
 _FIELD = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(.*)")
 _LINK = re.compile(r"\s*(?:[-*+•]|\d+\.)?\s*\**\[.{0,300}?\]\((?:\./)?([^():]{1,255}\.md)\)", re.I)
@@ -50,10 +48,11 @@ def read_entry(text: str) -> Line | None:
     if "type" not in fields and not fields.keys() >= {"name", "description"}:
         return None
     body, stamp = split_stamp(unstyle(body))
-    about = " ".join((fields.get("description") or fields.get("name", "") * (not body)).split())
+    last_resort = "" if body else fields.get("name", "")
+    about = " ".join((fields.get("description") or last_resort).split())
     if about.rstrip(".…").casefold() not in body.casefold():
         body = f"{about.rstrip('.')}: {body}" if body else about
-    return Line(body, stamp, _KINDS.get(fields.get("type", "").lower())) if body else None
+    return Line(body, stamp, KINDS.get(fields.get("type", "").lower())) if body else None
 
 
 def read_index(text: str) -> tuple[Line, ...]:
@@ -72,27 +71,30 @@ def write(
     wanted = Counter((line.text, line.stamp) for line in lines)
     kinds = {line.text: line.kind for line in lines}
 
-    def stays(held: Sequence[Line]) -> bool:
+    def claim(held: Sequence[Line]) -> bool:
+        """Whether they are all still wanted. If so, they need no other place."""
         keys = [(line.text, line.stamp) for line in held]
         found = all(wanted[key] for key in keys) and all(
             None in (line.kind, kinds[line.text]) or line.kind == kinds[line.text] for line in held
         )
-        wanted.subtract(keys * found)
+        if found:
+            wanted.subtract(keys)
         return found
 
     index = next((file for file in present if file.path.name.lower() == INDEX.lower()), None)
-    stale = [file.path for file in present if file is not index and not stays(file.lines)]
+    stale = [file.path for file in present if file is not index and not claim(file.lines)]
     gone = {path.name for path in stale}
     rows = index.text.rstrip().split("\n") if index and index.text.strip() else []
-    rows = [row for row in rows if linked_file(row) not in gone and stays(_own_lines(row))]
+    rows = [row for row in rows if linked_file(row) not in gone and claim(_own_lines(row))]
     listed = {*gone, *map(linked_file, rows)}
     unlisted = (file for file in present if file is not index and file.path.name not in listed)
     rows += [_index_row(file.lines[0], file.path.name) for file in unlisted]
     files: dict[Path, str | None] = {}
     names = {name.lower() for name in taken}
     for line in lines:
-        if wanted[line.text, line.stamp] and stays([line]):
-            names.add(name := _file_name(line, names))
+        if wanted[line.text, line.stamp] and claim([line]):
+            name = _file_name(line, names)
+            names.add(name)
             files[folder / name] = _entry_text(line)
             rows.append(_index_row(line, name))
     files[index.path if index else folder / INDEX] = "".join(f"{row}\n" for row in rows)

@@ -7,18 +7,20 @@ over. A part commits with its mark, so an import that is killed can simply be ru
 from pathlib import Path
 
 from dreamlab.dreaming import syncing
+from dreamlab.dreaming.names import is_name
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.files import path_key
 from dreamlab.formats.hexbot import BotRow, Catalogue, Conversations, Home
 from dreamlab.formats.hexbot.home import is_folder_name
 from dreamlab.formats.memory_files import MemoryFile
-from dreamlab.records import SPEECH
 from dreamlab.store.imports import Sourced
 from dreamlab.transfer.hexbot.notes import import_notes, import_proposals
 from dreamlab.transfer.hexbot.past import FORMAT, Past
 from dreamlab.transfer.hexbot.rooms import import_rooms
 from dreamlab.transfer.hexbot.settings import import_about_you, import_settings
 from dreamlab.transfer.intake import Intake, Seen
+
+_LONGEST_FOLDER_NAME = 255
 
 
 def import_home(intake: Intake, path: Path, only: str | None) -> None:
@@ -55,7 +57,11 @@ def _chosen(home: Home, catalogue: Catalogue, only: str | None) -> list[BotRow]:
     bots: dict[str, BotRow] = {}
     for bot in catalogue.bots:
         name = bot.name
-        if is_folder_name(name) and name == name.strip()[:255] and name.lower() not in bots:
+        if (
+            is_folder_name(name)
+            and is_name(name, _LONGEST_FOLDER_NAME)
+            and name.lower() not in bots
+        ):
             bots[name.lower()] = bot
         else:
             home.skip(catalogue.source.path, f"{name[:80]!r} cannot name a bot here")
@@ -75,7 +81,7 @@ def _import_sections(intake: Intake, home: Home, conversations: Conversations, b
         return
     messages, reported = 0, len(home.skipped)
     for log in conversations.of_bot(bot):
-        if log.withdrawn or any(each.role in (*SPEECH, "summary") for each in log.messages):
+        if not log.is_blank:
             intake.add(bot, Sourced(log, FORMAT, key))
             messages += len(log.messages)
     intake.mark(bot, key, Seen(state, FORMAT, messages, tuple(home.skipped[reported:])))

@@ -7,7 +7,7 @@ from dreamlab.formats.hexbot import Catalogue, Home, ProposalRow
 from dreamlab.formats.naming import fingerprint
 from dreamlab.memory.entries import split_stamp
 from dreamlab.records import Action, Proposal, Verdict
-from dreamlab.store import imported_past, marks, notes, proposals
+from dreamlab.store import marks, notes, proposals
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
 from dreamlab.times import start_of
@@ -68,13 +68,18 @@ def import_proposals(
         if row.consumed_at and ids[row.id] not in decided:
             verdict = Verdict(ids[row.id], _shows(row, memories.get(row.consumed_by)), _NO_VERDICT)
             dream_id = dream_ids.get(row.consumed_by) or None
-            imported_past.close_proposal(db, verdict, dream_id, row.consumed_at)
+            proposals.decide(db, [verdict], dream_id, row.consumed_at)
 
 
 def _shows(row: ProposalRow, memory: str | None) -> bool:
-    wanted = split_stamp(row.old_text or row.text if row.action == "remove" else row.text)[0]
-    found = wanted.casefold() in " ".join((memory or "").split()).casefold()
-    return memory is not None and found != (row.action == "remove")
+    """Whether the memory is as the proposal would have left it."""
+    if memory is None:
+        return False
+
+    def holds(text: str) -> bool:
+        return split_stamp(text)[0].casefold() in " ".join(memory.split()).casefold()
+
+    return not holds(row.old_text or row.text) if row.action == "remove" else holds(row.text)
 
 
 def _hashes(text: str) -> list[str]:
@@ -84,7 +89,8 @@ def _hashes(text: str) -> list[str]:
 def _lines_beyond(text: str, base: list[str]) -> str:
     known, fresh = Counter(base), []
     for line in text.split("\n"):
-        known[mark := fingerprint(line.strip())] -= 1
+        mark = fingerprint(line.strip())
+        known[mark] -= 1
         if known[mark] < 0:
             fresh.append(line)
     return "\n".join(fresh).strip()

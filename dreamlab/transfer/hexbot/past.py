@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 
-from dreamlab.digest.window import Cursor, Span, Window
-from dreamlab.dreaming.merging import as_memory, merged
+from dreamlab.digest.window import Cursor, Span, Window, whole_milliseconds
 from dreamlab.formats.hexbot import Catalogue, DreamRow
-from dreamlab.formats.memory_files.lines import Line, read_lines
+from dreamlab.formats.memory_files.lines import read_lines
 from dreamlab.memory.diff import diff
+from dreamlab.memory.entries import Line
+from dreamlab.memory.merging import as_memory, merged
 from dreamlab.memory.outcome import Outcome
 from dreamlab.recipe import Recipe
 from dreamlab.records import Author
@@ -34,7 +35,7 @@ class Past:
         self._owner = owner
         self._base = base
         self._first = self._version = versions.latest(db, owner.id)
-        self._time = imported_past.last_version_at(db, owner.id)
+        self._time = versions.made_at(db, owner.id)
         self._known = marks.get(db, owner.id, "dream", int)
         self._cutoff: datetime | None = None
 
@@ -45,15 +46,12 @@ class Past:
         if dream.id not in self._known:
             if before is not None:
                 self._step(read_lines(before), "import", dream.started_at)
-            if not dream.is_restore:
-                dream_id = self._log(dream, after)
-            else:
-                dream_id = 0
-                if after is not None:
-                    self._step(read_lines(after), "restore", dream.started_at)
+            if dream.is_restore and after is not None:
+                self._step(read_lines(after), "restore", dream.started_at)
+            dream_id = 0 if dream.is_restore else self._log(dream, after)
             marks.put(self._db, self._owner.id, "dream", {dream.id: dream_id})
         if dream.status == "complete" and not dream.is_restore:
-            self._cutoff = _whole_milliseconds(dream.started_at)
+            self._cutoff = whole_milliseconds(dream.started_at)
 
     def arrive_at(self, lines: Sequence[Line]) -> None:
         self._step(lines, "import", self._intake.runtime.now())
@@ -81,8 +79,9 @@ class Past:
         finished, complete = dream.finished_at or dream.started_at, dream.status == "complete"
         if complete and after is not None:
             self._step(read_lines(after), "dream", finished, dream_id)
-        end = _whole_milliseconds(dream.started_at)
+        end = whole_milliseconds(dream.started_at)
         window = Window(Span(self._cutoff, end, self._db.last_id("messages")), picked=True)
+        outcome = Outcome(before.memory, self._version.memory, dream.summary)
         record = DreamRecord(
             dream_id,
             self._owner.id,
@@ -94,9 +93,7 @@ class Past:
             recipe_hash="",
             version_before=before.number,
             basis=Basis(window, self._owner.cursor, self._owner.profile.memory_cap),
-            outcome=Outcome(before.memory, self._version.memory, dream.summary)
-            if complete
-            else None,
+            outcome=outcome if complete else None,
             version_after=self._version.number if complete else None,
             finished_at=finished,
             seconds=(finished - dream.started_at).total_seconds(),
@@ -122,7 +119,3 @@ class Past:
     def _recipe(self) -> Recipe:
         """The nearest there is to the prompt that Hexbot used."""
         return Recipe.load()
-
-
-def _whole_milliseconds(moment: datetime) -> datetime:
-    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)

@@ -1,14 +1,16 @@
 """Hexbot's rooms: their members, what was said in them, and their dreams."""
 
 from collections.abc import Collection
-from itertools import count
+from itertools import chain, count
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.dreaming import rooms as lifecycle
+from dreamlab.dreaming.names import as_name
 from dreamlab.formats.hexbot import Catalogue, Conversations, RoomRow
-from dreamlab.formats.memory_files.lines import Line, read_lines
+from dreamlab.formats.memory_files.lines import read_lines
+from dreamlab.memory.entries import Line
 from dreamlab.store import imported_past, marks, owners, rooms
 from dreamlab.store.imports import Sourced, store_logs
 from dreamlab.store.owners import Owner
@@ -61,12 +63,12 @@ def import_rooms(
 
 def _room(intake: Intake, db: Session, row: RoomRow, revive: bool) -> Owner | None:
     known = marks.get(db, marks.WORKSPACE, "room", int).get(row.id)
-    standing = {room.id: room for room in owners.every(db, "room")}
-    if known and (known in standing or not revive):
-        return standing.get(known)
+    existing = {room.id: room for room in owners.every(db, "room")}
+    if known and (known in existing or not revive):
+        return existing.get(known)
     # Hexbot lets rooms share a name.
-    name = " ".join("".join(c if c.isprintable() else " " for c in row.name[:240]).split())
-    names = ((name or "Room") + f" ({number})" * (number > 1) for number in count(1))
+    wanted = as_name(row.name[:240]) or "Room"
+    names = chain([wanted], (f"{wanted} ({number})" for number in count(2)))
     name = next(each for each in names if not owners.find(db, "room", each))
     then = intake.runtime.at(row.created_at or intake.runtime.now())
     room = lifecycle.create(then, name, (), None, lifecycle.MEMORY_CAP)
@@ -101,7 +103,8 @@ def _follow_settings(
             main = theirs
         state.main_bot_id = theirs
     rooms.set_main_bot(db, room.id, main if main in present else None)
-    if state.archived != (archived := row.archived_at is not None):
+    archived = row.archived_at is not None
+    if archived != state.archived:
         owners.set_profile(db, room.id, replace(room.profile, dreaming=not archived))
         state.archived = archived
 

@@ -30,7 +30,7 @@ def import_settings(intake: Intake, db: Session, home: Home, row: BotRow) -> Non
     )
     theirs |= {key: value for key, value in found.items() if value is not None}
     ours = _flat(bot.profile)
-    values = ours | taken_over(
+    values = ours | _taken_over(
         intake, db, home, home.profile(row.name), bot.id, _flat(Profile()), ours, theirs
     )
     if values != ours:
@@ -47,11 +47,11 @@ def import_about_you(intake: Intake, db: Session, home: Home, user: str) -> None
     name = "About you"
     if (text := home.about_you(user)) is not None:
         ours, folder = {name: owners.about_you(db)}, home.path / "users" / user
-        if taken_over(intake, db, home, folder, marks.WORKSPACE, {name: ""}, ours, {name: text}):
+        if _taken_over(intake, db, home, folder, marks.WORKSPACE, {name: ""}, ours, {name: text}):
             owners.set_about_you(db, text)
 
 
-def taken_over(
+def _taken_over(
     intake: Intake,
     db: Session,
     home: Home,

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import ipywidgets as w
 from pandas import DataFrame
 
+from dreamlab.api.experiment import Which
 from dreamlab.experiments.cards import Card
 from dreamlab.experiments.facts import Fact
-from dreamlab.widgets.bench import NoOwnerError
+from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.study import StudyPanel
 from dreamlab.widgets.controls import field, row
 
@@ -19,14 +20,7 @@ class CardPanel(StudyPanel):
         own = [
             card for card in self.bench.scores._cards if card.arm.owner_id == self.bench.owner._id
         ]
-        setup = own[0].world.setup
-        own.sort(key=lambda card: -card.arm.cap)
-        return {
-            card.arm.recipe
-            + f", cap {card.arm.cap:,}" * (len(setup.caps) > 1)
-            + f", repeat {card.arm.repeat}" * (setup.repeats > 1): card
-            for card in own
-        }
+        return {_label(card): card for card in sorted(own, key=lambda card: -card.arm.cap)}
 
 
 class FactsPanel(CardPanel):
@@ -69,7 +63,7 @@ class FactsPanel(CardPanel):
 
     def _grid(self) -> str:
         if not (card := self._card()).facts:
-            raise NoOwnerError("Add probes to follow facts through the nights.")
+            raise NothingToShowError("Add probes to follow facts through the nights.")
         nights = self._page("nights", list(zip(card.nights, card.marks, strict=True)), 30, start=-1)
         return self._render(
             "facts",
@@ -94,8 +88,8 @@ class FactsPanel(CardPanel):
         if not (fact and self._cell and 0 <= self._cell[1] <= len(card.nights)):
             return ""
         number, arm = self._cell[1], card.arm
-        which = {"bot": card.world.setup.persona.name, "cap": arm.cap, "repeat": arm.repeat}
-        night = self.bench.experiment.night(arm.recipe, number, **which) if number else None  # type: ignore[arg-type]
+        which = Which(bot=card.world.setup.persona.name, cap=arm.cap, repeat=arm.repeat)
+        night = self.bench.experiment.night(arm.recipe, number, **which) if number else None
         return self._render(
             "loss",
             probe=fact.probe,
@@ -120,3 +114,13 @@ class FactsPanel(CardPanel):
                 fact.probe.name, text, holds == "yes", self.bench.owner.name
             )
             self.bench._rescore()
+
+
+def _label(card: Card) -> str:
+    arm, setup = card.arm, card.world.setup
+    parts = [arm.recipe]
+    if len(setup.caps) > 1:
+        parts.append(f"cap {arm.cap:,}")
+    if setup.repeats > 1:
+        parts.append(f"repeat {arm.repeat}")
+    return ", ".join(parts)

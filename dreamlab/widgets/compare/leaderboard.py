@@ -63,11 +63,7 @@ class LeaderboardPanel(StudyPanel):
         study, run, model = self.bench, self.bench.experiment, self._judge.value.strip()
         if not model:
             raise InputError("Name a model first.")
-        limits = {key: value for key, value in study.options.items() if key.startswith("max_")}
-        servers = (r.model.api_base for r in run.recipes.values() if r.model.name == model)
-        score = partial(
-            run.score, study.own_probes(run), judge=model, api_base=next(servers, None), **limits
-        )
+        score = partial(run.score, study._own_probes(run), judge=model, **study._limits)
 
         def work(progress: Progress, cancel: threading.Event) -> None:
             study._judged = score(progress=progress, cancel=cancel)

@@ -10,7 +10,7 @@ from dreamlab.api.experiment import Experiment
 from dreamlab.errors import InputError
 from dreamlab.records import Progress
 from dreamlab.views import html, paging
-from dreamlab.widgets.bench import NoOwnerError
+from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.study import StudyPanel, whole_numbers
 from dreamlab.widgets.controls import View, checkbox, field, row, show
 from dreamlab.widgets.worker import Worker
@@ -25,7 +25,7 @@ class ReplayPanel(StudyPanel):
     def value(self) -> Experiment | None:
         try:
             return self.bench.experiment
-        except NoOwnerError:
+        except NothingToShowError:
             return None
 
     def _controls(self) -> Sequence[w.Widget]:
@@ -76,7 +76,8 @@ class ReplayPanel(StudyPanel):
             "recipes", known=dict.fromkeys([*known, *chosen]), chosen=chosen
         )
         stored = paging.records(self.bench._frame("experiments").tail(_LISTED_EXPERIMENTS))
-        show(self._past, run := self.value)
+        run = self.value
+        show(self._past, run)
         if run:
             labels = {each["id"]: f"{each['id']}: {each['name']}" for each in reversed(stored)}
             labels.setdefault(run.id, f"{run.id}: {run.name}")
@@ -122,7 +123,7 @@ class ReplayPanel(StudyPanel):
     def _fork(self) -> None:
         self._take_settings()
         trunk, night, recipe = self._trunk.value, self._night.value, self._branch.value
-        limits = {key: value for key, value in self.bench.options.items() if key.startswith("max_")}
+        limits = self.bench._limits
         fork = partial(self.bench.experiment.fork, night, of=trunk, recipe=recipe, **limits)
 
         def work(progress: Progress, cancel: threading.Event) -> None:

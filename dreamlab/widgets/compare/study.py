@@ -10,12 +10,13 @@ from dreamlab.api.arguments import announce_waits
 from dreamlab.api.experiment import Estimate, Experiment
 from dreamlab.api.lab import Lab
 from dreamlab.api.owner import MemoryOwner
+from dreamlab.api.replaying import Limits
 from dreamlab.api.scores import Scores
-from dreamlab.errors import InputError, ModelError, RefusedError, suggest
+from dreamlab.errors import InputError, ModelError, RefusedError
 from dreamlab.experiments.probe_files import read_probes
 from dreamlab.experiments.probes import Probe
 from dreamlab.records import Progress
-from dreamlab.widgets.bench import Bench, NoOwnerError
+from dreamlab.widgets.bench import Bench, NothingToShowError, check_action
 from dreamlab.widgets.panel import Panel
 
 ACTIONS = ("none", "estimate", "replay")
@@ -56,7 +57,7 @@ class Study(Bench):
         if self._picked and self.owner._id in self._picked._record.setups:
             return self._picked
         if (stored := self._frame("experiments")).empty:
-            raise NoOwnerError("Run a replay to see this.")
+            raise NothingToShowError("Run a replay to see this.")
         self._picked, self._judged = self.lab.experiment(int(stored["id"].iloc[-1])), None
         return self._picked
 
@@ -75,13 +76,14 @@ class Study(Bench):
     @property
     def scores(self) -> Scores:
         run = self.experiment
-        return self._judged or self._cached("scores", lambda: run.score(self.own_probes(run)))
+        return self._judged or self._cached("scores", lambda: run.score(self._own_probes(run)))
 
-    def own_probes(self, run: Experiment) -> list[Probe]:
+    def _own_probes(self, run: Experiment) -> list[Probe]:
         """One file serves every bot, so it is no fault if none of its probes is for these."""
         names = {setup.persona.name.casefold() for setup in run._record.setups.values()}
         return [probe for probe in self.probes if probe.bot.casefold() in {"", *names}]
 
+    # Its actions are other than a bench's, and so is its result.
     def run(  # type: ignore[override]
         self,
         action: str,
@@ -90,8 +92,7 @@ class Study(Bench):
         cancel: threading.Event | None = None,
     ) -> Experiment | None:
         """`estimate`, or `replay`, which raises if it stops early. `none` does nothing."""
-        if action not in ACTIONS:
-            raise InputError(f"There is no action {action!r}. {suggest(str(action), ACTIONS)}")
+        check_action(action, ACTIONS)
         if action == "none":
             return None
         if not self.recipes:
@@ -112,6 +113,11 @@ class Study(Bench):
         if len(nights := run.nights) and (nights["status"] == "failed").all():
             raise ModelError(f"Every night failed. {nights['error'].iloc[-1]}")
         return run
+
+    @property
+    def _limits(self) -> dict[str, Any]:
+        """The budget, which holds for a fork and a judge as for the replay."""
+        return {key: value for key, value in self.options.items() if key in Limits.__annotations__}
 
     def _rescore(self) -> None:
         self._judged = None

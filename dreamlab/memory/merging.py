@@ -1,12 +1,11 @@
-"""Taking over what an agent changed in its memory file, and keeping what was changed here."""
+"""From lines of text back to a memory, keeping what was changed on either side."""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dreamlab.formats.memory_files import Line
-from dreamlab.memory.entries import Entry, Memory
+from dreamlab.memory.entries import Entry, Line, Memory
 
 
 def merged(ours: Memory, base: Sequence[Line], theirs: Sequence[Line]) -> list[Line]:
