@@ -41,7 +41,7 @@ COMPACTION_VARIABLES = ("bot", "limit")
 
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
-Amount = Annotated[float, Meta(ge=0, le=10**9)]
+Quantity = Annotated[float, Meta(ge=0, le=10**9)]
 
 
 class ModelSettings(Struct, frozen=True):
@@ -51,10 +51,10 @@ class ModelSettings(Struct, frozen=True):
     structured: Literal["auto", "always", "never"]
     name: str | None = None
     api_base: str | None = None
-    temperature: Amount | None = None
+    temperature: Quantity | None = None
     context_tokens: Positive | None = None
-    input_price: Amount | None = None
-    output_price: Amount | None = None
+    input_price: Quantity | None = None
+    output_price: Quantity | None = None
 
     def __post_init__(self) -> None:
         check_api_base(self.api_base)
@@ -74,7 +74,7 @@ class ReplySettings(Struct, frozen=True):
 class Budget(Struct, frozen=True):
     calls: Positive
     tokens: Positive
-    cost: Amount
+    cost: Quantity
 
 
 class DigestCaps(Struct, frozen=True):
@@ -98,7 +98,7 @@ class RoomTemplates(Struct, frozen=True):
 class TriggerSettings(Struct, frozen=True):
     kind: Literal["daily", "activity"]
     cron: str
-    min_hours: Amount
+    min_hours: Quantity
     min_conversations: Count
     rest_hours: Annotated[float, Meta(ge=0, le=10**5)]
 
@@ -192,8 +192,13 @@ def recipe_file(folder: Path, name: str) -> Path:
 def check_api_base(url: str | None) -> None:
     if not url:
         return
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    try:
+        parts = urlsplit(url)
+        # An unset shell variable leaves a colon without a port.
+        is_url = parts.hostname and (parts.port or not parts.netloc.endswith(":"))
+    except ValueError:
+        is_url = False
+    if not is_url or parts.scheme not in ("http", "https"):
         raise InputError("api_base must be a URL such as http://localhost:11434.")
     if "@" in parts.netloc or parts.query:
         raise InputError(

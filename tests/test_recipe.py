@@ -21,6 +21,8 @@ def test_a_recipe_needs_only_what_differs(lab):
         ("[Digest]\ntotal_bytes = 1000", "Did you mean 'digest'"),
         ('[digest]\ntotal_bytes = "lots"', "'digest.total_bytes': Expected `int`"),
         ("[model]\ntimeout = -1", "'model.timeout'"),
+        ('[model]\napi_base = "http://localhost:"', "must be a URL"),
+        ('[model]\napi_base = "http://localhost:port"', "must be a URL"),
         ('[model]\napi_base = "http://me:secret@localhost"', "no password"),
         ('prompt = "{% if soul %}"', "'prompt' is broken at its line 1"),
         ('prompt = "{{ memroy }}"', "unknown variable 'memroy'. Did you mean 'memory'"),

@@ -95,8 +95,8 @@ class Conversation:
         from dreamlab.experiments.survival import survival
 
         with self._side.runtime.store.read() as db:
-            names = ("", self._side.bot(db).name.casefold())
-        own = [p for p in read_probes(probes, self._side.runtime.zone) if p.bot.casefold() in names]
+            name = self._side.bot(db).name
+        own = [p for p in read_probes(probes, self._side.runtime.zone) if p.is_for(name)]
         return DataFrame(
             list(survival(own, self.messages(), trials)), columns=["probe", "kind", *trials]
         )

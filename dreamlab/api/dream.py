@@ -142,7 +142,7 @@ class Dream:
         record = self._record
         with self._runtime.store.read() as db:
             version, owner = versions.latest(db, record.owner_id), owners.get(db, record.owner_id)
-        return version.number != record.version_before or owner.cursor != record.basis.cursor
+        return commit.staleness(record, owner, version) is not None
 
     @cached_property
     def _outcome(self) -> Outcome:

@@ -238,17 +238,7 @@ class Experiment:
         return Arm(owner_id, self._recipe_name(recipe), cap, repeat)
 
     def _overview(self) -> "DataFrame":
-        return queries.frame(
-            self._runtime.store,
-            self._runtime.zone,
-            "select recipe, cap, count(*) as nights, "
-            "count(*) filter (status = 'failed') as failed, "
-            "count(*) filter (status = 'flagged') as flagged, sum(changes)::bigint as changes, "
-            "sum(calls)::bigint as calls, sum(paid_calls)::bigint as paid_calls, "
-            "sum(paid_cost) as paid_cost, min(error) as error "
-            "from nights where experiment = ? group by all order by all",
-            [self.id],
-        )
+        return queries.experiment_overview(self._runtime.store, self._runtime.zone, self.id)
 
     def __repr__(self) -> str:
         return f"<Experiment {self.id} {self.name!r}, {self.status}>"

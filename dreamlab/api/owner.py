@@ -17,7 +17,7 @@ from dreamlab.dreaming.planning import Order
 from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.status import status
-from dreamlab.errors import InputError, NotFoundError
+from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
@@ -178,8 +178,11 @@ class MemoryOwner:
         """`bot.model = ...` saves the setting, where a plain attribute would be lost unseen."""
         if name in Profile.__struct_fields__:
             self.configure(**{name: value})
-        else:
+        elif name in ("name", "_id", "_runtime") or hasattr(type(self), name):
             super().__setattr__(name, value)
+        else:
+            hint = suggest(name, Profile.__struct_fields__)
+            raise AttributeError(f"There is no setting {name!r}. {hint}")
 
     if not TYPE_CHECKING:  # Seen by a type checker, this would let any misspelt name through.
 

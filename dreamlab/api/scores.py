@@ -9,6 +9,7 @@ from pandas import DataFrame
 
 from dreamlab.experiments import tables
 from dreamlab.experiments.cards import Card
+from dreamlab.recipe import BUILTIN
 from dreamlab.views import html, paging, standings
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Scores:
 
     @property
     def _remarks(self) -> list[str]:
-        uses_builtin = any(recipe.model.name == "builtin" for recipe in self._run.recipes.values())
+        uses_builtin = any(recipe.model.name == BUILTIN for recipe in self._run.recipes.values())
         histories = len({card.arm.owner_id for card in self._cards if card.facts})
         return standings.remarks(
             self._run.status, self.judge, histories, self._left_out, uses_builtin

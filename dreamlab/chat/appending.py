@@ -17,7 +17,7 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
 from dreamlab.formats.json_file import FAULTS, explain
 from dreamlab.formats.openai import TIME_FIELDS, to_messages
-from dreamlab.formats.timestamps import parse_time
+from dreamlab.formats.timestamps import read_timestamp
 from dreamlab.records import Message
 from dreamlab.store import conversations, owners
 from dreamlab.store.conversations import ConversationRow
@@ -56,7 +56,7 @@ def _time_of(runtime: Runtime, turn: object) -> datetime:
     )
     if not times:
         return runtime.now()
-    return parse_time(times[0], runtime.zone) or runtime.time(times[0]) or runtime.now()
+    return read_timestamp(times[0], runtime.zone) or runtime.time(times[0]) or runtime.now()
 
 
 def _media(turn: Mapping[str, Any]) -> list[str]:

@@ -61,7 +61,7 @@ def bots(
         try:
             bot = lab.bot(name)
         except NotFoundError:
-            lab.add_bot(name, **settings)
+            note(f"Created a new bot, {lab.add_bot(name, **settings).name!r}.")
         else:
             bot.configure(**settings)
     listed = lab.bots() if name is None else [lab.bot(name)]
@@ -74,6 +74,12 @@ def bots(
     else:
         columns = ["name", "model", "recipe", "entries", "memory_cap", "dreaming"]
         click.echo(terminal.table(columns, ([row[key] for key in columns] for row in rows)))
+        for bot in listed:
+            for source in bot.settings.sources:
+                note(
+                    f"{bot.name} watches {source}"
+                    + ("" if Path(source).exists() else ", which is missing")
+                )
 
 
 @click.command()

@@ -70,14 +70,19 @@ def replay(
     with progress() as step:
         guess = lab.estimate_replay(named, owners, progress=step, **options)
     if only_estimate:
-        return print_json(guess) if as_json else click.echo(guess)
+        (print_json if as_json else click.echo)(guess)
+        return
     note(str(guess))
     with progress() as step:
         run = lab.replay(named, owners, progress=step, **options)
         judging = _judging(run, judge, options) if judge and not run.error else {}
         scores = run.score(wanted, baselines=bool(wanted), progress=step, **judging)
     _print(run, scores, as_json)
-    return _report_trouble(run)
+    for owner in owners if run.status == "applied" and not as_json else ():
+        (backfill,) = owner.dreams(1)
+        click.echo(f"\n{backfill._styled()}")
+        note(f"It is applied. `dreamlab restore {backfill.id}` undoes it.")
+    _report_trouble(run)
 
 
 def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +101,7 @@ def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str
 
 
 def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
-    from dreamlab.views import paging, terminal
+    from dreamlab.views import paging, standings, terminal
 
     if as_json:
         frames = {
@@ -109,9 +114,8 @@ def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
     if len(causes := scores._causes):
         click.echo("\nWhere facts were lost, and not regained:")
         click.echo(terminal.table(list(causes.columns), causes.itertuples(index=False)))
-    note(f"\nThis is experiment {run.id}. compare.ipynb shows its nights, facts and losses.")
-    if run.status == "applied":
-        note("It is applied. `dreamlab log` lists it as a dream, which `dreamlab restore` undoes.")
+        click.echo(f"\n{standings.lasting_losses(paging.records(scores.losses))}")
+    note(f"\nFor its nights, facts and requests: compare.ipynb, or lab.experiment({run.id}).")
 
 
 def _report_trouble(run: "Experiment") -> None:

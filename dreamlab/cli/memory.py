@@ -96,7 +96,8 @@ def restore(
         dream_id = owner._last_to_change_memory().id
     current = owner.memory.version
     _print(owner.restore(dream_id, version=version), as_json)
-    note(f"To undo this, restore with --version {current}.")
+    if owner.memory.version != current:
+        note(f"To undo this, restore with --version {current}.")
 
 
 def _print(changes: "Diff", as_json: bool) -> None:

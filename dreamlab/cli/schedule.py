@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,8 @@ from dreamlab.cli.common import (
 
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
+    from dreamlab.api.owner import MemoryOwner
+    from dreamlab.dreaming.appointments import Appointment
     from dreamlab.store.runs import Run
 
 
@@ -85,6 +88,7 @@ def dream(cron: str, bot: str | None, room: str | None) -> None:
     owner.configure(schedule=cron or None)
     if not (status := owner.status()).trigger.startswith("daily"):
         note(f"Its recipe {status.recipe} dreams on activity, so the time is not used.")
+    _confirm(owner)
 
 
 @schedule.command()
@@ -120,6 +124,7 @@ def job(
         owner.schedule_job(name, file, cron, mode or "auto", enabled is not False)
     else:
         raise click.UsageError(f"There is no job {name!r} yet. A new one needs --file and --cron.")
+    _confirm(owner)
 
 
 @schedule.command("list")
@@ -127,8 +132,7 @@ def job(
 @json_option
 def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show each dream and job, with its last run and its next."""
-    from dreamlab.dreaming.appointments import Appointment, appointments
-    from dreamlab.views import phrases, terminal
+    from dreamlab.dreaming.appointments import appointments
 
     rows = [
         each for owner in open_owners(bot, room) for each in appointments(owner._runtime, owner._id)
@@ -136,9 +140,24 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     if as_json:
         print_json(rows)
     else:
-        columns = Appointment.__struct_fields__
-        cells = ([phrases.field(getattr(row, column)) for column in columns] for row in rows)
-        click.echo(terminal.table(columns, cells))
+        _print_appointments(rows)
+
+
+def _confirm(owner: "MemoryOwner") -> None:
+    from dreamlab.dreaming.appointments import appointments
+
+    _print_appointments(appointments(owner._runtime, owner._id))
+    if not owner.status().scheduler_last_seen:
+        note("Nothing runs without `dreamlab schedule run`, or what `schedule install` prints.")
+
+
+def _print_appointments(rows: Sequence["Appointment"]) -> None:
+    from dreamlab.dreaming.appointments import Appointment
+    from dreamlab.views import phrases, terminal
+
+    columns = Appointment.__struct_fields__
+    cells = ([phrases.field(getattr(row, column)) for column in columns] for row in rows)
+    click.echo(terminal.table(columns, cells))
 
 
 def _tell(lab: "Lab", ended: "Run") -> None:

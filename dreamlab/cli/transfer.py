@@ -56,6 +56,7 @@ def import_(
     if watch and not dry_run:
         for watcher in map(lab.bot, report.bots):
             watcher.configure(sources=[*watcher.settings.sources, *paths])
+            note(f"The scheduler will import this again before each of {watcher.name}'s dreams.")
     if as_json:
         print_json(report)
     else:

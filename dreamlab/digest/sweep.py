@@ -53,11 +53,12 @@ def _split(whole: Transcript, caps: DigestCaps, room: int) -> Iterator[Transcrip
     """Consecutive parts, each within the conversation cap and `room` bytes."""
     frame = replace(whole, messages=(), summaries=())
     frame_size = cost(frame, caps)
+    for_summaries = caps.conversation_chars - caps.transcript_chars
     taken: list[Message] = []
     characters, size = 0, frame_size
     for message in (*whole.summaries, *whole.messages):
         for piece, piece_size in _pieces(message, frame, caps, room):
-            limit = caps.conversation_chars - caps.transcript_chars * (piece.role == "summary")
+            limit = for_summaries if piece.role == "summary" else caps.conversation_chars
             if characters + len(piece.text) > limit or size + piece_size - frame_size > room:
                 yield _holding(frame, taken)
                 taken, characters, size = [], 0, frame_size

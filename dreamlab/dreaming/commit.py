@@ -14,6 +14,7 @@ from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
+from dreamlab.store.versions import Version
 
 
 def commit(runtime: Runtime, db: Session, owner: Owner, dream: DreamRecord) -> DreamRecord:
@@ -21,15 +22,8 @@ def commit(runtime: Runtime, db: Session, owner: Owner, dream: DreamRecord) -> D
     outcome, window, now = dream.outcome, dream.basis.window, runtime.now()
     assert outcome
     version = versions.latest(db, owner.id)
-    if version.number != dream.version_before:
-        raise RefusedError(
-            f"Dream {dream.id} is stale: memory changed from version {dream.version_before} to "
-            f"{version.number} after it began. That change stands; dream again."
-        )
-    if owner.cursor != dream.basis.cursor:
-        raise RefusedError(
-            f"Dream {dream.id} is stale: another dream has moved the cutoff since. Dream again."
-        )
+    if reason := staleness(dream, owner, version):
+        raise RefusedError(f"Dream {dream.id} is stale: {reason}")
     require_fit(version.memory, outcome.after, owner.profile.memory_cap)
 
     if outcome.after.entries != version.memory.entries:
@@ -43,6 +37,18 @@ def commit(runtime: Runtime, db: Session, owner: Owner, dream: DreamRecord) -> D
     post = Message("system", outcome.summary or "No summary was given.", now, "dream")
     conversations.append(db, conversations.dreams_conversation(db, owner.id), [post])
     return replace(dream, status="complete", version_after=version.number)
+
+
+def staleness(dream: DreamRecord, owner: Owner, latest: Version) -> str | None:
+    """What has changed of that which the dream started from."""
+    if latest.number != dream.version_before:
+        return (
+            f"memory changed from version {dream.version_before} to {latest.number} after it "
+            "began. That change stands; dream again."
+        )
+    if owner.cursor != dream.basis.cursor:
+        return "another dream has moved the cutoff since. Dream again."
+    return None
 
 
 def apply(runtime: Runtime, dream_id: int) -> DreamRecord:

@@ -52,6 +52,8 @@ def delete_conversation(runtime: Runtime, bot_id: int, name: str) -> Remains:
         readers = erasure.delete_conversation(db, conversation)
     runtime.store.rewrite()
     _delete_runs_showing(conversation.id, runtime.workspace.runs)
+    # Some may be summaries of it, and a request's hash does not tell which.
+    ReplyFile(runtime.workspace.home, bot_id).path.unlink(missing_ok=True)
     citing = (entry for entry in entries if its_messages.intersection(entry.sources))
     return Remains(tuple(citing), tuple(readers))
 

@@ -19,11 +19,12 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.syncing import export_after
 from dreamlab.dreaming.think import think
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedError
+from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.keys import without_secrets
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
-from dreamlab.store.dreams import Basis, DreamRecord, Trigger
+from dreamlab.store.dreams import Basis, DreamRecord, Status, Trigger
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
 from dreamlab.store.session import Session
@@ -48,10 +49,7 @@ def run_dream(
             digests = read_store(runtime, owner_id, plan)
             outcome = think(plan.recipe, plan.task(digests[0]), digests, gateway)
             gateway.stop_if_cancelled()
-            status = (
-                "preview" if trigger == "preview" else "held" if outcome.drastic else "complete"
-            )
-            dream = replace(dream, outcome=outcome, status=status)
+            dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
         except BaseException as error:
             stopped = isinstance(error, CancelledError) or not isinstance(error, Exception)
             dream = replace(
@@ -74,7 +72,8 @@ def _begin(
         owner = owners.get(db, owner_id)
         if trigger != "preview":
             mark_interrupted(runtime, db)
-        if run := _scheduled_run(db, owner_id) if trigger == "manual" else None:
+        run = _scheduled_run(db, owner_id) if trigger == "manual" else None
+        if run:
             trigger = "schedule" if run.slot else "activity"
         # Asked again here, since another process may have dreamt since the caller looked.
         if trigger == "activity" and (gate := Standing(runtime, db, owner).closed_gate()):
@@ -99,6 +98,12 @@ def _begin(
         if run:
             runs.link_dream(db, run.id, dream.id)
     return dream, plan
+
+
+def _status(trigger: Trigger, outcome: Outcome) -> Status:
+    if trigger == "preview":
+        return "preview"
+    return "held" if outcome.drastic else "complete"
 
 
 def _scheduled_run(db: Session, owner_id: int) -> Run | None:

@@ -17,7 +17,7 @@ from dreamlab.dreaming.revising import revise
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
 from dreamlab.files import path_key, write_atomically
-from dreamlab.formats.memory_files import MemoryFile, Place, locate
+from dreamlab.formats.memory_files import MemoryFile, Place, is_text, locate
 from dreamlab.memory.entries import Line
 from dreamlab.memory.merging import as_memory, merged
 from dreamlab.store import dreams, locks, marks, owners, versions
@@ -98,6 +98,11 @@ def export(runtime: Runtime, owner_id: int, path: Path, format: str | None = Non
     refuse_in_job()
     with locks.file_lock(runtime.workspace.locks / "export"):
         place = find_place(runtime, owner_id, path, format)
+        if not (format or place.folder or is_text(place.path) or place.path.exists()):
+            raise InputError(
+                f"Cannot tell what to write as {path.name!r}. End it with .md for the memory, or "
+                "with .parquet or .csv for a frame; or name the format."
+            )
         is_regular = place.path.is_dir() if place.folder else place.path.is_file()
         if place.path.exists() and not is_regular:
             raise InputError(f"{place.path} is not a regular file. Name a file or a folder.")

@@ -19,6 +19,7 @@ from dreamlab.store.experiments import Arm, Night, Record, Setup
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
 from dreamlab.store.session import Session
+from dreamlab.times import BEGINNING
 
 log = logging.getLogger("dreamlab")
 
@@ -59,18 +60,21 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
                 f"Memory has changed from version {setup.version} to {first.number} since the "
                 "replay began. That change stands; replay again."
             )
-        dream_id, made_at = db.take_ids("dreams"), versions.made_at(db, owner.id)
+        dream_id = db.take_ids("dreams")
+        # Versions get their nights' times, unless the memory has a past of its own there.
+        backdated = (versions.made_at(db, owner.id) or BEGINNING) <= dreamt[0].at
         memories = _grafted(dreamt, setup.start, kept_entries(db, owner), first.memory.next_id)
         for night, memory in zip(dreamt, memories, strict=True):
             if memory.entries != version.memory.entries:
                 _require_fit(first.memory, memory, owner, night)
-                # The nights' own times, as far as versions can still be in order of time.
-                made_at = max(made_at or night.at, night.at)
+                made_at = night.at if backdated else runtime.now()
                 version = versions.add(db, owner.id, version, memory, "dream", made_at, dream_id)
         window = Window(Span(setup.since, dreamt[-1].at, setup.arrivals), picked=True)
         owners.set_cursor(db, owner.id, _cursor_after(db, owner, setup, window))
         recipe = setup.variants[arm.recipe][-1].recipe
         summary = f"Experiment {record.id} replayed {len(dreamt):,} nights with {arm.recipe}."
+        outcome = Outcome(first.memory, version.memory, summary)
+        warnings = (_late_start(db, owner, setup, outcome), _gap(runtime, db, owner, window))
         dream = DreamRecord(
             dream_id,
             owner.id,
@@ -82,10 +86,10 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
             recipe.hash,
             first.number,
             Basis(window, owner.cursor, owner.profile.memory_cap),
-            Outcome(first.memory, version.memory, summary),
+            outcome,
             version.number,
             runtime.now(),
-            warning=_gap(runtime, db, owner, window),
+            warning=" ".join(filter(None, warnings)) or None,
         )
         dreams.add(db, dream, recipe)
         read = {each for night in dreamt for each in night.conversation_ids}
@@ -103,6 +107,21 @@ def _require_fit(before: Memory, after: Memory, owner: Owner, night: Night) -> N
             f"{after.size:,} characters, over the cap of {cap:,}. Raise the cap, or replay with "
             "apply=True, which leaves room for them."
         )
+
+
+def _late_start(db: Session, owner: Owner, setup: Setup, outcome: Outcome) -> str | None:
+    """Entries that the replay neither began with nor read the grounds for are gone for good."""
+    earliest = StoredHistory(db, owner.id).earliest()
+    if not (setup.since and earliest and earliest < setup.since):
+        return None
+    seen = {entry.id for entry in setup.start.entries}
+    removed = (change.before[0] for change in outcome.diff.changes if change.kind == "removed")
+    if not (lost := sum(entry.id not in seen for entry in removed)):
+        return None
+    return (
+        f"The replay left out the earlier history, and {lost} of the entries are gone with it. "
+        "Restore, and replay from the beginning or from a version."
+    )
 
 
 def _gap(runtime: Runtime, db: Session, owner: Owner, window: Window) -> str | None:

@@ -85,7 +85,7 @@ def place(probes: Sequence[Probe], world: World) -> list[Fact]:
     own = [
         probe
         for probe in probes
-        if probe.bot.casefold() in ("", world.setup.persona.name.casefold())
+        if probe.is_for(world.setup.persona.name)
         and (not probe.conversation or probe.conversation.casefold() in talks)
     ]
     evidence: list[list[Mention]] = [[] for _ in own]

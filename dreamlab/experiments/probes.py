@@ -12,7 +12,7 @@ from unicodedata import normalize
 from msgspec import Struct
 
 from dreamlab.errors import InputError, suggest
-from dreamlab.formats.timestamps import parse_time, with_year_first
+from dreamlab.formats.timestamps import read_timestamp, with_year_first
 
 Kind = Literal["fact", "stale", "forbidden"]
 
@@ -36,6 +36,9 @@ class Probe(Struct, frozen=True):
     replaced_by: str = ""
     bot: str = ""
     conversation: str = ""
+
+    def is_for(self, bot: str) -> bool:
+        return self.bot.casefold() in ("", bot.casefold())
 
     def as_row(self) -> dict[str, str]:
         values = {name: getattr(self, name, None) for name in COLUMNS}
@@ -122,10 +125,10 @@ def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
     kind = cells.get("kind", "stale" if ends else "fact").casefold()
     if kind not in get_args(Kind):
         raise InputError(f"{where}: there is no kind {kind!r}. {suggest(kind, get_args(Kind))}")
-    if ends != (kind == "stale"):
-        raise InputError(
-            f"{where}: a stale probe, and no other kind, has `until` or `replaced_by`."
-        )
+    if kind == "stale" and not ends:
+        raise InputError(f"{where}: say when it goes stale, with `until` or `replaced_by`.")
+    if ends and kind != "stale":
+        raise InputError(f"{where}: only a stale probe can have `until` or `replaced_by`.")
     if since and until and until <= since:
         raise InputError(f"{where}: `until` must be later than `since`.")
     rest = (cells.get(key, "") for key in ("replaced_by", "bot", "conversation"))
@@ -133,6 +136,6 @@ def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
 
 
 def _time(where: str, text: str, zone: tzinfo) -> datetime | None:
-    if text and not (moment := parse_time(text, zone)):
+    if text and not (moment := read_timestamp(text, zone)):
         raise InputError(f"{where}: the time {text[:40]!r} is unclear. Write it like 2026-01-31.")
     return moment if text else None

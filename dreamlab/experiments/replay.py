@@ -133,7 +133,7 @@ class _Log:
         self._count += 1
         whose = self._record.setups[arm.owner_id].persona.name
         day = self._runtime.local(night.at).date()
-        self._progress(f"{self._count:,} nights dreamt; {arm.recipe} has reached {whose}'s {day}")
+        self._progress(f"Nights dreamt: {self._count:,}. {arm.recipe} has reached {whose}'s {day}")
 
     def save_now_and_then(self) -> None:
         overdue = time.monotonic() - self._saved_at > _SAVE_SECONDS

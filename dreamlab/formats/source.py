@@ -17,7 +17,7 @@ from dreamlab.files import path_key
 from dreamlab.formats import json_stream, parquet
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.json_file import FAULTS, decode, explain
-from dreamlab.formats.timestamps import parse_time
+from dreamlab.formats.timestamps import read_timestamp
 from dreamlab.records import Log, Message
 
 T = TypeVar("T")
@@ -139,7 +139,7 @@ class Source:
         """The time that `value` spells, else `UNDATED`. One that cannot be read is reported."""
         if value is None or value == "":
             return UNDATED
-        if moment := parse_time(value, self.zone):
+        if moment := read_timestamp(value, self.zone):
             return moment
         self.skip(line, f"unclear time {reprlib.repr(value)}; write it like 2026-01-31T09:30:00Z")
         return UNDATED

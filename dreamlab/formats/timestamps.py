@@ -37,7 +37,7 @@ _CLOCKS = [
 ]
 
 
-def parse_time(value: object, zone: tzinfo) -> datetime | None:
+def read_timestamp(value: object, zone: tzinfo) -> datetime | None:
     """The moment in UTC, or None if it cannot be told. `zone` is for times with no offset."""
     moment = None
     if isinstance(value, str):
@@ -95,5 +95,5 @@ def _from_words(text: str) -> datetime | None:
 def _first_fit(text: str, spellings: Iterable[str]) -> datetime | None:
     for spelling in spellings:
         with suppress(ValueError):
-            return datetime.strptime(text, spelling)  # noqa: DTZ007  `parse_time` adds the zone.
+            return datetime.strptime(text, spelling)  # noqa: DTZ007  `read_timestamp` adds the zone.
     return None

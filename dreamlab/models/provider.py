@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from functools import cache
 from typing import Any
 
@@ -60,6 +61,8 @@ def load_litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    # pydantic remarks on litellm's own type declarations at the first call to some providers.
+    warnings.filterwarnings("ignore", r"Items? .* on TypedDict class", UserWarning)
     import litellm
 
     litellm.suppress_debug_info = True

@@ -18,6 +18,7 @@ import duckdb
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import BusyError, InputError, StoreError
+from dreamlab.files import move_over
 from dreamlab.store import migrations
 from dreamlab.store.locks import Turnstile
 from dreamlab.store.session import Session
@@ -57,7 +58,7 @@ class Store:
         self.file = workspace.store_file
         self._turnstile = Turnstile(workspace.locks)
         self._seal = workspace.locks / "seal"
-        self._traces = (log_file(self.file), workspace.runs / "index.html")
+        self._traces = (log_file(self.file), workspace.runs_index)
         self._current = threading.local()
 
     def prepare(self) -> list[str]:
@@ -218,7 +219,7 @@ class Store:
             if log_file(draft).exists():
                 raise StoreError(f"Cannot finish writing {target}. Is the disk full?")
             draft.chmod(0o600)
-            draft.replace(target)
+            move_over(draft, target)
             self._set_seal()
         finally:
             with _ENGINE:

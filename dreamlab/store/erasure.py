@@ -59,7 +59,7 @@ def delete_conversation(db: Session, conversation: ConversationRow) -> list[int]
 
 
 def scrub_nights(db: Session) -> None:
-    """A replayed night that read a deleted conversation loses its requests, replies and summaries."""
+    """A replayed night that read a deleted conversation loses its calls' text and its summaries."""
     deleted = db.column("select id from store.conversations where deleted")
     if not deleted:
         return

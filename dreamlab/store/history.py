@@ -77,16 +77,8 @@ class StoredHistory:
         return notes.days(self._db, self._owner_id, first_day, until)
 
     def proposals(self, until: datetime) -> Sequence[Proposal]:
-        if not self._as_then:
-            return proposals.pending(self._db, self._owner_id, until)
-        rows = self._db.rows(
-            "select action, text, old_text, job, created_at, id from store.proposals "
-            "where bot_id = $1 and pending_at < $2 and coalesce(decided_at >= $2, true) "
-            "order by created_at desc, id desc",
-            self._owner_id,
-            until,
-        )
-        return [Proposal(*row) for row in rows]
+        read = proposals.pending_then if self._as_then else proposals.pending
+        return read(self._db, self._owner_id, until)
 
     def speech_times(self) -> list[tuple[int, int]]:
         """Messages by Unix time, in quarters of an hour, which every zone's midnight falls on."""

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from dreamlab.digest.window import Cursor
-from dreamlab.errors import NotFoundError, suggest
+from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.records import Profile
 from dreamlab.store.session import Session, to_text
 
@@ -40,6 +40,8 @@ def names(db: Session) -> dict[int, str]:
 
 
 def find(db: Session, kind: OwnerKind, name: str) -> Owner | None:
+    if not isinstance(name, str):
+        raise InputError(f"Give the {kind}'s name as text, not {name!r}.")
     return next(iter(_select(db, "kind = ? and lower(name) = lower(?)", kind, name)), None)
 
 

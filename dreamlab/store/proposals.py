@@ -39,6 +39,12 @@ def pending(db: Session, bot_id: int, until: datetime) -> list[Proposal]:
     return [Proposal(*row) for row in db.rows(query, bot_id, until)]
 
 
+def pending_then(db: Session, bot_id: int, moment: datetime) -> list[Proposal]:
+    """Those that a dream could read at that moment, whatever has become of them since."""
+    query = _SELECT.format("and pending_at < ? and coalesce(decided_at >= ?, true)")
+    return [Proposal(*row) for row in db.rows(query, bot_id, moment, moment)]
+
+
 def review(db: Session, proposal_id: int, approved: bool, now: datetime) -> None:
     if approved:
         db.update("proposals", proposal_id, status="pending", pending_at=now)

@@ -1,7 +1,8 @@
 """Users' own SQL, and the views as frames. No such query can write, or reach another file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import count
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
@@ -58,7 +59,7 @@ def records(
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names and rows, for callers that cannot spare the time to import pandas."""
     with _result(store, zone, sql, parameters) as result:
-        return [column[0] for column in result.description], result.fetchall()
+        return _distinct(column[0] for column in result.description), result.fetchall()
 
 
 def view(store: Store, zone: ZoneInfo, name: str, **equal: object) -> "pd.DataFrame":
@@ -106,6 +107,25 @@ def reading(store: Store, zone: ZoneInfo) -> Iterator[duckdb.DuckDBPyConnection]
             reader.execute("set TimeZone = ?", [zone.key])
             reader.execute("use lab; set enable_progress_bar = false")
             yield reader
+
+
+def experiment_overview(store: Store, zone: ZoneInfo, experiment_id: int) -> "pd.DataFrame":
+    query = """
+        select recipe, cap, count(*) as nights, count(*) filter (status = 'failed') as failed,
+            count(*) filter (status = 'flagged') as flagged, sum(changes)::bigint as changes,
+            sum(calls)::bigint as calls, sum(paid_calls)::bigint as paid_calls,
+            sum(paid_cost) as paid_cost, min(error) as error
+        from nights where experiment = ? group by all order by all"""
+    return frame(store, zone, query, [experiment_id])
+
+
+def _distinct(columns: Iterable[str]) -> list[str]:
+    """As in a frame, a name that a join repeats gets a number."""
+    names: list[str] = []
+    for column in columns:
+        numbered = (f"{column}_{number}" if number else column for number in count())
+        names.append(next(name for name in numbered if name not in names))
+    return names
 
 
 @contextmanager

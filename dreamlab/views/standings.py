@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dreamlab.experiments import baselines
 from dreamlab.experiments.estimate import Estimate
 from dreamlab.views import phrases, terminal
+
+_LOSSES_SHOWN = 20
 
 
 def estimate(guess: Estimate) -> str:
     nights = phrases.count(guess.nights, "night")
-    cached = f", besides {guess.cached_calls:,} in the cache" * bool(guess.cached_calls)
+    cached = f", besides {guess.cached_calls:,} in the cache" if guess.cached_calls else ""
     if not guess.calls:
         return f"{nights}, and no model call{cached}."
     tokens = f"{guess.input_tokens:,} tokens in and {guess.output_tokens:,} out"
@@ -55,7 +58,9 @@ def remarks(
             else "Probes are matched by their words, which favours extracts, and so builtin and "
             "the recent messages, over paraphrase. Add phrasings, overrule matches, or use a judge."
         )
-    return said + [phrases.BUILTIN_NOTICE] * uses_builtin
+    if uses_builtin:
+        said.append(phrases.BUILTIN_NOTICE)
+    return said
 
 
 def as_text(rows: Sequence[Mapping[str, Any]], notes: Sequence[str]) -> str:
@@ -64,7 +69,24 @@ def as_text(rows: Sequence[Mapping[str, Any]], notes: Sequence[str]) -> str:
     return "\n".join([table, "", *map(terminal.safe, notes)])
 
 
+def lasting_losses(rows: Sequence[Mapping[str, Any]]) -> str:
+    """The last loss of each fact that a recipe ended without. Baselines' are left to the frame."""
+    last = {
+        tuple(row[key] for key in ("bot", "recipe", "cap", "repeat", "probe")): row
+        for row in rows
+        if not row["regained"] and row["recipe"] not in baselines.NAMES
+    }
+    columns = ["recipe", "probe", "night", "cause", "detail"]
+    listed = [[row[key] for key in columns] for row in last.values()]
+    lines = [terminal.table(columns, listed[:_LOSSES_SHOWN])] if listed else []
+    if len(listed) > _LOSSES_SHOWN:
+        lines.append(f"... and {len(listed) - _LOSSES_SHOWN:,} more, which --json lists.")
+    return "\n".join(lines)
+
+
 def _behind(row: Mapping[str, Any]) -> str:
+    if row["failed"] and row["failed"] == row["nights"]:
+        return "every night failed"
     if row["behind"] is None:
         return ""
     points = f"{100 * row['behind']:.0f} points [{100 * row['low']:z.0f}, {100 * row['high']:z.0f}]"

@@ -133,3 +133,19 @@ def test_a_rooms_dreamt_memory_gives_way(lab, bot, server):
     room.memory.add("Written by hand")
     room.replay(apply=True)
     assert texts(room.memory) == ["Written by hand", "New view"]
+
+
+def test_it_does_not_rewrite_what_the_memory_was_at_a_past_time(bot, clock):
+    bot.memory.add("Written by hand")
+    clock.advance(hours=1)
+    bot.replay(apply=True)
+    assert texts(bot.memory.at("30m")) == ["Written by hand"] and len(bot.memory) == 1 + len(FACTS)
+
+
+def test_it_warns_when_a_late_start_loses_what_was_learned_earlier(bot, server):
+    server.play(edits("Learned long ago"))
+    bot.dream()
+    server.play(echo)
+    assert "1 of the entries are gone" in bot.replay(since=day(3)).apply().warning
+    bot.restore(version=1)
+    assert bot.replay(since=day(3), version=1).apply().warning is None

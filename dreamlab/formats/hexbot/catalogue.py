@@ -12,7 +12,7 @@ from dreamlab.formats import sqlite_file
 from dreamlab.formats.hexbot.home import CATALOGUE, Home
 from dreamlab.formats.json_file import OBJECT, decode
 from dreamlab.formats.source import Source
-from dreamlab.formats.timestamps import parse_time
+from dreamlab.formats.timestamps import read_timestamp
 
 S = TypeVar("S", bound=Struct)
 
@@ -49,7 +49,7 @@ class MemberRow(Struct):
 
     @property
     def left(self) -> datetime | None:
-        return parse_time(self.left_at, UTC)
+        return read_timestamp(self.left_at, UTC)
 
 
 class EventRow(Struct):
@@ -159,5 +159,5 @@ def _values(db: sqlite3.Connection, table: str, shape: type[Struct]) -> Iterator
     times = {name for name in shape.__struct_fields__ if name.endswith("_at")} - {"left_at"}
     for row in db.execute(f"select * from {table}") if table in tables(db) else ():
         values = dict(row)
-        values |= {name: parse_time(values.get(name), UTC) for name in times}
+        values |= {name: read_timestamp(values.get(name), UTC) for name in times}
         yield {name: value for name, value in values.items() if value is not None}

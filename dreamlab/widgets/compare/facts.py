@@ -97,7 +97,9 @@ class FactsPanel(CardPanel):
             loss=next(
                 (loss for f, loss in card.losses if f is fact and (loss.night or 0) == number), None
             ),
-            holds=lambda entry: card.matcher.holds(entry.text, fact.probe),
+            holds=lambda entry: card.matcher.holds(
+                entry.text, fact.probe, night.at if night else None
+            ),
             entries=self._page("entries", night.outcome.after.entries if night else (), 12),
             cap=arm.cap,
         )

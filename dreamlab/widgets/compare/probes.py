@@ -24,10 +24,8 @@ class ProbesPanel(StudyPanel):
         self._editing: int | None = None
 
     def _own(self) -> list[tuple[int, Probe]]:
-        names = ("", self.bench.owner.name.casefold())
-        return [
-            (n, probe) for n, probe in enumerate(self.bench.probes) if probe.bot.casefold() in names
-        ]
+        name = self.bench.owner.name
+        return [(n, probe) for n, probe in enumerate(self.bench.probes) if probe.is_for(name)]
 
     def _controls(self) -> Sequence[w.Widget]:
         live = {"continuous_update": True}

@@ -80,8 +80,8 @@ class Study(Bench):
 
     def _own_probes(self, run: Experiment) -> list[Probe]:
         """One file serves every bot, so it is no fault if none of its probes is for these."""
-        names = {setup.persona.name.casefold() for setup in run._record.setups.values()}
-        return [probe for probe in self.probes if probe.bot.casefold() in {"", *names}]
+        names = [setup.persona.name for setup in run._record.setups.values()]
+        return [probe for probe in self.probes if any(map(probe.is_for, names))]
 
     # Its actions are other than a bench's, and so is its result.
     def run(  # type: ignore[override]
