@@ -29,7 +29,7 @@ def replay(lab, bot, server, tmp_path):
 
 def test_it_shows_the_estimate_and_then_the_leaderboard_and_the_losses(replay):
     done = replay("--bot", "ada", "--recipe", "hexbot", "wyn360", "--probes", "probes.csv")
-    assert "5 nights: about 5 calls" in done.stderr and "experiment 1" in done.stderr
+    assert "5 nights: about 5 calls" in done.stderr and "lab.experiment(1)" in done.stderr
     for shown in ("hexbot", "wyn360", "(builtin)", "50% (1/2)", "favours extracts", "never said"):
         assert shown in done.stdout
 
