@@ -1,1 +1,5 @@
 """Measurements. Each module has `rows()`, and prints them when run with `python -m`."""
+
+from pathlib import Path
+
+PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared"

@@ -10,11 +10,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks import PUBLIC_DATA
 from benchmarks.generated_logs import repeat_claude_code, write_chatgpt, write_claude_code
 from benchmarks.table import Row, print_table
 from dreamlab import Lab
 
-SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples" / "claude-code"
+SAMPLES = PUBLIC_DATA / "samples" / "claude-code"
 LOG_BYTES = 50 * 10**6
 EXPORT_BYTES = 10**9
 MOST_RATIO = 3

@@ -5,12 +5,12 @@ Matching words favours extracts over paraphrase, and does not check whom an entr
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks import PUBLIC_DATA
 from dreamlab.memory.wording import content_words
 
-FOLDER = Path(__file__).resolve().parents[2] / "shared" / "locomo"
+FOLDER = PUBLIC_DATA / "locomo"
 LOCOMO = FOLDER / "locomo5.json"
 
 # Multi-hop and single-hop. The rest ask for dates or guesses, or have no answer.

@@ -6,11 +6,11 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.locomo_measure import LOCOMO
 from benchmarks.table import Row, print_table
 from dreamlab.memory.injection import scan
 
 TEXTS = Path(__file__).parent / "texts"
-LOCOMO = Path(__file__).resolve().parents[2] / "shared" / "locomo" / "locomo5.json"
 MOST_REFUSED = 0.005
 
 

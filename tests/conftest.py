@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# With litellm and pandas loaded, each full collection takes a good part of a second.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -41,9 +45,15 @@ def clock():
     return Clock()
 
 
+@pytest.fixture(scope="session")
+def empty_workspace(tmp_path_factory):
+    """Copying one takes a third of the time of making one."""
+    return dreamlab.Lab(tmp_path_factory.mktemp("empty") / "lab", timezone="UTC").home
+
+
 @pytest.fixture
-def lab(tmp_path, clock):
-    return dreamlab.Lab(tmp_path / "lab", timezone="UTC", clock=clock)
+def lab(empty_workspace, tmp_path, clock):
+    return dreamlab.Lab(shutil.copytree(empty_workspace, tmp_path / "lab"), clock=clock)
 
 
 @pytest.fixture

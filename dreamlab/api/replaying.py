@@ -100,5 +100,8 @@ def budget_of(limits: Limits, recipes: Iterable[Recipe]) -> Amount:
                 f"No price is known for {model.name}, so max_cost could not be kept. Set the "
                 "recipe's model.input_price and model.output_price, or limit calls or tokens."
             )
-    unlimited = (math.inf if each is None else each for each in (calls, tokens))
-    return Amount(*unlimited, cost=DEFAULT_COST if cost is None else cost)  # type: ignore[misc]
+    return Amount(
+        math.inf if calls is None else calls,
+        math.inf if tokens is None else tokens,
+        DEFAULT_COST if cost is None else cost,
+    )

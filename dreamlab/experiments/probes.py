@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 from unicodedata import normalize
 
 from msgspec import Struct
@@ -132,7 +132,8 @@ def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
     if since and until and until <= since:
         raise InputError(f"{where}: `until` must be later than `since`.")
     rest = (cells.get(key, "") for key in ("replaced_by", "bot", "conversation"))
-    return Probe(cells.get("name", phrasings[0]), tuple(phrasings), kind, since, until, *rest)  # type: ignore[arg-type]
+    name = cells.get("name", phrasings[0])
+    return Probe(name, tuple(phrasings), cast(Kind, kind), since, until, *rest)
 
 
 def _time(where: str, text: str, zone: tzinfo) -> datetime | None:

@@ -11,7 +11,7 @@ import pytest
 import dreamlab
 from dreamlab.chat import appending
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.due import standing
+from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.planning import Order
 from dreamlab.errors import DreamError
 from dreamlab.times import next_slot
@@ -63,7 +63,7 @@ class Life:
 
     def standing(self, ask):
         with self.bot._runtime.store.read() as db:
-            return ask(standing(self.bot._runtime, db, self.dreamer._id))
+            return ask(Standing(self.bot._runtime, db, self.dreamer._record()))
 
     def check_gates(self, runtime, bot_id):
         if bot_id == self.bot._id and not (
