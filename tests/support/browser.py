@@ -15,7 +15,7 @@ from dreamlab.workspace import SHIPPED, cell_sources
 from tests.support.world import command, free_port
 
 # Generous, since a first model call waits for litellm's import.
-PATIENCE_MS = 90_000
+PATIENCE_MS = 180_000
 
 
 @contextmanager
