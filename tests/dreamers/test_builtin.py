@@ -118,6 +118,29 @@ def test_background_is_told_of_its_own_speaker():
     assert sorted(kept(*chat)) == ["Ahmed used to play rugby", "Ana plays rugby"]
 
 
+def told_to_a_friend(*texts):
+    return kept(said("Any news?", "Bo"), *(said(text, "Ana") for text in texts))
+
+
+def test_what_is_news_to_a_friend_is_a_chore_to_an_assistant():
+    text = "I built a cedar canoe last month"
+    assert told_to_a_friend(text) == ["Ana built a cedar canoe"]
+    assert kept(text) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["I built a cedar canoe today", "I made a great thing", "I went to a street market"]
+)
+def test_a_friends_day_or_small_talk_is_no_news(text):
+    assert told_to_a_friend(text) == []
+
+
+def test_news_in_other_words_is_kept_once():
+    again = "I've been looking into cedar canoe designs"
+    assert told_to_a_friend(again) != []
+    assert told_to_a_friend("I built a cedar canoe", again) == ["Ana built a cedar canoe"]
+
+
 def test_background_does_not_push_out_a_stated_preference():
     memory = memory_of("Likes jazz", "Cannot stand coriander", "Prefers aisle seats", "Is vegan")
     assert dreamt("I ran a half marathon in Leeds", memory=memory, cap=memory.size)[0] == memory

@@ -2,10 +2,12 @@
 
 The same verbs tell of a life and of a day's chores. "I joined a choir" lasts and "I joined the
 two tables" does not, so such a verb needs a second sign: a name, a memorable time, or a noun that
-belongs to a life.
+belongs to a life. But chores are what an assistant hears. The `news` that people tell each other
+needs only to be concrete.
 """
 
 import re
+from collections.abc import Callable
 
 from dreamlab.dreamers.builtin.english import (
     DEED,
@@ -18,6 +20,7 @@ from dreamlab.dreamers.builtin.english import (
     pattern,
     retold,
     stands_alone,
+    substance,
 )
 
 
@@ -83,6 +86,15 @@ _PURSUITS = [
     r"(?:love|enjoy) \w+ing|(?:dream (?:of|about)|believe in|have always (?:wanted|dreamed)) \S",
 ]
 _BACKGROUND = pattern("|".join(_EXPERIENCES + _PURSUITS))
+_VENTURE = any_of("""joined, started, began, launched, opened, founded, organi[sz]ed, hosted,
+    volunteered, applied, signed, passed, won, received, earned, adopted, built, designed, created,
+    developed, wrote, published, finished, learned(?! that), discovered, teamed up, performed,
+    competed, travell?ed, (?:made|got|bought)(?= (?:an?|my|our) )""")
+_PREOCCUPATION = any_of("""working on, looking into, researching, learning, studying, reading,
+    making, building, creating, designing, organi[sz]ing, putting together, hosting, offering,
+    expanding, training, practi[cs]ing, trying out, experimenting, exploring, collecting,
+    playing, watching, raising""")
+_NEWS = pattern(rf"(?:(?:have )?{_VENTURE}|(?:am|have been) {_PREOCCUPATION}) (.+)")
 _HELD_DEAR = pattern(
     rf"(?:{_TITLE}[^,]{{1,50}}?|{_PASTIME}(?: [\w'-]+){{0,4}}?|reading|running|writing|cooking) "
     r"(?:(?:helps|lets|gives|brings|keeps) me \S|means (?:\w+ ){1,2}to me$|is (?:\w+ )?my \S)"
@@ -113,12 +125,26 @@ def background(clause: str, speaker: str) -> str | None:
         who = speaker or "the user"
         named = re.sub(r"\bm[ey]\b", lambda m: who if m[0] == "me" else f"{who}'s", text, count=1)
         return capitalized(retold(named))
-    subject, _, predicate = text.partition(" ")
+    return _entry(text, speaker, _BACKGROUND.match)
+
+
+def news(clause: str, speaker: str) -> str | None:
+    """The entry that the clause makes, if it tells what its speaker has taken on or achieved."""
+    return _entry(_RECENTLY.sub("", clause).strip(", "), speaker, _is_news)
+
+
+def _is_news(predicate: str) -> bool:
+    found = _NEWS.match(predicate)
+    return bool(found and len(substance(found[1])) > 1)
+
+
+def _entry(clause: str, speaker: str, is_telling: Callable[[str], object]) -> str | None:
+    subject, _, predicate = clause.partition(" ")
     if subject.lower() not in ("i", "we") or PASSING.search(predicate):
         return None
     predicate = _POINTED_AT.sub(_indefinite, re.sub(r"^are ", "am ", predicate))
     for told in _shortenings(predicate):
-        if len(told) <= _LONGEST and _BACKGROUND.match(told) and _lasts(told):
+        if len(told) <= _LONGEST and is_telling(told) and _lasts(told):
             return about(speaker, retold(told if re.match(_PAST, told) else conjugated(told)))
     return None
 

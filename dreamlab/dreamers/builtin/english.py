@@ -2,7 +2,7 @@
 
 import re
 
-from dreamlab.memory.wording import third_person
+from dreamlab.memory.wording import content_words, third_person
 
 
 def any_of(phrases: str) -> str:
@@ -83,6 +83,15 @@ _VAGUE = pattern(
 _BROKEN_OFF = pattern(r" (?:of|to|not|than)$")
 _ADDRESSEE = pattern(any_of("you, your, yours, ya, u, ur"))
 _HARMLESS = pattern(r"\bthis (?=project|repo|codebase|team)|(?<=am )(?=\w+ing)")
+# Words that sound like something and say nothing.
+_EMPTY = frozenset(
+    content_words(
+        """like love enjoy always thing lot much great good awesome amazing cool nice fun way time
+        life people moment feel feeling make get keep help support journey dream special important
+        them happy hard best new other all everything idea see look try work go big part super
+        positive impact difference joy passion around more most many really"""
+    )
+)
 
 _OWN_WORDS = {"my": "their", "our": "their", "me": "them", "us": "them", "i": "they", "we": "they"}
 _OWN_WORDS |= {"mine": "theirs", "ours": "theirs", "myself": "themselves"}
@@ -104,6 +113,11 @@ def is_vague(words: str) -> bool:
 
 def stands_alone(words: str) -> bool:
     return not (is_vague(words) or _ADDRESSEE.search(words) or _BROKEN_OFF.search(words))
+
+
+def substance(words: str) -> set[str]:
+    """The stems of the words that say something."""
+    return set(content_words(words)) - _EMPTY
 
 
 def retold(words: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from dreamlab.digest.contents import Digest, Transcript
+from dreamlab.dreamers.builtin.biography import news
 from dreamlab.dreamers.builtin.clauses import clauses
 from dreamlab.dreamers.builtin.english import FREQUENCY, pattern
 from dreamlab.dreamers.builtin.statements import statement
@@ -21,13 +22,16 @@ _PLAIN_VERB = {"is": "am", "has": "have", "does": "do", "goes": "go", "studies":
 
 
 class Fact(Struct, frozen=True):
-    """A fact from the notes has no sources. `changed`: it was told as a change."""
+    """A fact from the notes has no sources."""
 
     text: str
     kind: Kind | None
     month: str | None
     sources: tuple[int, ...] = ()
+    # It was told as a change.
     changed: bool = False
+    # It is worth keeping only if it tells of something new.
+    minor: bool = False
 
 
 def noted_facts(digest: Digest) -> Iterator[Fact]:
@@ -41,10 +45,13 @@ def noted_facts(digest: Digest) -> Iterator[Fact]:
 
 def spoken_facts(digest: Digest) -> Iterator[Fact]:
     for message, to_assistant in speech(digest):
+        month, sources = month_of(message.created_at), (message.id,)
         for clause in clauses(message.text, only_personal=not to_assistant):
-            found = statement(clause, message.speaker, to_assistant)
-            if found and len(found[0]) <= LONGEST_FACT:
-                yield Fact(*found, month_of(message.created_at), (message.id,), clause.changed)
+            if found := statement(clause, message.speaker, to_assistant):
+                if len(found[0]) <= LONGEST_FACT:
+                    yield Fact(*found, month, sources, clause.changed)
+            elif not to_assistant and (entry := news(clause.text, message.speaker)):
+                yield Fact(entry, "user", month, sources, minor=True)
 
 
 def speech(digest: Digest) -> list[tuple[Message, bool]]:

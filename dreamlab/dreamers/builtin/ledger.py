@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from dreamlab.dreamers.builtin.claims import Claim, claim, covers, ends
+from dreamlab.dreamers.builtin.english import substance
 from dreamlab.dreamers.builtin.facts import Fact
 from dreamlab.dreamers.builtin.worth import says_something, worth
 from dreamlab.memory.edits import unsafe
@@ -57,6 +58,8 @@ class Ledger:
         said = claim(fact.text)
         if not says_something(fact.text) or unsafe(fact.text):
             return
+        if fact.minor and not self._is_new(said):
+            return
         stale = [line for line in self.lines if ends(said, line.claim, fact.changed)]
         # Notes are second-hand and late messages are old news: neither overrules what is known.
         if any(not fact.sources or (line.month or "") > (fact.month or "") for line in stale):
@@ -73,6 +76,12 @@ class Ledger:
         line.month = max(line.month or "", fact.month or "")
         line.sources += [source for source in fact.sources if source not in line.sources[-1:]]
         self._forget_weakest()
+
+    def _is_new(self, said: Claim) -> bool:
+        """People come back to a subject in ever new words, which would crowd out the others."""
+        words = substance(said.predicate)
+        known = (line.claim for line in self.lines if line.claim.subject == said.subject)
+        return all(2 * len(words & substance(old.predicate)) < len(words) for old in known)
 
     def _repeated(self, said: Claim) -> Line | None:
         """The line that says the same, which takes on any detail that is new."""

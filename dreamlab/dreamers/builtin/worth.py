@@ -5,21 +5,22 @@ import re
 from functools import lru_cache
 
 from dreamlab.dreamers.builtin.claims import claim
-from dreamlab.dreamers.builtin.english import NUMBER, PET, RECURRING, RELATION, any_of, pattern
-from dreamlab.memory.wording import content_words
+from dreamlab.dreamers.builtin.english import (
+    DEED,
+    NUMBER,
+    PET,
+    RECURRING,
+    RELATION,
+    any_of,
+    pattern,
+    substance,
+)
 
 _VITAL = pattern(r"allerg|intoleran|diabet|asthma|c(?:o)?eliac|can not eat|medicat|epilep")
 _GUIDING = pattern(any_of("prefers, wants the assistant, uses, decided, always, never, favou?rite"))
 _CIRCLE = pattern(rf"(?:\bhas|^(?:the )?\w+'s)\b.*?(?:{RELATION}|{PET})")
 _SPECIFIC = re.compile(rf"(?<= )[A-Z\"`]|{NUMBER}")
-# Words that sound like something and say nothing.
-_EMPTY = frozenset(
-    content_words(
-        """like love enjoy always thing lot much great good awesome amazing cool nice fun way time
-        life people moment feel feeling make get keep help support journey dream special important
-        them happy hard best new other all everything idea see look try work go big part super"""
-    )
-)
+_EPISODE = pattern(rf"(?:has )?(?:{DEED}|(?!used to)\w+ed )|(?:is|has been) \w+ing ")
 _COMFORTABLE_LENGTH = 80
 
 
@@ -41,6 +42,7 @@ def _worth_of_words(text: str) -> float:
         (1.0, _CIRCLE.search(text)),
         (0.75, _SPECIFIC.search(text)),
         (0.5, RECURRING.search(text)),
+        (0.5, not _EPISODE.match(claimed.predicate)),
     ]
     wordiness = max(len(text) - _COMFORTABLE_LENGTH, 0) / _COMFORTABLE_LENGTH
     concreteness = min(_substance(text), 4) / 4
@@ -48,4 +50,4 @@ def _worth_of_words(text: str) -> float:
 
 
 def _substance(text: str) -> int:
-    return len(set(content_words(claim(text).predicate)) - _EMPTY)
+    return len(substance(claim(text).predicate))
