@@ -18,10 +18,11 @@ from dreamlab.dreaming.reading import Plan
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.syncing import export_after
 from dreamlab.dreaming.think import think
-from dreamlab.errors import CancelledError, DreamError, DreamlabError, RefusedError
+from dreamlab.errors import CancelledError, DreamError, DreamlabError, InputError, RefusedError
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.keys import without_secrets
+from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dreams import Basis, DreamRecord, Status, Trigger
@@ -79,6 +80,11 @@ def _begin(
         if trigger == "activity" and (gate := Standing(runtime, db, owner).closed_gate()):
             raise RefusedError(f"No dream is due: {gate}.")
         plan, version = make_plan(runtime, db, owner, order)
+        if order.api_base and not order.model and plan.recipe.model.name == BUILTIN:
+            raise InputError(
+                f"A server is given, but {owner.name} has no model. Name the one that it serves, "
+                "as in openai/NAME or ollama_chat/NAME."
+            )
         dream = DreamRecord(
             db.take_ids("dreams"),
             owner_id,

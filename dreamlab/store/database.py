@@ -103,6 +103,11 @@ class Store:
         try:
             with self._turnstile.passed():
                 yield
+        except RuntimeError as error:
+            # That is how DuckDB passes on a Ctrl-C.
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise error.__cause__ from None
+            raise
         except UnicodeEncodeError:
             raise InputError("The text holds a lone surrogate, which is not Unicode.") from None
         except duckdb.Error as error:
@@ -121,6 +126,9 @@ class Store:
             with suppress(duckdb.Error), self._attached(self.file, "read_only", writable=False):
                 pass
             yield
+
+    def is_wanted(self) -> bool:
+        return self._turnstile.has_queue()
 
     def once_free(self, open_file: Callable[[], T]) -> T:
         """Wait a little for a program that opened the file directly, without our lock."""

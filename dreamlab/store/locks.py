@@ -46,6 +46,10 @@ class Turnstile:
         self._folder = folder
         self._threads = threading.Lock()
 
+    def has_queue(self) -> bool:
+        """Whether another process waits to pass."""
+        return is_held(self._folder / "gate")
+
     @contextmanager
     def passed(self) -> Iterator[None]:
         with self._threads:

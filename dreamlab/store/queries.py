@@ -1,5 +1,6 @@
 """Users' own SQL, and the views as frames. No such query can write, or reach another file."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import count
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
-from dreamlab.errors import InputError
+from dreamlab.errors import BusyError, InputError
 from dreamlab.store import owners
 from dreamlab.store.database import OFFLINE, Store, quoted
 from dreamlab.store.owners import OwnerKind
@@ -20,6 +21,8 @@ Parameters = Sequence[object] | Mapping[str, object]
 
 # DuckDB expands a PIVOT into several statements, none of which writes.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
+# Seconds for which a query may keep others waiting: far less than they will wait.
+LONGEST_TURN = 20.0
 
 VIEW_ORDER = {
     "bots": "bot",
@@ -132,15 +135,40 @@ def _distinct(columns: Iterable[str]) -> list[str]:
 def _result(
     store: Store, zone: ZoneInfo, sql: str, parameters: Parameters
 ) -> Iterator[duckdb.DuckDBPyConnection]:
-    with reading(store, zone) as reader:
+    with reading(store, zone) as reader, _giving_way(store, reader):
         try:
             reader.execute("set enable_external_access = false; set lock_configuration = true")
             statements = reader.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise InputError("SQL is read-only here. Give one query, such as a SELECT.")
             yield reader.execute(sql, parameters)
+        except duckdb.InterruptException:
+            raise BusyError(
+                f"The query was stopped, since it ran for over {LONGEST_TURN:.0f} s and another "
+                "process needs the store. Narrow it, or run it on a `dreamlab backup`."
+            ) from None
         except duckdb.Error as error:
             message = str(error).partition("LINE")[0].strip()
             if isinstance(error, duckdb.CatalogException):
                 message += " `show tables` lists the views."
             raise InputError(message) from None
+
+
+@contextmanager
+def _giving_way(store: Store, reader: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """A mistaken join can run for hours, which must not cost anyone a night's dream."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        ended.wait(LONGEST_TURN)
+        while not ended.wait(0.2):
+            if store.is_wanted():
+                reader.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()

@@ -43,3 +43,10 @@ def test_deleting_a_conversation_takes_the_cached_replies_that_may_quote_it(lab,
     assert cache.read()
     bot.conversation("private").delete()
     assert not cache.read()
+
+
+def test_a_server_without_a_model_does_not_pass_for_a_builtin_dream(lab, server):
+    bot = lab.add_bot("bo")
+    with pytest.raises(InputError, match="bo has no model"):
+        bot.dream(api_base=server.url)
+    assert not bot.dreams()

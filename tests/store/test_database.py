@@ -1,11 +1,13 @@
 import stat
 import subprocess
+import time
 
 import duckdb
 import pytest
 
 import dreamlab
 from dreamlab.errors import InputError, StoreError
+from dreamlab.store.locks import is_held
 from tests.support.world import python, tell
 
 WRITER = """
@@ -20,6 +22,34 @@ with duckdb.connect(sys.argv[1], read_only=True) as connection:
     print(connection.sql("select text from messages").fetchall()[0][0], flush=True)
     time.sleep(0.5)
 """
+SLOW_QUERY = """
+import _thread, signal, sys, threading, dreamlab, dreamlab.store.queries as queries
+queries.LONGEST_TURN = 0
+lab = dreamlab.Lab(sys.argv[1])
+lab.sql("select 1")
+print(flush=True)
+if "ctrl-c" in sys.argv:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(1, _thread.interrupt_main).start()
+try:
+    lab.sql("select sum(a.range * b.range % 7) from range(99999) a, range(99999) b")
+except BaseException as error:
+    print(repr(error))
+"""
+
+
+def test_a_long_query_gives_way_to_another_process(lab, bot):
+    with python(SLOW_QUERY, lab.home, stdout=subprocess.PIPE, text=True) as query:
+        query.stdout.readline()
+        while not is_held(lab.home / ".locks" / "store") and query.poll() is None:
+            time.sleep(0.01)
+        bot.memory.add("Likes tea")
+        assert "another process needs the store" in query.stdout.read()
+
+
+def test_ctrl_c_in_a_query_is_a_keyboard_interrupt(lab):
+    with python(SLOW_QUERY, lab.home, "ctrl-c", stdout=subprocess.PIPE, text=True) as query:
+        assert query.stdout.read().strip() == "KeyboardInterrupt()"
 
 
 def test_processes_share_the_store_without_losing_a_write(lab, bot):
