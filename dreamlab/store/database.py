@@ -105,8 +105,8 @@ class Store:
                 yield
         except RuntimeError as error:
             # That is how DuckDB passes on a Ctrl-C.
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                raise error.__cause__ from None
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
             raise
         except UnicodeEncodeError:
             raise InputError("The text holds a lone surrogate, which is not Unicode.") from None
