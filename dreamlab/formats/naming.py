@@ -24,14 +24,20 @@ class Unproven(Log, frozen=True):
     is_excerpt: bool = False
     # Whether it has no id either, and is named after its file and its opening.
     is_derived: bool = False
+    # Whether its file is as it was at the last import, so that only the reading can differ.
+    is_reread: bool = False
 
 
 class Namer:
-    """Makes the logs of one file, no two under the same name. Times are left as they are."""
+    """Makes the logs of one file. Times are left as they are.
+
+    No two get the same name, unless one continues the other, as in a log of requests.
+    """
 
     def __init__(self, stem: str) -> None:
         self._stem = stem
         self._uses: Counter[str] = Counter()
+        self._names_by_ending: dict[object, str] = {}
 
     def log(self, given: str, messages: list[Message]) -> Unproven:
         """Other files may use the same id, so keys come from what was said, not from positions.
@@ -39,8 +45,19 @@ class Namer:
         A reply is known by what it answers, and so keeps its key when it grows.
         """
         is_derived = not given.strip()
-        name = self._unused(self._derived(messages) if is_derived else given)
-        keyed = tuple(with_keys(name, messages, _leading_up(messages)))
+        identities = list(_leading_up(messages))
+        endings = [
+            (given, identity, hash(message.text))
+            for message, identity in zip(messages, identities, strict=True)
+            if message.role != "system"
+        ]
+        continued = (end for end in reversed(endings[:-1]) if end in self._names_by_ending)
+        if ending := next(continued, None):
+            name = self._names_by_ending.pop(ending)
+        else:
+            name = self._unused(self._derived(messages) if is_derived else given)
+        self._names_by_ending.update(dict.fromkeys(endings[-1:], name))
+        keyed = tuple(with_keys(name, messages, identities))
         return Unproven(name, keyed, is_timed=is_timed(messages), is_derived=is_derived)
 
     def _derived(self, messages: list[Message]) -> str:
@@ -56,6 +73,11 @@ class Namer:
 
 def is_timed(messages: list[Message]) -> bool:
     return any(first.created_at is not UNDATED for first in islice(_turns(messages), 1))
+
+
+def was_undated(opening: Message) -> bool:
+    """Whether a first turn was given its key before a time was estimated for it."""
+    return fingerprint(next(_leading_up([replace(opening, created_at=UNDATED)]))) in opening.key
 
 
 def with_keys(scope: str, messages: list[Message], identities: Iterable[object]) -> list[Message]:

@@ -50,7 +50,9 @@ def read(source: Source) -> Iterator[Log]:
             with source.reporting(line, f"message {number}"):
                 messages += _turn(record, line, source)
         # A later save may have lost its opening to compaction, so keys owe nothing to position.
-        keyed, timed = by_moment("wyn360", source.stem, messages), is_timed(messages)
+        timed = is_timed(messages)
+        # Without times, the same words in another save are no sign of a copy.
+        keyed = by_moment("wyn360" if timed else source.stem, source.stem, messages)
         yield Unproven(source.stem, source.dated(keyed), is_timed=timed, is_excerpt=timed)
 
 

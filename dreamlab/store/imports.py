@@ -33,8 +33,10 @@ class Sourced(NamedTuple):
     log: Log
     format: str
     source: str
-    # By its present key, the key under which a message was stored before it grew.
+    # By its present key, the key under which a message was stored before it changed.
     former_keys: Mapping[str, str] = {}
+    # The keys of messages whose time was corrected.
+    redated: frozenset[str] = frozenset()
 
 
 class _Stored(NamedTuple):
@@ -74,6 +76,7 @@ class _Batch:
         self._copies: list[dict[str, object]] = []
         self._given_up: list[dict[str, object]] = []
         self._withdrawn: set[str] = set()
+        self._redated = {key for each in logs for key in each.redated}
 
     def take(self, sourced: Sourced) -> None:
         log = sourced.log
@@ -126,6 +129,7 @@ class _Batch:
         bulk.insert(db, list(self._new.values()))
         columns = [name for name in MESSAGE_TYPES if name not in ("id", "created_at", "bot_id")]
         self._update(columns, list(self._changed.values()))
+        self._update(("created_at",), [r for k, r in self._changed.items() if k in self._redated])
         self._update(("title", "source"), self._relabelled, "conversations")
         self._update(("key",), self._rekeyed)
         self._update(("position",), [{"id": i, "position": to} for i, to in self._moved.items()])
@@ -145,7 +149,7 @@ class _Batch:
             return {}
         keys = [message.key for each in logs for message in each.log.messages]
         keys += [key for each in logs for key in each.log.withdrawn]
-        for log, _, _, former_keys in logs:
+        for log, _, _, former_keys, _ in logs:
             if log.name in self._conversations:
                 own = (*(message.key for message in log.messages), *log.withdrawn)
                 keys += [*former_keys.values(), *(f"{log.name}/{key}" for key in own)]
@@ -170,10 +174,16 @@ class _Batch:
         title = sourced.log.title or conversation.title
         if (title, sourced.source) != (conversation.title, conversation.source):
             self._relabelled.append(replace(conversation, title=title, source=sourced.source))
-        for key, former in sourced.former_keys.items():
-            if former in self._stored and key not in self._stored:
-                self._stored[key] = self._stored[former]
-                self._rekeyed.append({"id": self._stored[key].id, "key": key})
+        # All at once, since one message may take the key that another gives up.
+        given_up = set(sourced.former_keys.values())
+        moves = {
+            former: key
+            for key, former in sourced.former_keys.items()
+            if former in self._stored and (key in given_up or key not in self._stored)
+        }
+        moved = {key: self._stored.pop(former) for former, key in moves.items()}
+        self._stored |= moved
+        self._rekeyed += [{"id": stored.id, "key": key} for key, stored in moved.items()]
 
     def _is_taken(self, message: Message, conversation: ConversationRow | None) -> bool:
         """Whether its key stands for other words in another conversation, as a counted id does."""
@@ -188,8 +198,8 @@ class _Batch:
     def _compare(
         self, message: Message, stored: _Stored, conversation_id: int, position: int
     ) -> None:
-        text_md5 = _md5(message.text)
-        if stored.role == "deleted" or (message.role, text_md5) == (stored.role, stored.text_md5):
+        is_alike = (message.role, _md5(message.text)) == (stored.role, stored.text_md5)
+        if stored.role == "deleted" or (is_alike and message.key not in self._redated):
             self.counts["known"] += 1
             if position != stored.position:
                 self._moved[stored.id] = position
@@ -241,7 +251,7 @@ class _Batch:
         return self._next_id - 1
 
     def _open(self, sourced: Sourced) -> ConversationRow:
-        log, format_name, source, _ = sourced
+        log, format_name, source, *_ = sourced
         number = self._first_conversation_id + len(self._new_conversations)
         conversation = ConversationRow(
             number, self._owner.id, log.name, log.title, log.project, "import", format_name, source

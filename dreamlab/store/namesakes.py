@@ -1,4 +1,4 @@
-"""The imported conversations that a log may be a later state of, going by its name."""
+"""The imported conversations that a log may be a later state of, going by its name and file."""
 
 import re
 from collections import defaultdict
@@ -20,16 +20,21 @@ def family(name: str) -> str:
 
 
 def load(
-    db: Session, owner_id: int, families: Iterable[str]
+    db: Session, owner_id: int, families: Iterable[str], sources: Iterable[str]
 ) -> list[tuple[ConversationRow, list[Message]]]:
-    """Oldest first, each with its imported messages, withdrawn and deleted ones too."""
+    """Those of the families, and the newest from each source.
+
+    Oldest first, each with its imported messages, withdrawn and deleted ones too.
+    """
     rows = db.rows(
         f"select {', '.join(ConversationRow.__struct_fields__)} from store.conversations "
-        r"where owner_id = ? and origin = 'import' and regexp_replace(name, ?, '\1\2') "
-        f"in ({TEXTS}) order by id",
+        "where owner_id = ? and origin = 'import' "
+        rf"qualify regexp_replace(name, ?, '\1\2') in ({TEXTS}) "
+        f"or (id = max(id) over (partition by source) and source in ({TEXTS})) order by id",
         owner_id,
         _FAMILY,
         to_text(list(families)),
+        to_text(list(sources)),
     )
     if not rows:
         return []

@@ -33,6 +33,9 @@ class Seen(Struct, frozen=True, array_like=True):
     messages: int
     skipped: tuple[Skip, ...]
 
+    def had_the_files_of(self, state: str) -> bool:
+        return self.state.partition("\n")[0] == state.partition("\n")[0]
+
 
 class Intake:
     """A source is marked as seen only with or after its last message, so a kill leaves no gap."""
@@ -76,7 +79,7 @@ class Intake:
 
     def state(self, files: Iterable[Path], format: str | None) -> str:
         """All that decides what reading these files gives. Take it before reading them."""
-        return repr((_READERS, self.runtime.zone.key, format, *map(_stat, files)))
+        return f"{[*map(_stat, files)]}\n{(_READERS, self.runtime.zone.key, format)}"
 
     def pass_over(self, seen: Seen) -> None:
         self.counts.update(unchanged=1, known=seen.messages)

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from dreamlab.dreaming.names import as_name
 from dreamlab.errors import InputError
 from dreamlab.files import path_key
 from dreamlab.formats import FRAME, Reading, read_frame
+from dreamlab.formats.naming import Unproven
 from dreamlab.records import Log
 from dreamlab.store.imports import Sourced
 from dreamlab.transfer.intake import Intake, Seen
@@ -30,7 +33,8 @@ def import_files(
         else:
             intake.progress(f"Reading file {number:,} of {len(files):,}: {Path(key).name}")
             reading = Reading(file, intake.runtime.zone, format)
-            messages = sum(_take(intake, log, reading, bot, split) for log in reading)
+            logs = map(_as_reread, reading) if seen and seen.had_the_files_of(state) else reading
+            messages = sum(_take(intake, log, reading, bot, split) for log in logs)
             intake.skipped += reading.skipped
             intake.estimate(key, reading.estimated)
             seen = Seen(state, reading.format, messages, tuple(reading.skipped))
@@ -49,6 +53,10 @@ def import_frame(intake: Intake, frame: "DataFrame", bot: str | None, split: boo
     intake.estimate(FRAME, reading.estimated)
     intake.counts["files"] += 1
     intake.formats[reading.format or FRAME] += 1
+
+
+def _as_reread(log: Log) -> Log:
+    return replace(log, is_reread=True) if isinstance(log, Unproven) else log
 
 
 def _take(intake: Intake, log: Log, reading: Reading, bot: str | None, split: bool) -> int:

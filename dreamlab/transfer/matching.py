@@ -9,7 +9,7 @@ from dreamlab.formats.naming import Unproven
 from dreamlab.records import Log, Message
 
 # One exchange without times can well have been had twice.
-_TURNS_OF_A_GREETING = 2
+TURNS_OF_A_GREETING = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,10 @@ class State:
     @cached_property
     def is_excerpt(self) -> bool:
         return isinstance(self.log, Unproven) and self.log.is_excerpt
+
+    @cached_property
+    def is_timed(self) -> bool:
+        return isinstance(self.log, Unproven) and self.log.is_timed
 
     def shares_file_with(self, other: "State") -> bool:
         return self.format == other.format and self.source == other.source != FRAME
@@ -85,14 +89,13 @@ def revises(new: State, old: State) -> bool:
     if not (new.shares_file_with(old) and isinstance(new.log, Unproven) and _shared(new, old)):
         return False
     ours, theirs = (
-        [turn.text for turn in each.turns.values()][:_TURNS_OF_A_GREETING] for each in (new, old)
+        [turn.text for turn in each.turns.values()][:TURNS_OF_A_GREETING] for each in (new, old)
     )
     return new.log.is_timed or ours == theirs
 
 
 def is_more_than_chance(new: State, old: State) -> bool:
-    is_timed = isinstance(new.log, Unproven) and new.log.is_timed
-    return len(_shared(new, old)) > (0 if is_timed else _TURNS_OF_A_GREETING)
+    return len(_shared(new, old)) > (0 if new.is_timed else TURNS_OF_A_GREETING)
 
 
 def _shared(new: State, old: State) -> list[str]:

@@ -1,7 +1,7 @@
 """Deciding which conversation each log belongs to, since a name alone proves nothing."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import count
 
@@ -16,48 +16,81 @@ from dreamlab.store.namesakes import family
 from dreamlab.store.session import Session
 from dreamlab.transfer.joining import joined
 from dreamlab.transfer.matching import State, agrees, is_more_than_chance, revises, worth_comparing
+from dreamlab.transfer.revising import counterparts, revised
 
 _NUMBER = re.compile(r" \([0-9]+\)")
 
 
 def place(db: Session, owner_id: int, logs: Sequence[Sourced]) -> tuple[list[Sourced], list[Skip]]:
     """One whole log for each conversation, and the decisions that the user should know of."""
+    states = [State(each.log, each.format, each.source) for each in logs]
+    # A derived name changes with the log's opening, so a file's only log is also known by the file.
+    logs_in = Counter(state.source for state in states)
+    lone = {state.source for state in states if _is_derived(state) and logs_in[state.source] == 1}
     placer = _Placer()
-    for row, messages in namesakes.load(db, owner_id, {family(each.log.name) for each in logs}):
+    for row, messages in namesakes.load(db, owner_id, {family(s.log.name) for s in states}, lone):
         live = tuple(message for message in messages if str(message.role) != "withdrawn")
         gone = tuple(message.key for message in messages if str(message.role) == "withdrawn")
         log = Log(row.name, live, withdrawn=gone)
         placer.known[family(row.name)][row.name] = State(log, row.format, row.source, row.deleted)
-    for each in logs:
-        placer.take(State(each.log, each.format, each.source))
+        if row.source in lone:
+            placer.last_from[row.source] = row.name
+    for state in states:
+        placer.take(state)
     return list(placer.placed.values()), placer.remarks
 
 
 class _Placer:
     def __init__(self) -> None:
         self.known: dict[str, dict[str, State]] = defaultdict(dict)
+        self.last_from: dict[str, str] = {}
         self.placed: dict[str, Sourced] = {}
         self.remarks: list[Skip] = []
 
     def take(self, new: State) -> None:
         relatives = self.known[family(new.log.name)]
-        former: dict[str, str] = {}
-        old = _earlier_state(new, worth_comparing(new, relatives.values())) if relatives else None
+        candidates = worth_comparing(new, relatives.values())
+        saved_over = self._saved_over(new, candidates)
+        if saved_over and self._revise(_renamed(new, saved_over.log.name), saved_over):
+            return
+        old = _earlier_state(new, [*candidates, saved_over] if saved_over else candidates)
         if old is None:
-            state = self._set_apart(new, relatives)
+            self._settle(self._set_apart(new, relatives), {})
         elif old.deleted:
-            state = _renamed(new, old.log.name)
+            name = old.log.name
+            self.placed[name] = Sourced(_renamed(new, name).log, new.format, new.source)
         else:
             if new.turns.keys().isdisjoint(old.turns) and not new.shares_file_with(old):
                 self._remark(new, f"is joined to its namesake from {old.source}")
-            state, former = joined(_renamed(new, old.log.name), old)
+            self._settle(*joined(_renamed(new, old.log.name), old))
+
+    def _saved_over(self, new: State, candidates: list[State]) -> State | None:
+        """The conversation that the file of `new` held last."""
+        if name := self.last_from.get(new.source):
+            candidates = [self.known[family(name)][name]]
+        else:
+            candidates = [old for old in candidates if _is_namesake(new, old)]
+        return next(filter(new.shares_file_with, reversed(candidates)), None)
+
+    def _revise(self, new: State, old: State) -> bool:
+        """Whether `new` is a later state of `old` that its keys do not show."""
+        if pairs := counterparts(new, old):
+            old, former = revised(old, new, pairs)
+            redated = (b.key for a, b in pairs if new.is_timed and a.created_at != b.created_at)
+            self._settle(old, former, frozenset(redated))
+            self._settle(*joined(new, old))
+        return bool(pairs)
+
+    def _settle(
+        self, state: State, former: dict[str, str], redated: frozenset[str] = frozenset()
+    ) -> None:
         name = state.log.name
         if earlier := self.placed.get(name):
             stored = earlier.former_keys
             former = {**stored, **{key: stored.get(was, was) for key, was in former.items()}}
-        if not (old and old.deleted):
-            relatives[name] = state
-        self.placed[name] = Sourced(state.log, state.format, state.source, former)
+            redated |= earlier.redated
+        self.known[family(name)][name] = state
+        self.placed[name] = Sourced(state.log, state.format, state.source, former, redated)
 
     def _set_apart(self, new: State, relatives: dict[str, State]) -> State:
         name = new.log.name
@@ -75,13 +108,10 @@ class _Placer:
 
 
 def _earlier_state(new: State, relatives: list[State]) -> State | None:
-    name = new.log.name
     candidates = [
         old
         for old in relatives
-        if old.log.name == name
-        or (old.log.name.startswith(name) and _NUMBER.fullmatch(old.log.name, len(name)))
-        or (_is_derived(new) and is_more_than_chance(new, old))
+        if _is_namesake(new, old) or (_is_derived(new) and is_more_than_chance(new, old))
     ]
     # An excerpt that shares nothing fits almost anywhere, and a deleted text contradicts nothing.
     candidates.sort(
@@ -93,6 +123,11 @@ def _earlier_state(new: State, relatives: list[State]) -> State | None:
     )
     fitting = (old for fits in (agrees, revises) for old in candidates if fits(new, old))
     return next(fitting, None)
+
+
+def _is_namesake(new: State, old: State) -> bool:
+    name, other = new.log.name, old.log.name
+    return other == name or (other.startswith(name) and bool(_NUMBER.fullmatch(other, len(name))))
 
 
 def _is_derived(state: State) -> bool:
