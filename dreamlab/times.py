@@ -56,7 +56,8 @@ def _parse_text(text: str, now: datetime, zone: tzinfo) -> date:
     named = {"now": now, "today": today, "yesterday": today - timedelta(1), "all": BEGINNING}
     if words in named:
         return named[words]
-    if span := _SPAN.fullmatch(words):
+    # To many, 3M is three months.
+    if (span := _SPAN.fullmatch(words)) and not (span[2] == "m" and "M" in text):
         return now.astimezone(UTC) - timedelta(**{_UNITS[span[2][0]]: float(span[1])})
     return datetime.fromisoformat(words.upper())
 

@@ -9,6 +9,7 @@ from dreamlab.api.results import Diff, shown
 from dreamlab.binding import current_binding
 from dreamlab.dreaming import revising, syncing
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.errors import InputError
 from dreamlab.memory import by_hand
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Entry, Memory
@@ -57,6 +58,8 @@ class LiveMemory:
         """Replace it all: with text, one entry a line, or with the memory files at a `Path`."""
         if isinstance(text, Path):
             return changes(syncing.replace_with(self._runtime, self._owner_id, text))
+        if not isinstance(text, str):
+            raise InputError("Give the memory as one text, with an entry on each line, or a Path.")
         return self._revise(lambda memory: by_hand.rewritten(memory, text))
 
     def add(self, text: str) -> Diff | Proposal:

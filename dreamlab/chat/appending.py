@@ -36,7 +36,7 @@ def read_turns(runtime: Runtime, turns: Iterable[Any]) -> list[Message]:
     messages = []
     for turn in turns:
         try:
-            read = to_messages(turn, _time_of(runtime, turn))
+            read = to_messages(turn, _time_of(runtime, turn), is_live=True)
         except FAULTS as fault:
             raise InputError(f"That is no message: {explain(fault).rstrip('.')}.") from None
         if not read:

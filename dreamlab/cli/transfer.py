@@ -43,6 +43,11 @@ def import_(
         raise click.UsageError(
             "A watched path is read by its content, without --split or --format."
         )
+    from dreamlab.transfer.importing import existing
+
+    # Before a workspace is made for it.
+    for path in paths:
+        existing(path)
     with ExitStack() as stack:
         lab = _lab_for_dry_run(stack) if dry_run else open_lab(create=True)
         report = lab.import_logs(
@@ -89,6 +94,8 @@ def export(
     from dreamlab.transfer.frames import TABLE_FORMATS, table_format
     from dreamlab.views.terminal import safe
 
+    if str(path) == "-":
+        raise click.UsageError("Name a file. `dreamlab memory` and `dreamlab sql` print instead.")
     lab = open_lab()
     if frame or (format_name in TABLE_FORMATS if format_name else table_format(path)):
         if after_dreams:

@@ -52,7 +52,10 @@ def read_place(place: Place) -> tuple[list[MemoryFile], list[Path]]:
         cause = "holds no memory" if place.path.exists() else "does not exist"
         raise InputError(f"Cannot read {place.path}: it {cause}. Check the path and the format.")
     if place.format == "typed" and len(files) == 1 and "](" in files[0].text and not files[0].lines:
-        raise InputError(f"{files[0].path} is only an index. Put the files it links to beside it.")
+        raise InputError(
+            f"{files[0].path} is only an index. The files it links to must be beside it, "
+            "each with a `type` in its front matter."
+        )
     return files, others
 
 

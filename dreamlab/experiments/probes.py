@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from difflib import get_close_matches
 from functools import lru_cache
@@ -9,9 +10,11 @@ from itertools import islice
 from typing import Literal, cast, get_args
 from unicodedata import normalize
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from dreamlab.errors import InputError, suggest
+from dreamlab.formats.cells import structured
+from dreamlab.formats.json_file import FAULTS
 from dreamlab.formats.timestamps import read_timestamp, with_year_first
 
 Kind = Literal["fact", "stale", "forbidden"]
@@ -117,7 +120,7 @@ def _meant(column: str) -> str | None:
 
 
 def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
-    phrasings = [" ".join(each.split()) for each in cells.get("text", "").split(ALTERNATIVE)]
+    phrasings = [" ".join(each.split()) for each in _alternatives(cells.get("text", ""))]
     if not (phrasings := [each for each in phrasings if each]):
         raise InputError(f"{where}: a probe needs a `text`.")
     since, until = (_time(where, cells[key], zone) for key in ("since", "until"))
@@ -134,6 +137,13 @@ def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
     rest = (cells.get(key, "") for key in ("replaced_by", "bot", "conversation"))
     name = cells.get("name", phrasings[0])
     return Probe(name, tuple(phrasings), cast(Kind, kind), since, until, *rest)
+
+
+def _alternatives(text: str) -> list[str]:
+    with suppress(*FAULTS):
+        if text.startswith("["):
+            return convert(structured(text), list[str])
+    return text.split(ALTERNATIVE)
 
 
 def _time(where: str, text: str, zone: tzinfo) -> datetime | None:

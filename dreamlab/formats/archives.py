@@ -67,6 +67,8 @@ class Unpacker:
             except NotImplementedError as error:
                 raise ValueError(f"a zip that needs {error}; unpack it first") from None
             logs = [info for info in archive.infolist() if _is_wanted(info)]
+            if "xl/workbook.xml" in archive.namelist():
+                raise ValueError("a spreadsheet; save it as CSV")
             if not logs:
                 raise ValueError("a zip with no log file in it")
             # `zipfile` never gives more than the size that a member declares.

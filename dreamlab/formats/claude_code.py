@@ -100,6 +100,8 @@ class _Transcript:
         self._sessions: dict[str, _Session] = defaultdict(_Session)
         self._parents: dict[str, str | None] = {}
         self._prompts: dict[str, None] = {}
+        # Commands and notices can come between a rewind and the prompt that is typed after it.
+        self._before_asides: dict[str | None, str | None] = {}
         self._titles: list[_Row] = []
         self._subagent_rows = 0
 
@@ -109,7 +111,8 @@ class _Transcript:
             self._subagent_rows += 1
             return
         if row.uuid:
-            self._parents.setdefault(row.uuid, row.parent_uuid or row.logical_parent_uuid)
+            parent = row.parent_uuid or row.logical_parent_uuid
+            self._parents.setdefault(row.uuid, self._before_asides.get(parent, parent))
         if row.type in _TITLE_ROWS:
             self._titles.append(row)
         elif row.type in _MESSAGE_ROWS:
@@ -144,6 +147,8 @@ class _Transcript:
         session.rows[row.uuid] = messages
         if row.type == "user" and _is_fresh_prompt(messages):
             self._prompts[row.uuid] = None
+        elif row.type != "assistant" and _is_aside(messages) and self._parents[row.uuid]:
+            self._before_asides[row.uuid] = self._parents[row.uuid]
 
     def _title(self, name: str, session: _Session) -> str:
         # A summary whose leaf is elsewhere may describe another session, so it is the last resort.
@@ -158,6 +163,10 @@ class _Transcript:
 def _is_fresh_prompt(messages: list[Message]) -> bool:
     """Words typed beside a tool's result share a parent with others without replacing them."""
     return bool(messages) and messages[-1].role == "user" and messages[0].role != "tool"
+
+
+def _is_aside(messages: list[Message]) -> bool:
+    return all(message.role == "system" for message in messages)
 
 
 def _messages(row: _Row, key: str, time: datetime) -> list[Message]:

@@ -9,7 +9,9 @@ _NAMES = {
     "text": "text content message messagetext messagecontent body utterance msg",
     "role": "role authorrole senderrole messagerole sendertype",
     "speaker": "speaker sender author from speakername sendername authorname username name",
-    "time": "createdat timestamp datetime createtime created sentat ts time timestamputc",
+    "time": "createdat timestamp datetime createtime created sentat ts time timestampms",
+    "utc_time": "timestamputc createdatutc createdutc datetimeutc timeutc utctimestamp utctime",
+    "type": "type messagetype",
     "day": "date day",
     "conversation": "conversationid conversation sessionid session threadid thread chatid chat "
     "convid dialogueid dialogid",

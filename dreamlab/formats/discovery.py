@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatch, translate
 from pathlib import Path, PurePath
 
@@ -13,9 +14,16 @@ SUFFIXES = {
     *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet"),
     *(".zip", ".gz", ".zst", ".db", ".sqlite", ".sqlite3"),
 }
+# A save may be given any name, and a rotated log ends in a number. Their opening decides.
+_LOOSE_SUFFIX = re.compile(r"|\.(?:log|txt|\d+)")
+_OPENS_LIKE_A_LOG = re.compile(
+    rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)*\{.*"(?:role|messages|conversations?|conversation_history)"\s*:',
+    re.DOTALL,
+)
+_OPENING_BYTES = 4096
 _PRIVATE = (
-    *("*.session.json", "cookies.*", "user.json", "users.json"),
-    *("auth.json", "auth-profiles.json", "*credentials.json"),
+    *("*.session.json", "cookies", "cookies.*", "user.json", "users.json"),
+    *("auth.json", "auth-profiles.json", "*credentials.json", "*credentials"),
 )
 _PRIVATE_NAME = re.compile("|".join(map(translate, _PRIVATE)))
 _BOOKKEEPING = ("agent-*.meta.json", "sessions-index.json", "shared_conversations.json", "._*")
@@ -26,7 +34,10 @@ _UNWANTED = re.compile("|".join(map(translate, _PRIVATE + _BOOKKEEPING + _COPIES
 # What a person uploaded to ChatGPT comes back in the export, under such names.
 _UPLOAD = re.compile(r"file-[a-z0-9]{22,24}[-.]|file_[0-9a-f]{32}")
 _DATED_NAME = re.compile(r"(?:rollout-)?\d{4}-\d\d-\d\dT")
-_TOOL_FOLDERS = {".git", ".ipynb_checkpoints", ".venv", "__MACOSX", "node_modules", "tool-results"}
+_TOOL_FOLDERS = {
+    *(".git", ".ipynb_checkpoints", ".venv", "__MACOSX", "node_modules"),
+    *("tool-results", "file-history"),
+}
 
 
 def log_files(path: Path, private: list[Path] | None = None) -> list[Path]:
@@ -49,17 +60,30 @@ def _candidates(root: Path, private: list[Path]) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(root, onerror=failures.append):
         subfolders[:] = set(subfolders) - _TOOL_FOLDERS
         private += (Path(folder, name) for name in names if _PRIVATE_NAME.match(name.lower()))
-        yield from (Path(folder, name) for name in names if may_be_log(PurePath(name)))
+        files = (Path(folder, name) for name in names)
+        yield from (f for f in files if may_be_log(PurePath(f.name)) or _opens_like_a_log(f))
     # Listed so that reading them reports why they could not be searched.
     yield from (Path(failure.filename) for failure in failures)
 
 
 def may_be_log(path: PurePath) -> bool:
     """Judged by its path within a folder or an archive."""
-    name = path.name.lower()
-    if _UNWANTED.match(name) or _UPLOAD.match(name) or _TOOL_FOLDERS.intersection(path.parts):
+    if _is_unwanted(path.name) or _TOOL_FOLDERS.intersection(path.parts):
         return False
-    return path.suffix.lower() in SUFFIXES or fnmatch(name, _RESET)
+    return path.suffix.lower() in SUFFIXES or fnmatch(path.name.lower(), _RESET)
+
+
+def _is_unwanted(name: str) -> bool:
+    return bool(_UNWANTED.match(name.lower()) or _UPLOAD.match(name.lower()))
+
+
+def _opens_like_a_log(file: Path) -> bool:
+    if _LOOSE_SUFFIX.fullmatch(file.suffix.lower()) and not _is_unwanted(file.name):
+        with suppress(OSError):
+            if file.is_file():
+                with file.open("rb") as opened:
+                    return bool(_OPENS_LIKE_A_LOG.match(opened.read(_OPENING_BYTES)))
+    return False
 
 
 def _age_order(path: Path) -> tuple[Path, int, str]:

@@ -10,6 +10,7 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from dreamlab.formats.blocks import Block, as_text, output_text, paragraphs, sort_blocks
+from dreamlab.formats.embedded import without_embedded, without_reasoning
 from dreamlab.formats.json_file import FAULTS, explain
 from dreamlab.formats.naming import Namer, Unproven
 from dreamlab.formats.source import ANY_JSON, UNDATED, Source
@@ -33,8 +34,13 @@ _SESSION_FIELDS = (
     *("session_id", "conversation_id", "thread_id", "chat_id"),
     *("sessionId", "conversationId", "threadId", "chatId", "conversation", "session"),
 )
-TIME_FIELDS = ("timestamp", "created_at", "time", "createdAt")
-_REASONING = re.compile(r"\A<(think|thinking)>.*?(?:</\1>|\Z)\s*", re.DOTALL)
+TIME_FIELDS = (
+    *("timestamp", "created_at", "time", "createdAt"),
+    *("created", "create_time", "ts", "datetime", "sent_at", "timestamp_ms"),
+)
+# Values of `type` that overrule the role beside them.
+_REASONING = re.compile("reasoning|thinking|thoughts?")
+_TOOL_WORK = re.compile(r"(?:tool|function)(?:[\W_]?(?:calls?|use|result|response|output|return))+")
 
 
 class _Function(Struct):
@@ -53,6 +59,7 @@ class Call(_Function):
 
 class _Turn(Struct):
     role: str
+    type: Any = None
     content: Any = None
     name: str | None = None
     refusal: str | None = None
@@ -82,6 +89,10 @@ def read(source: Source) -> Iterator[Log]:
         yield replace(log, is_excerpt=log.is_timed and not log.is_derived)
 
 
+def time_of(record: object) -> object:
+    return _field(record, TIME_FIELDS)
+
+
 def _turns(record: object) -> list[Any] | None:
     """The messages of a record that is a whole conversation."""
     turns = record.get("messages") if isinstance(record, dict) else record
@@ -98,7 +109,7 @@ def _field(record: object, names: tuple[str, ...]) -> object:
 def _conversation(record: object, turns: list[Any], line: int, namer: Namer, source: Source) -> Log:
     messages = [message for turn in turns for message in _read_turn(turn, line, source)]
     name = as_text(_field(record, ("id", *_SESSION_FIELDS)))
-    started = source.time(_field(record, (*TIME_FIELDS, "session_start", "created")), line)
+    started = source.time(time_of(record) or _field(record, ("session_start",)), line)
     log = _log(name, messages, started, namer, source)
     return replace(log, title=as_text(_field(record, ("title",))))
 
@@ -110,17 +121,21 @@ def _log(
     return replace(log, messages=source.dated(list(log.messages), started))
 
 
-def to_messages(record: Any, time: datetime) -> list[Message]:
-    """One OpenAI-style message. Raises one of `FAULTS` if it is none."""
+def to_messages(record: Any, time: datetime, *, is_live: bool = False) -> list[Message]:
+    """One OpenAI-style message. Raises one of `FAULTS` if it is none.
+
+    A live one keeps the calls and results in its text, since its agent needs them back.
+    """
     turn = convert(record, _Turn)
     if not record.keys() & {"content", "tool_calls", "function_call", "refusal"}:
         raise ValueError("a message without `content`")
-    return _messages(turn, time)
+    unpack = without_reasoning if is_live else without_embedded
+    return [part for message in _messages(turn, time) for part in unpack(message)]
 
 
 def _read_turn(record: Any, line: int, source: Source) -> list[Message]:
     try:
-        return to_messages(record, source.time(_field(record, TIME_FIELDS), line))
+        return to_messages(record, source.time(time_of(record), line))
     except FAULTS as fault:
         source.skip(line, explain(fault))
         return []
@@ -128,14 +143,16 @@ def _read_turn(record: Any, line: int, source: Source) -> list[Message]:
 
 def _messages(turn: _Turn, time: datetime) -> list[Message]:
     role, speaker = _role(turn.role), turn.name or ""
-    if role == "tool":
+    kind = as_text(turn.type).strip().lower()
+    if role == "assistant" and _REASONING.fullmatch(kind):
+        return []
+    is_tool_work = _TOOL_WORK.fullmatch(kind) and not _calls(turn)
+    if role == "tool" or is_tool_work:
         output = output_text(turn.content)
-        return [Message(role, output, time, speaker, tool_call_id=turn.tool_call_id or "")]
+        return [Message("tool", output, time, speaker, tool_call_id=turn.tool_call_id or "")]
     content = sort_blocks(convert(turn.refusal or turn.content, str | list[Block] | None))
     messages = [Message("tool", text, time, tool_call_id=call) for call, text in content.results]
     text, calls = paragraphs(content.texts), (*content.calls, *map(Call.as_record, _calls(turn)))
-    if role == "assistant":
-        text = _REASONING.sub("", text)
     if text or calls:
         messages.append(Message(role if text else "tool", text, time, speaker, tool_calls=calls))
     return messages

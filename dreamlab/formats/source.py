@@ -135,11 +135,11 @@ class Source:
         except FAULTS as fault:
             self.skip(line, f"{subject}: {explain(fault)}" if subject else explain(fault))
 
-    def time(self, value: object, line: int | None) -> datetime:
+    def time(self, value: object, line: int | None, zone: tzinfo | None = None) -> datetime:
         """The time that `value` spells, else `UNDATED`. One that cannot be read is reported."""
         if value is None or value == "":
             return UNDATED
-        if moment := read_timestamp(value, self.zone):
+        if moment := read_timestamp(value, zone or self.zone):
             return moment
         self.skip(line, f"unclear time {reprlib.repr(value)}; write it like 2026-01-31T09:30:00Z")
         return UNDATED

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import pairwise
 from math import isfinite
 from typing import Any
@@ -15,11 +15,12 @@ from msgspec.structs import replace
 
 from dreamlab.formats import delimited
 from dreamlab.formats.blocks import as_text, said
+from dreamlab.formats.cells import structured
 from dreamlab.formats.columns import NEEDED, columns, is_header
-from dreamlab.formats.json_file import OBJECT, decode
+from dreamlab.formats.json_file import OBJECT
 from dreamlab.formats.naming import Namer
 from dreamlab.formats.openai import KNOWN_FIELDS, ROLES, to_messages
-from dreamlab.formats.source import ANY_JSON, UNDATED, Source, require_time
+from dreamlab.formats.source import UNDATED, Source, require_time
 from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.formats.timestamps import with_year_first
 from dreamlab.records import Log, Message
@@ -36,7 +37,9 @@ class _Row(Struct):
     role: str = ""
     speaker: str = ""
     time: str = ""
+    utc_time: str = ""
     day: str = ""
+    type: str = ""
     conversation: str = ""
     title: str = ""
     position: str = ""
@@ -64,7 +67,9 @@ def read(source: Source) -> Iterator[Log]:
     groups: dict[tuple[str, str], list[_Dated]] = defaultdict(list)
     for row, time in zip(rows, with_year_first([_when(row) for row in rows]), strict=True):
         owner, name = row.room or row.bot, row.conversation or row.title
-        groups[owner, name].append((row, source.time(time, row.line)))
+        groups[owner, name].append(
+            (row, source.time(time, row.line, UTC if row.utc_time else None))
+        )
     namer, has_several = Namer(source.stem), len({owner for owner, _ in groups}) > 1
     has_names = any(name for _, name in groups)
     for (owner, name), group in groups.items():
@@ -114,8 +119,8 @@ def _label(cell: object) -> str:
 
 
 def _when(row: _Row) -> str:
-    is_clock = ":" in row.time[:3]
-    return f"{row.day} {row.time}" if row.day and is_clock else row.time or row.day
+    time = row.utc_time or row.time
+    return f"{row.day} {time}" if row.day and ":" in time[:3] else time or row.day
 
 
 def _in_order(group: list[_Dated]) -> list[_Dated]:
@@ -150,11 +155,12 @@ def _messages(row: _Row, time: datetime) -> list[Message]:
         raise ValueError("a row without a role; use user, assistant, system or tool")
     if role.lower() == "summary":
         return require_time(said("summary", as_text(row.text), time))
-    calls = decode(row.tool_calls.encode(), ANY_JSON) if row.tool_calls else None
+    calls = structured(row.tool_calls) if row.tool_calls else None
     fields = {
         # The `messages` view gives the role `tool` to a turn that only calls tools.
         "role": "assistant" if calls and not row.text else role,
         "content": as_text(row.text) if isinstance(row.text, int | float) else row.text,
+        "type": row.type,
         "name": speaker,
         "tool_calls": calls,
         "tool_call_id": row.tool_call_id,

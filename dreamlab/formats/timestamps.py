@@ -11,7 +11,11 @@ _EPOCH_SECONDS = (1e8, 1e10)
 _UNITS_PER_SECOND = (1, 10**3, 10**6, 10**9)
 
 _NUMBER = re.compile(r"\d+(\.\d+)?")
-_YEAR_LAST = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4})\b")
+# As counts since 1970, these would fall in 1976.
+_COMPACT = re.compile(r"(20\d{6})(\d{4}|\d{6})?")
+_YEAR_LAST = re.compile(r"(\d\d?)[/-](\d\d?)[/-](\d{4}|\d\d)\b")
+# What JavaScript's Date ends with.
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC)([+-]\d\d:?\d\d)(?: \([^()]*\))?$")
 _FILLER = re.compile(
     r"[,()]|\b(?:on|at|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th)\b",
     re.IGNORECASE,
@@ -43,9 +47,9 @@ def read_timestamp(value: object, zone: tzinfo) -> datetime | None:
     if isinstance(value, str):
         text = value.strip()
         is_number = ":" not in text and _NUMBER.fullmatch(text)
-        moment = _from_epoch(float(text)) if is_number else _from_text(text)
+        moment = _from_number(float(text)) if is_number else _from_text(text)
     elif isinstance(value, int | float):
-        moment = _from_epoch(value)
+        moment = _from_number(value)
     if moment is None or moment.year not in _YEARS:
         return None
     if moment.tzinfo is UTC:
@@ -60,14 +64,21 @@ def with_year_first(column: list[str]) -> list[str]:
     month_first = any(int(date[2]) > 12 for date in dates if date)
     if day_first == month_first:
         return column
+    if day_first:
+        # In 15/03/26, either end may be the year.
+        dates = [date if date and len(date[3]) == 4 else None for date in dates]
     day, month = (1, 2) if day_first else (2, 1)
     return [
-        f"{date[3]}-{date[month]:0>2}-{date[day]:0>2}{cell[date.end() :]}" if date else cell
+        f"{('20' + date[3])[-4:]}-{date[month]:0>2}-{date[day]:0>2}{cell[date.end() :]}"
+        if date
+        else cell
         for cell, date in zip(column, dates, strict=True)
     ]
 
 
-def _from_epoch(count: float) -> datetime | None:
+def _from_number(count: float) -> datetime | None:
+    if 0 < count < 1e14 and (compact := _COMPACT.fullmatch(f"{count:.0f}")):
+        return _from_text(f"{compact[1]}T{compact[2] or '00'}")
     earliest, latest = _EPOCH_SECONDS
     for units in _UNITS_PER_SECOND:
         if earliest * units <= count < latest * units:
@@ -79,10 +90,11 @@ def _from_text(text: str) -> datetime | None:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        return _from_words(text) if len(text) < 64 else None
+        return _from_words(text) if len(text) < 96 else None
 
 
 def _from_words(text: str) -> datetime | None:
+    text = _NAMED_OFFSET.sub(r"\1", " ".join(text.split()))
     text = _UTC_NAME.sub("+0000", _FILLER.sub(" ", with_year_first([text])[0]))
     with suppress(ValueError):
         return datetime.fromisoformat(text.upper())

@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 
 from dreamlab.formats.blocks import as_text, paragraphs, said
 from dreamlab.formats.naming import Unproven, by_moment, is_timed
-from dreamlab.formats.openai import to_messages
+from dreamlab.formats.openai import time_of, to_messages
 from dreamlab.formats.source import Source
 from dreamlab.records import Log, Message, ToolCall
 
@@ -59,7 +59,7 @@ def read(source: Source) -> Iterator[Log]:
 def _turn(record: object, line: int, source: Source) -> list[Message]:
     # Early versions kept plain roles and texts.
     if isinstance(record, dict) and "role" in record and "parts" not in record:
-        return to_messages(record, source.time(record.get("timestamp"), line))
+        return to_messages(record, source.time(time_of(record), line))
     turn = convert(record, _Turn)
     times = (source.time(part.timestamp or turn.timestamp, line) for part in turn.parts)
     return [m for part, time in zip(turn.parts, times, strict=True) for m in _messages(part, time)]

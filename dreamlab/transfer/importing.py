@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.dreaming import syncing
@@ -47,10 +48,12 @@ def import_logs(
     progress: Progress,
 ) -> ImportReport:
     refuse_in_job()
+    if request.format in ("csv", "tsv", "parquet"):
+        request = replace(request, format="table")
     known = {*FORMATS, *MEMORY_FORMATS}
     if request.format is not None and request.format not in known:
         raise InputError(f"There is no format {request.format!r}. {suggest(request.format, known)}")
-    paths = [_existing(each) for each in sources if isinstance(each, str | os.PathLike)]
+    paths = [existing(each) for each in sources if isinstance(each, str | os.PathLike)]
     frames = [_frame(each) for each in sources if not isinstance(each, str | os.PathLike)]
     if not sources:
         raise InputError("Name a file, a folder or a DataFrame to import.")
@@ -80,7 +83,7 @@ def import_sources(runtime: Runtime, bot_id: int) -> ImportReport:
         intake.find(db, bot.name)
     for source in bot.profile.sources if bot.kind == "bot" else ():
         try:
-            _import_paths(intake, [_existing(source)], Request(bot.name))
+            _import_paths(intake, [existing(source)], Request(bot.name))
         except (InputError, NotFoundError) as error:
             intake.skipped.append(Skip(source, None, str(error)))
     intake.commit()
@@ -144,6 +147,9 @@ def _import_memory(intake: Intake, path: Path, request: Request) -> None:
     )
     intake.formats[f"{place.format} memory"] += len(files)
     intake.skipped += [Skip(path_key(file), None, "no front matter with a type") for file in others]
+    if path.is_dir() and (unread := place.unread_user_file()):
+        reason = f"not part of a {place.format} memory; import it by its own path"
+        intake.skipped.append(Skip(path_key(unread), None, reason))
 
 
 @contextmanager
@@ -156,7 +162,7 @@ def _on_a_copy(runtime: Runtime) -> Iterator[Runtime]:
         yield dataclasses.replace(runtime, store=copy)
 
 
-def _existing(source: "str | os.PathLike[str]") -> Path:
+def existing(source: "str | os.PathLike[str]") -> Path:
     try:
         return Path(source).expanduser().resolve(strict=True)
     except OSError as error:

@@ -50,3 +50,10 @@ def test_a_server_without_a_model_does_not_pass_for_a_builtin_dream(lab, server)
     with pytest.raises(InputError, match="bo has no model"):
         bot.dream(api_base=server.url)
     assert not bot.dreams()
+
+
+def test_a_list_is_no_memory_and_a_capital_m_no_minutes(bot):
+    with pytest.raises(InputError, match="an entry on each line"):
+        bot.memory.set(["Likes tea"])
+    with pytest.raises(InputError, match="as a time"):
+        bot.digest(since="3M")

@@ -34,3 +34,11 @@ def test_a_memory_can_be_set_from_a_hermes_file(lab, tmp_path):
     lab.add_bot("ada")
     (file := tmp_path / "notes.txt").write_text("Likes\ntea\n§\nSails", "utf-8")
     assert run(lab.home, "memory", "--set", file).stdout == "Likes tea\nSails\n"
+
+
+def test_mistyped_paths_leave_nothing_behind(tmp_path):
+    assert (
+        "Check the path" in run(tmp_path / "lab", "import", "no.csv", "--bot", "a", code=1).stderr
+    )
+    assert "Name a file" in run(tmp_path / "lab", "export", "-", code=2, cwd=tmp_path).stderr
+    assert not any(tmp_path.iterdir())

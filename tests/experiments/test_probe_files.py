@@ -46,6 +46,8 @@ SPELLINGS = {
     "clean": CLEAN,
     "from Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "semicolons": "sep=;\n" + separated(";"),
+    "a list in a cell": pd.DataFrame(RECORDS).to_csv(index=False),
+    "a JSON list": CLEAN.replace("oolong, strong | thé vert", '[""oolong, strong"", ""thé vert""]'),
     "tabs": separated("\t"),
     "a title and empty rows": "Our probes,,\n\n" + CLEAN.replace("\n", "\n,,,,\n"),
     "letter case": CLEAN.replace("name,text", " Name , TEXT").replace("stale", "Stale "),

@@ -88,3 +88,9 @@ def tarred():
 def test_an_archive_that_cannot_be_read_says_why(data, cause, save, read):
     result = read(save(data))
     assert (result.logs, cause in result.reasons) == ([], True)
+
+
+def test_a_spreadsheet_is_to_be_saved_as_csv(tmp_path, read):
+    with zipfile.ZipFile(tmp_path / "chat.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+    assert "save it as CSV" in read(tmp_path / "chat.xlsx").reasons

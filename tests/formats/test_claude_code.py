@@ -155,3 +155,14 @@ def test_a_summary_without_a_valid_time_is_skipped(timestamp, save, read):
 def test_a_text_block_without_its_text_is_reported(save, read):
     result = read(save(user("u", None, "Hi"), reply("a", "u", [{"type": "text", "txt": "Yo"}])))
     assert (result.speech, [skip.line for skip in result.skipped]) == (["Hi"], [2])
+
+
+def test_a_command_between_a_rewind_and_the_next_prompt_hides_no_rewind(save, read):
+    rows = (
+        reply("a", None, "Ready"),
+        user("old", "a", "Use pip"),
+        user("c", "a", "<command-name>/status</command-name>"),
+        user("out", "c", "<local-command-stdout>Fine</local-command-stdout>"),
+        user("new", "out", "Use uv"),
+    )
+    assert read(save(*rows)).speech == ["Ready", "Use uv"]

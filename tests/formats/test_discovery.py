@@ -44,3 +44,11 @@ def test_a_fork_comes_after_its_original_in_whichever_folder(tmp_path, save):
     fork = save({}, name="archived_sessions/rollout-2026-03-02T10-b.jsonl")
     original = save({}, name="sessions/2026/03/01/rollout-2026-03-01T10-a.jsonl")
     assert log_files(tmp_path) == [original, fork]
+
+
+def test_a_file_of_any_name_counts_if_it_opens_like_a_log(save, tmp_path):
+    logs = {save({"role": "user"}, name=name) for name in ("chat", "a.log", "b.jsonl.1")}
+    save({"role": "admin"}, name=".credentials")
+    save({"level": "info"}, name="server.log")
+    save(b'Set "role": "user"', name="notes.txt")
+    assert set(log_files(tmp_path)) == logs

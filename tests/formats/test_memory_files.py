@@ -25,6 +25,7 @@ def typed(name, description, kind, body):
         b"\xef\xbb\xbfLikes tea [2026-05]  \r\n\r\n\tPrefers  uv\r\n",
         b"\x1b[32mLikes tea [2026-05]\x1b[0m\nPrefers uv",
         b"Likes tea[2026-05]\rPrefers uv\r",
+        b"---\ntitle: Memory\ntags:\n  - agent\n---\nLikes tea [2026-05]\nPrefers uv",
         b"- Likes tea [2026-05]\n---\n* Prefers uv\n-\n",
         "Likes\ntea [2026-05]\n§\nPrefers uv\n § \n".encode(),
         "§\r\nLikes tea [2026-05]\r\n§\r\nPrefers uv".encode(),
@@ -98,3 +99,8 @@ def test_no_text_makes_a_reader_raise(tmp_path, pieces):
         for name in ("MEMORY.md", "user_a.md"):
             file = Place(tmp_path, format).parse(tmp_path / name, "".join(pieces))
             assert file is None or all(line.text for line in file.lines)
+
+
+def test_entries_between_rules_do_not_pass_for_front_matter(save):
+    file = save(b"---\nEditor: vim\n---\nPrefers uv", name="MEMORY.md")
+    assert read(file) == [Line("Editor: vim"), UV]

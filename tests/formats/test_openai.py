@@ -68,6 +68,10 @@ def test_a_bad_message_is_reported_and_the_rest_is_read(bad, cause, save, read):
         "01.03.2026 13:00",
         "Sun, 01 Mar 2026 07:00:00 -0500",
         "March 1st, 2026 at 1:00 PM",
+        "1 March 2026, 1:00\u202fPM",
+        "Sun Mar 01 2026 13:00:00 GMT+0100 (Central European Standard Time)",
+        "202603011300",
+        20260301130000,
         NOON.timestamp(),
         int(NOON.timestamp() * 1000),
         str(int(NOON.timestamp() * 1000)),
@@ -78,7 +82,9 @@ def test_times_are_read_in_their_usual_spellings(spelling, save, read):
     assert (result.messages[0].created_at, result.estimated) == (NOON, 0)
 
 
-@pytest.mark.parametrize("spelling", ["01/02/2026", "1 March 2026 10:00 EST", 12.5, 10**30, True])
+@pytest.mark.parametrize(
+    "spelling", ["01/02/2026", "15/03/26", "1 March 2026 10:00 EST", 12.5, 10**30, True]
+)
 def test_an_unclear_time_is_reported_rather_than_guessed(spelling, save, read):
     result = read(save(chat("Hi")[0] | {"time": spelling}))
     assert ("unclear time" in result.reasons, result.estimated) == (True, 1)
@@ -135,3 +141,25 @@ def test_files_with_one_id_share_keys_only_until_their_prompts_part(other, share
 def test_text_in_a_block_of_unknown_type_is_reported(save, read):
     result = read(save(*chat("Hi", [{"type": "txt", "text": "Yo"}])))
     assert (result.speech, "unknown type 'txt'" in result.reasons) == (["Hi"], True)
+
+
+@pytest.mark.parametrize("list_name", ["messages", "conversation", "conversation_history"])
+@pytest.mark.parametrize("field", ["created_at", "ts", "created", "create_time"])
+def test_a_time_is_found_under_its_usual_names(list_name, field, save, read):
+    result = read(save({list_name: [chat("Hi")[0] | {field: NOON.timestamp()}]}))
+    assert (result.messages[0].created_at, result.estimated) == (NOON, 0)
+
+
+@pytest.mark.parametrize(
+    ("texts", "speech"),
+    [
+        (["<tool_response>Rain</tool_response>", "Wet"], ["Wet"]),
+        (["Hi", 'Looking\n<tool_call>{"name": "ls"}</tool_call>'], ["Hi", "Looking"]),
+        (["Hi", "They greet me.\n</think>\n\nYo"], ["Hi", "Yo"]),
+        (["Hi", "End it with </think> as usual"], None),
+        (["Hi", "It writes `<think>x</think>` first"], None),
+        (["Hi", "Like so:\n```\n<tool_call>{}</tool_call>\n</think>\n```"], None),
+    ],
+)
+def test_markup_in_a_turn_is_not_speech_unless_it_is_talked_about(texts, speech, save, read):
+    assert read(save(*chat(*texts))).speech == (speech or texts)

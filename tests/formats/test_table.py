@@ -152,3 +152,29 @@ def test_the_messages_view_comes_back_whatever_its_order(tmp_path):
     assert {log.history for log in logs} == {"ada", "juniper", "harbour-crew"}
     calls = sum(bool(message.tool_calls) for log in logs for message in log.messages)
     assert calls == frame.tool_calls.notna().sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "hour"),
+    [
+        ("timestamp_utc", "2026-03-15 09:30", 9),
+        ("timestamp_ms", "1773567000000", 9),
+        ("time", "3/15/26 9:30", 8),
+    ],
+)
+def test_a_times_column_and_spelling_decide_its_zone(column, cell, hour, csv):
+    (message,) = csv(f"role,text,{column}\nuser,Hi,{cell}", zone=ZoneInfo("Europe/Paris")).messages
+    assert message.created_at == datetime(2026, 3, 15, hour, 30, tzinfo=UTC)
+
+
+def test_a_type_column_tells_reasoning_and_tool_work_from_speech(csv):
+    rows = "user,thought,Hi\nassistant,Reasoning,Hmm\nuser,tool_result,Rain\nassistant,text,Wet"
+    said = csv(f"role,type,text\n{rows}").said
+    assert said == [("user", "Hi"), ("tool", "Rain"), ("assistant", "Wet")]
+
+
+def test_tool_calls_are_read_as_pandas_writes_them(csv):
+    calls = [{"id": "c", "function": {"name": "ls", "arguments": None}}]
+    frame = pd.DataFrame([{"role": "assistant", "content": "Looking", "tool_calls": calls}])
+    (message,) = csv(frame.to_csv()).messages
+    assert (message.text, message.tool_calls[0].name) == ("Looking", "ls")

@@ -160,3 +160,12 @@ def test_a_refused_export_is_a_warning_of_a_dream_that_stands(lab, bot, file, ca
     assert (dream.status, file.read_text()) == ("complete", f"{TEA}\nHas a cat\nSails\n")
     for seen in (caplog.text, str(lab.dream(dream.id)), lab.frames.dreams().warning[0]):
         assert "not exported" in seen
+
+
+def test_a_user_file_that_a_folders_format_leaves_out_is_reported(bot, tmp_path):
+    (folder := tmp_path / "agent").mkdir()
+    (folder / "MEMORY.md").write_text("Prefers uv")
+    (folder / "USER.md").write_text("Likes tea")
+    (skip,) = bot.import_logs(folder).skipped
+    bot.import_logs(skip.file)
+    assert [entry.text for entry in bot.memory] == ["Prefers uv", "Likes tea"]

@@ -80,7 +80,7 @@ def test_new_rows_of_the_same_day_replace_nothing(bot, lab, tmp_path):
     for prompts in ("abc", "def"):
         rows = (f"c,user,{each},2026-03-05\nc,assistant,ok,2026-03-05\n" for each in prompts)
         (tmp_path / "day.csv").write_text("chat,role,text,date\n" + "".join(rows))
-        bot.import_logs(tmp_path / "day.csv")
+        bot.import_logs(tmp_path / "day.csv", format="csv")
     assert set(stored(lab).text) == {*"abcdef", "ok"}
 
 

@@ -13,6 +13,7 @@ from dreamlab.formats.memory_files import lines as plain
 from dreamlab.formats.memory_files import typed
 from dreamlab.formats.memory_files.lines import MemoryFile
 from dreamlab.memory.entries import Line
+from dreamlab.records import Kind
 
 MEMORY_FORMATS = ("hexbot", "hermes", "typed")
 
@@ -48,11 +49,16 @@ class Place(Struct, frozen=True):
                     others.append(path)
         return found, others
 
+    def unread_user_file(self) -> Path | None:
+        file = _named(self.path.parent, _USER)
+        return file if not self.folder and file != self.path and file.is_file() else None
+
     def parse(self, path: Path, text: str) -> MemoryFile | None:
         if self.format == "hexbot":
-            return MemoryFile(path, text, plain.read_lines(text))
+            return MemoryFile(path, text, plain.read_lines(typed.past_front_matter(text)))
         if self.format == "hermes":
-            lines = plain.read_blocks(text, "user" if _is_named(path, _USER) else None)
+            kind: Kind | None = "user" if _is_named(path, _USER) else None
+            lines = plain.read_blocks(typed.past_front_matter(text), kind)
             return MemoryFile(path, text, lines)
         if _is_named(path, _MAIN):
             return MemoryFile(path, text, typed.read_index(text))

@@ -20,6 +20,10 @@ INDEX = "MEMORY.md"
 _FENCE = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
 _FIELD = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(.*)")
 _LINK = re.compile(r"\s*(?:[-*+•]|\d+\.)?\s*\**\[.{0,300}?\]\((?:\./)?([^():]{1,255}\.md)\)", re.I)
+_EDITORS_KEYS = {
+    *("title", "name", "description", "summary", "author", "tags", "aliases", "version"),
+    *("date", "created", "updated", "modified", "last_updated"),
+}
 _INDEX_LINE = 150
 _NAME_WORDS = 6
 
@@ -40,6 +44,12 @@ def front_matter(text: str) -> tuple[dict[str, str], str] | None:
         elif key and not line.lstrip().startswith("#"):
             fields[key] += f" {line.strip()}"
     return {key: _unquoted(value.strip()) for key, value in fields.items()}, parts[2]
+
+
+def past_front_matter(text: str) -> str:
+    """Entries between two rules can pass for front matter, so its keys must be an editor's."""
+    fields, body = front_matter(text) or ({}, text)
+    return body if fields and fields.keys() <= _EDITORS_KEYS else text
 
 
 def read_entry(text: str) -> Line | None:
