@@ -1,13 +1,11 @@
 import stat
 import subprocess
-import time
 
 import duckdb
 import pytest
 
 import dreamlab
 from dreamlab.errors import InputError, StoreError
-from dreamlab.store.locks import is_held
 from tests.support.world import python, tell
 
 WRITER = """
@@ -41,9 +39,9 @@ except BaseException as error:
 def test_a_long_query_gives_way_to_another_process(lab, bot):
     with python(SLOW_QUERY, lab.home, stdout=subprocess.PIPE, text=True) as query:
         query.stdout.readline()
-        while not is_held(lab.home / ".locks" / "store") and query.poll() is None:
-            time.sleep(0.01)
-        bot.memory.add("Likes tea")
+        # Asking only once could come just before the query begins.
+        while query.poll() is None:
+            assert len(bot.memory) == 0
         assert "another process needs the store" in query.stdout.read()
 
 
