@@ -1,10 +1,12 @@
 """Users' own SQL, and the views as frames. No such query can write, or reach another file."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -17,6 +19,7 @@ from dreamlab.store.owners import OwnerKind
 if TYPE_CHECKING:
     import pandas as pd
 
+T = TypeVar("T")
 Parameters = Sequence[object] | Mapping[str, object]
 
 # DuckDB expands a PIVOT into several statements, none of which writes.
@@ -53,16 +56,18 @@ def frame(store: Store, zone: ZoneInfo, sql: str, parameters: Parameters = ()) -
     # DuckDB would import it while the store is locked, with other processes waiting.
     import pandas  # noqa: F401
 
-    with _result(store, zone, sql, parameters) as result:
-        return result.df()
+    return _run(store, zone, sql, parameters, lambda result: result.df())
 
 
 def records(
     store: Store, zone: ZoneInfo, sql: str, parameters: Parameters = ()
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """Column names and rows, for callers that cannot spare the time to import pandas."""
-    with _result(store, zone, sql, parameters) as result:
+
+    def fetch(result: duckdb.DuckDBPyConnection) -> tuple[list[str], list[tuple[Any, ...]]]:
         return _distinct(column[0] for column in result.description), result.fetchall()
+
+    return _run(store, zone, sql, parameters, fetch)
 
 
 def view(store: Store, zone: ZoneInfo, name: str, **equal: object) -> "pd.DataFrame":
@@ -131,17 +136,20 @@ def _distinct(columns: Iterable[str]) -> list[str]:
     return names
 
 
-@contextmanager
-def _result(
-    store: Store, zone: ZoneInfo, sql: str, parameters: Parameters
-) -> Iterator[duckdb.DuckDBPyConnection]:
-    with reading(store, zone) as reader, _giving_way(store, reader):
+def _run(
+    store: Store,
+    zone: ZoneInfo,
+    sql: str,
+    parameters: Parameters,
+    fetch: Callable[[duckdb.DuckDBPyConnection], T],
+) -> T:
+    with reading(store, zone) as reader:
         try:
             reader.execute("set enable_external_access = false; set lock_configuration = true")
             statements = reader.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise InputError("SQL is read-only here. Give one query, such as a SELECT.")
-            yield reader.execute(sql, parameters)
+            return _watched(store, reader, lambda: fetch(reader.execute(sql, parameters)))
         except duckdb.InterruptException:
             raise BusyError(
                 f"The query was stopped, since it ran for over {LONGEST_TURN:.0f} s and another "
@@ -154,21 +162,27 @@ def _result(
             raise InputError(message) from None
 
 
-@contextmanager
-def _giving_way(store: Store, reader: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """A mistaken join can run for hours, which must not cost anyone a night's dream."""
-    ended = threading.Event()
+def _watched(store: Store, reader: duckdb.DuckDBPyConnection, query: Callable[[], T]) -> T:
+    """A mistaken join can run for hours, which must not cost anyone a night's dream.
 
-    def watch() -> None:
-        ended.wait(LONGEST_TURN)
-        while not ended.wait(0.2):
-            if store.is_wanted():
-                reader.interrupt()
+    It gets a thread of its own, since one that works for DuckDB may not notice a Ctrl-C.
+    """
+    outcome: Future[T] = Future()
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    def work() -> None:
+        try:
+            outcome.set_result(query())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    turn_ends = time.monotonic() + LONGEST_TURN
+    threading.Thread(target=work, daemon=True).start()
     try:
-        yield
+        while wait([outcome], 0.2).not_done:
+            if time.monotonic() > turn_ends and store.is_wanted():
+                break
     finally:
-        ended.set()
-        watcher.join()
+        while not outcome.done():
+            reader.interrupt()
+            wait([outcome], 0.2)
+    return outcome.result()
