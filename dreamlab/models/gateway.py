@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import cached_property, lru_cache
 
 import msgspec
@@ -20,6 +20,7 @@ from dreamlab.models.spending import Amount
 from dreamlab.models.tokens import estimate_tokens
 from dreamlab.recipe import Budget, ModelSettings
 from dreamlab.records import ModelCall, Progress, silent
+from dreamlab.threads import in_thread
 
 # A server that asks for a longer wait is better tried again by the next dream.
 LONGEST_WAIT = 120.0
@@ -151,16 +152,8 @@ class Gateway:
 
     def _send(self, request: Json, where: Json) -> Reply:
         """On a thread, as litellm's timeout restarts with every byte and cannot be cancelled."""
-        outcome: Future[Reply] = Future()
-
-        def call() -> None:
-            try:
-                outcome.set_result(provider.send(request, where, self.settings.timeout))
-            except Exception as error:
-                outcome.set_exception(error)
-
         deadline = time.monotonic() + self.settings.timeout
-        threading.Thread(target=call, daemon=True).start()
+        outcome = in_thread(lambda: provider.send(request, where, self.settings.timeout))
         while not wait([outcome], timeout=0.1).done:
             self.stop_if_cancelled()
             if time.monotonic() > deadline:

@@ -1,9 +1,8 @@
 """Users' own SQL, and the views as frames. No such query can write, or reach another file."""
 
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import closing, contextmanager
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +14,7 @@ from dreamlab.errors import BusyError, InputError
 from dreamlab.store import owners
 from dreamlab.store.database import OFFLINE, Store, quoted
 from dreamlab.store.owners import OwnerKind
+from dreamlab.threads import in_thread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -167,16 +167,8 @@ def _watched(store: Store, reader: duckdb.DuckDBPyConnection, query: Callable[[]
 
     It gets a thread of its own, since one that works for DuckDB may not notice a Ctrl-C.
     """
-    outcome: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(query())
-        except Exception as error:
-            outcome.set_exception(error)
-
     turn_ends = time.monotonic() + LONGEST_TURN
-    threading.Thread(target=work, daemon=True).start()
+    outcome = in_thread(query)
     try:
         while wait([outcome], 0.2).not_done:
             if time.monotonic() > turn_ends and store.is_wanted():
