@@ -21,7 +21,7 @@ with duckdb.connect(sys.argv[1], read_only=True) as connection:
     time.sleep(0.5)
 """
 SLOW_QUERY = """
-import _thread, signal, sys, threading, dreamlab, dreamlab.store.queries as queries
+import _thread, faulthandler, signal, sys, threading, dreamlab, dreamlab.store.queries as queries
 queries.LONGEST_TURN = 0
 lab = dreamlab.Lab(sys.argv[1])
 lab.sql("select 1")
@@ -29,8 +29,10 @@ print(flush=True)
 if "ctrl-c" in sys.argv:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(1, _thread.interrupt_main).start()
+# The query takes hours, so one that is not stopped prints nothing.
+faulthandler.dump_traceback_later(60, exit=True)
 try:
-    lab.sql("select sum(a.range * b.range % 7) from range(99999) a, range(99999) b")
+    lab.sql("select sum(a.range * b.range % 7) from range(99999) a, range(99999999) b")
 except BaseException as error:
     print(repr(error))
 """
