@@ -1,6 +1,9 @@
 """A recipe: the one immutable value that decides a dream.
 
 `recipes/hexbot.toml` documents every key and holds its default.
+
+A key that is added after the first release needs a default here too, which must mean "as before".
+The hash leaves out a key that has that default, so recipes that do not use it keep their hash.
 """
 
 import hashlib
@@ -21,7 +24,9 @@ from dreamlab.templates import check_template
 from dreamlab.times import check_cron
 
 BUILTIN = "builtin"
-DEFAULT_RECIPE = "hexbot"
+# What a recipe file starts from, unless it says `extends`.
+BASE_RECIPE = "hexbot"
+NEW_BOTS_RECIPE = "standard"
 SHIPPED_RECIPES = Path(__file__).parent / "recipes"
 
 VARIABLES = {
@@ -38,6 +43,13 @@ VARIABLES = {
 }
 
 COMPACTION_VARIABLES = ("bot", "limit")
+# The first release hashed these optional keys even when they were not set.
+_ALWAYS_HASHED = {
+    "ModelSettings": (
+        *("name", "api_base", "temperature"),
+        *("context_tokens", "input_price", "output_price"),
+    )
+}
 
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
@@ -88,6 +100,7 @@ class DigestCaps(Struct, frozen=True):
     title_chars: Positive
     conversations: Count
     sweep: bool
+    priority: Literal["newest", "people"] = "newest"
 
 
 class RoomTemplates(Struct, frozen=True):
@@ -135,10 +148,10 @@ class Recipe(Struct, frozen=True):
     room: RoomTemplates
 
     @classmethod
-    def load(cls, recipe: str | Path = DEFAULT_RECIPE, folder: Path | None = None) -> "Recipe":
+    def load(cls, recipe: str | Path = BASE_RECIPE, folder: Path | None = None) -> "Recipe":
         """Read a recipe file, or find a recipe by name in `folder` or among the shipped ones."""
         path = _locate(recipe, folder)
-        return _build(_merged(_defaults(), read_toml(path)) | {"name": path.stem}, path)
+        return _build(_read(path, folder) | {"name": path.stem}, path)
 
     def change(self, **changes: Any) -> "Recipe":
         """A copy with other values: `change(prompt="...", digest={"total_bytes": 9000})`."""
@@ -157,16 +170,15 @@ class Recipe(Struct, frozen=True):
                 return tomlkit.string(value, multiline=True)
             return table(value) if isinstance(value, dict) else value
 
-        write_atomically(Path(path), tomlkit.dumps(table(self._contents())))
+        contents = msgspec.to_builtins(self) | {"name": None}
+        write_atomically(Path(path), tomlkit.dumps(table(contents)))
 
     @property
     def hash(self) -> str:
         """Of everything but the name."""
-        encoded = msgspec.json.encode(self._contents(), order="sorted")
-        return hashlib.sha256(encoded).hexdigest()[:12]
-
-    def _contents(self) -> dict[str, Any]:
-        return {key: value for key, value in msgspec.to_builtins(self).items() if key != "name"}
+        contents = _hashed(self)
+        del contents["name"]
+        return hashlib.sha256(msgspec.json.encode(contents, order="sorted")).hexdigest()[:12]
 
     def __repr__(self) -> str:
         return f"<Recipe {self.name} {self.hash}>"
@@ -216,9 +228,45 @@ def _locate(recipe: str | Path, folder: Path | None) -> Path:
     raise NotFoundError(f"There is no recipe {str(recipe)!r}. {suggest(path.stem, known)}")
 
 
+def _read(path: Path, folder: Path | None, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A file's values over those of the recipe that it extends."""
+    values = read_toml(path)
+    if (parent := values.pop("extends", None)) is None:
+        return _merged(_defaults(), values)
+    if not isinstance(parent, str):
+        raise InputError(f"{path}: extends must be a recipe's name or path, in quotes.")
+    # A changed copy of a shipped recipe may extend the original, whose name it has.
+    known = recipe_files(None if parent == path.stem else folder)
+    beside = (path.parent / Path(name).expanduser() for name in (parent, f"{parent}.toml"))
+    if not (found := known.get(parent) or next(filter(Path.is_file, beside), None)):
+        raise NotFoundError(
+            f"{path} extends the unknown recipe {parent!r}. {suggest(parent, known)}"
+        )
+    if found.resolve() in (chain := (*children, path.resolve())):
+        raise InputError(f"{path} extends {parent!r}, which leads back to it.")
+    return _merged(_read(found, folder, chain), values)
+
+
+def _hashed(settings: Struct) -> dict[str, Any]:
+    always = _ALWAYS_HASHED.get(type(settings).__name__, ())
+    return {
+        name: _hashed(value) if isinstance(value, Struct) else value
+        for name, default in _field_defaults(type(settings)).items()
+        if (value := getattr(settings, name)) != default or name in always
+    }
+
+
+@cache
+def _field_defaults(settings: type[Struct]) -> dict[str, Any]:
+    return {
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in msgspec.structs.fields(settings)
+    }
+
+
 @cache
 def _defaults() -> dict[str, Any]:
-    return read_toml(SHIPPED_RECIPES / f"{DEFAULT_RECIPE}.toml")
+    return read_toml(SHIPPED_RECIPES / f"{BASE_RECIPE}.toml")
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

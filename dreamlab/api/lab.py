@@ -15,7 +15,7 @@ from dreamlab.dreaming import bots, rooms
 from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError
-from dreamlab.recipe import DEFAULT_RECIPE, Recipe, recipe_files
+from dreamlab.recipe import BASE_RECIPE, Recipe, recipe_files
 from dreamlab.records import Clock, Progress, silent
 from dreamlab.store import backups, dreams, experiments, owners, queries
 from dreamlab.times import utc_now
@@ -151,7 +151,7 @@ class Lab:
         with self._runtime.store.read() as db:
             return Experiment(self._runtime, experiments.get(db, experiment_id))
 
-    def recipe(self, name: str | Path = DEFAULT_RECIPE) -> Recipe:
+    def recipe(self, name: str | Path = BASE_RECIPE) -> Recipe:
         """By its name in the workspace's `recipes/`, or by path."""
         return self._runtime.recipe(name)
 
