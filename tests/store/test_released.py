@@ -1,4 +1,4 @@
-"""A workspace stored by a release opens, whole, in every later one."""
+"""What was stored by a release, or written against one, works in every later one."""
 
 import json
 import tarfile
@@ -8,6 +8,7 @@ import pytest
 
 import dreamlab
 from dreamlab.store import migrations
+from tests.store.released import program_001
 from tests.store.released.make import FOLDER, views_of
 from tests.support.world import Clock
 
@@ -53,3 +54,7 @@ def test_its_log_is_readable_and_its_work_goes_on(released):
     assert ada.dream(model="builtin").diff.counts["added"] == 1
     ada.delete()
     assert [bot.name for bot in lab.bots()] == ["idle", "juniper"]
+
+
+def test_a_program_written_against_the_first_release_runs(tmp_path):
+    program_001.main(tmp_path)
