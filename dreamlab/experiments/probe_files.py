@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import tzinfo
 from pathlib import Path
@@ -12,7 +11,10 @@ from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.experiments import questions
 from dreamlab.experiments.probes import COLUMNS, Probe, check, column_of, from_rows
-from dreamlab.files import read_text, write_atomically
+from dreamlab.files import write_atomically
+from dreamlab.formats import delimited
+from dreamlab.formats.cells import guarded
+from dreamlab.formats.json_file import FAULTS, explain
 from dreamlab.formats.source import ANY_JSON, Source
 from dreamlab.workspace import SHIPPED
 
@@ -24,8 +26,6 @@ if TYPE_CHECKING:
 SAMPLE = "sample"
 
 _Rows = Iterator[tuple[str, Mapping[str, object]]]
-_FORMULA = re.compile(r"\A(?='*[=+\-@])")
-_FORMULA_GUARD = re.compile(r"\A'(?='*[=+\-@])")
 
 
 def read_probes(given: "Probes", zone: tzinfo) -> list[Probe]:
@@ -49,7 +49,7 @@ def read_probes(given: "Probes", zone: tzinfo) -> list[Probe]:
 def write_probes(path: Path, probes: Iterable[Probe]) -> None:
     refuse_in_job()
     text = io.StringIO()
-    rows = ([_FORMULA.sub("'", cell) for cell in probe.as_row().values()] for probe in probes)
+    rows = (map(guarded, probe.as_row().values()) for probe in probes)
     csv.writer(text, lineterminator="\n").writerows([COLUMNS, *rows])
     write_atomically(path, text.getvalue())
 
@@ -64,15 +64,20 @@ def _from_file(path: Path, zone: tzinfo) -> list[Probe]:
     if not path.is_file():
         raise NotFoundError(f"There is no file of probes at {path}.")
     source = Source(path, zone)
-    if not source.objects:
-        return from_rows(_csv_rows(path), zone)
-    probes = questions.read(source)
+    try:
+        probes = questions.read(source) if source.objects else from_rows(_csv_rows(source), zone)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if probes is None:
         probes = from_rows(_json_rows(source), zone)
-    for skip in source.skipped:
-        raise InputError(f"{path}, line {skip.line}: {skip.reason}.")
+    _refuse_skipped(source)
     check(probes)
     return probes
+
+
+def _refuse_skipped(source: Source) -> None:
+    for skip in source.skipped:
+        raise InputError(f"{source.path}, line {skip.line}: {skip.reason}.")
 
 
 def _json_rows(source: Source) -> _Rows:
@@ -82,40 +87,18 @@ def _json_rows(source: Source) -> _Rows:
         yield f"{source.path}, line {line}", record
 
 
-def _csv_rows(path: Path) -> _Rows:
-    lines = io.StringIO(read_text(path)).readlines()
-    above, delimiter = _header(path, lines)
-    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
+def _csv_rows(source: Source) -> _Rows:
     try:
-        header = next(reader)
-        if repeated := {h for h in header if h.strip() and header.count(h) > 1}:
-            raise InputError(f"{path}: two columns are named {min(repeated)!r}.")
-        named = max(place for place, name in enumerate(header, 1) if name.strip())
-        for cells in reader:
-            where = f"{path}, line {above + reader.line_num}"
-            if any(map(str.strip, cells[named:])):
-                raise InputError(
-                    f"{where}: more cells than the header has. Quote text that holds {delimiter!r}."
-                )
-            if [cell.lstrip("\ufeff") for cell in cells] != header:
-                yield (
-                    where,
-                    {h: _FORMULA_GUARD.sub("", c) for h, c in zip(header, cells, strict=False)},
-                )
-    except csv.Error as error:
+        header = delimited.find_header(source, lambda names: "text" in map(column_of, names))
+        if header:
+            for line, row in delimited.rows(source, header, filter(None, header.names)):
+                _refuse_skipped(source)
+                yield f"{source.path}, line {line}", row
+    except FAULTS as fault:
+        raise InputError(f"{source.path}: {explain(fault)}.") from None
+    if not header:
         raise InputError(
-            f"{path}, line {above + reader.line_num}: not valid CSV ({error})."
-        ) from None
-
-
-def _header(path: Path, lines: list[str]) -> tuple[int, str]:
-    """How many lines are above it, and its delimiter."""
-    for above, line in enumerate(lines[:30]):
-        for delimiter in ",;\t":
-            cells = (cell.strip().strip('"') for cell in line.split(delimiter))
-            if "text" in map(column_of, cells):
-                # A single column has no delimiter, and its commas are part of the text.
-                return above, delimiter if delimiter in line else "\x1f"
-    raise InputError(
-        f"{path} has no header with a `text` column. The columns are: {', '.join(COLUMNS)}."
-    )
+            f"{source.path} has no header with a `text` column. "
+            f"The columns are: {', '.join(COLUMNS)}."
+        )
+    _refuse_skipped(source)

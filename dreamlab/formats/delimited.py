@@ -1,51 +1,61 @@
-"""The rows of a CSV or TSV file of messages, as spreadsheets and scripts save one."""
+"""The rows of a CSV or TSV file, as spreadsheets and scripts save one."""
 
 import csv
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import TextIOWrapper
 from itertools import islice
+from typing import NamedTuple
 
 from dreamlab.formats import json_file
-from dreamlab.formats.columns import NEEDED, columns, is_header
+from dreamlab.formats.cells import unguarded
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.source import Source
 
+LINES_ABOVE_HEADER = 30
+
 _DELIMITERS = ",;\t|"
-_LINES_ABOVE_HEADER = 30
+# A single column has no delimiter, and its commas are part of the text.
+_NO_DELIMITER = "\x1f"
 _HEADER_CHARACTERS = 2**16
-# What keeps a spreadsheet from running a cell as a formula.
-_FORMULA_GUARD = re.compile(r"\A'(?=\s*[=+\-@＝＋－＠]|[\t\n])")
 
 
-def find_header(source: Source) -> tuple[int, str] | None:
-    """The header's line, and the delimiter that makes it one."""
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: tuple[str, ...]
+
+
+def find_header(source: Source, fits: Callable[[tuple[str, ...]], bool]) -> Header | None:
+    """The first line that some delimiter splits into names that fit."""
     with _text(source) as file:
         lines = iter(lambda: file.readline(_HEADER_CHARACTERS), "")
-        for number, line in enumerate(islice(lines, _LINES_ABOVE_HEADER), start=1):
-            for delimiter in _DELIMITERS:
-                if is_header(_cells(line, delimiter)):
-                    return number, delimiter
+        for number, line in enumerate(islice(lines, LINES_ABOVE_HEADER), start=1):
+            for delimiter in [each for each in _DELIMITERS if each in line] or [_NO_DELIMITER]:
+                if fits(names := _names(line, delimiter)):
+                    return Header(number, delimiter, names)
             if len(line) == _HEADER_CHARACTERS:
                 break
     return None
 
 
-def rows(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row that is not blank, by column name, with the line on which it starts."""
-    if not (found := find_header(source)):
-        raise ValueError(f"no header in the first {_LINES_ABOVE_HEADER} lines; {NEEDED}")
-    header_line, delimiter = found
+def rows(
+    source: Source, header: Header, used: Iterable[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that is not blank, with the line on which it starts. A short one lacks columns.
+
+    The `used` columns must not repeat. A bad row goes to `source.skip`.
+    """
+    for name in used:
+        if header.names.count(name) > 1:
+            raise ValueError(f"two columns are named {name!r}; rename one")
     # The module has one limit for the whole process, and by default it is below a long message.
     csv.field_size_limit(max(csv.field_size_limit(), json_file.MAX_BYTES))
     with _text(source) as file:
-        lines = islice(_lines(file), header_line - 1, None)
-        header = _cells(next(lines), delimiter)
-        _refuse_repeats(header)
-        for line, cells in _records(lines, delimiter, header_line, source):
+        lines = islice(_lines(file), header.line, None)
+        for line, cells in _records(lines, header.delimiter, header.line, source):
             with source.reporting(line):
-                if any(map(str.strip, cells)) and list(map(str.strip, cells)) != header:
-                    yield line, _row(header, cells, delimiter)
+                if any(map(str.strip, cells)) and tuple(map(str.strip, cells)) != header.names:
+                    yield line, _row(header, cells)
 
 
 def _text(source: Source) -> TextIOWrapper:
@@ -59,18 +69,14 @@ def _lines(file: TextIOWrapper) -> Iterator[str]:
         yield line.removeprefix("\ufeff")
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+def _names(line: str, delimiter: str) -> tuple[str, ...]:
     # Quoted keys in a line of JSON would pass for a header.
-    if delimiter not in line or line.lstrip().startswith(("{", "[")) or '":' in line:
-        return []
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def _refuse_repeats(header: list[str]) -> None:
-    for name in columns(tuple(header)).values():
-        if header.count(name) > 1:
-            raise ValueError(f"two columns are named {name!r}; rename one")
+    if line.lstrip().startswith(("{", "[")) or '":' in line:
+        return ()
+    cells = next(
+        csv.reader([line.lstrip("\ufeff")], delimiter=delimiter, skipinitialspace=True), []
+    )
+    return tuple(cell.strip() for cell in cells)
 
 
 def _records(
@@ -91,12 +97,11 @@ def _records(
             return
 
 
-def _row(header: list[str], cells: list[str], delimiter: str) -> dict[str, str]:
+def _row(header: Header, cells: list[str]) -> dict[str, str]:
     # Spreadsheets pad a header with blank names, under which a split text would go unseen.
-    named = max(place for place, name in enumerate(header, start=1) if name)
+    named = max(place for place, name in enumerate(header.names, start=1) if name)
     if any(map(str.strip, cells[named:])):
-        raise ValueError(f"more cells than the header has; quote text that holds {delimiter!r}")
-    row = {name: _FORMULA_GUARD.sub("", cell) for name, cell in zip(header, cells, strict=False)}
-    if columns(tuple(header))["text"] not in row:
-        raise ValueError("fewer cells than the header has")
-    return dict.fromkeys(header, "") | row
+        raise ValueError(
+            f"more cells than the header has; quote text that holds {header.delimiter!r}"
+        )
+    return dict(zip(header.names, map(unguarded, cells), strict=False))

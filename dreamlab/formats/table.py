@@ -58,7 +58,7 @@ def recognises(source: Source) -> bool:
         return any(_is_row(record, source) for record in source.objects)
     is_binary = source.is_table or source.magic.startswith(SQLITE)
     is_json = any(isinstance(record, list) for record in source.head)
-    return not (is_binary or is_json) and delimited.find_header(source) is not None
+    return not (is_binary or is_json) and delimited.find_header(source, is_header) is not None
 
 
 def read(source: Source) -> Iterator[Log]:
@@ -100,7 +100,7 @@ def _is_row(record: dict[str, Any], source: Source) -> bool:
 
 def _rows(source: Source) -> Iterator[_Row]:
     records: Iterator[tuple[int, dict[str, Any]]]
-    records = source.records(OBJECT) if source.objects else delimited.rows(source)
+    records = source.records(OBJECT) if source.objects else _delimited(source)
     for line, record in records:
         if not is_header(record):
             source.skip(line, NEEDED)
@@ -110,6 +110,17 @@ def _rows(source: Source) -> Iterator[_Row]:
         labels: dict[str, Any] = {field: _label(cell) for field, cell in cells.items()}
         if text not in (None, "") or any(labels.values()):
             yield _Row(line, text, has_role="role" in cells, **labels)
+
+
+def _delimited(source: Source) -> Iterator[tuple[int, dict[str, str]]]:
+    if not (header := delimited.find_header(source, is_header)):
+        raise ValueError(f"no header in the first {delimited.LINES_ABOVE_HEADER} lines; {NEEDED}")
+    fields = columns(header.names)
+    for line, row in delimited.rows(source, header, fields.values()):
+        if fields["text"] in row:
+            yield line, dict.fromkeys(header.names, "") | row
+        else:
+            source.skip(line, "fewer cells than the header has")
 
 
 def _label(cell: object) -> str:

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from dreamlab.formats.cells import FORMULA
 from dreamlab.store.database import Store, quoted
 from dreamlab.store.queries import reading, view_query
-
-# A spreadsheet runs a cell that starts so, unless an apostrophe comes first.
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 
 
 def write_view(
@@ -23,7 +21,7 @@ def write_view(
         options = f"format {format}"
         if format == "csv":
             texts = [f'"{column}"' for column, kind in types.items() if kind == "VARCHAR"]
-            guarded = (f"regexp_replace({c}, '{_FORMULA}', '''\\1') as {c}" for c in texts)
+            guarded = (f"regexp_replace({c}, $${FORMULA}$$, '''\\1') as {c}" for c in texts)
             query = f"select * replace ({', '.join(guarded)}) from ({query})"
             # Quoted always, since some spreadsheets also split cells at a semicolon or a tab.
             options += f", header, force_quote ({', '.join(texts)})"

@@ -48,6 +48,7 @@ SPELLINGS = {
     "semicolons": "sep=;\n" + separated(";"),
     "a list in a cell": pd.DataFrame(RECORDS).to_csv(index=False),
     "a JSON list": CLEAN.replace("oolong, strong | thé vert", '[""oolong, strong"", ""thé vert""]'),
+    "bars": separated("|"),
     "tabs": separated("\t"),
     "a title and empty rows": "Our probes,,\n\n" + CLEAN.replace("\n", "\n,,,,\n"),
     "letter case": CLEAN.replace("name,text", " Name , TEXT").replace("stale", "Stale "),
@@ -85,10 +86,11 @@ def test_a_single_column_keeps_its_commas_and_dates_are_in_the_workspaces_zone(r
 
 
 def test_written_probes_read_back_and_hold_no_formula(tmp_path):
-    probes = [*PROBES, Probe("=cmd()", ("-r flag", '"quoted"')), Probe("'=x", ("@home",))]
+    probes = [*PROBES, Probe("=cmd()", ("-r flag", '"quoted"')), Probe("'=x", ("@home", "＝1"))]
+    probes.append(Probe("＝1", ("'tis",)))
     write_probes(file := tmp_path / "probes.csv", probes)
     assert read_probes(file, UTC) == probes
-    assert not pd.read_csv(file)[["name", "text"]].stack().str.match(r"[=+\-@]").any()
+    assert not pd.read_csv(file)[["name", "text"]].stack().str.match(r"[=+\-@＝]").any()
 
 
 @pytest.mark.parametrize(
@@ -120,6 +122,12 @@ def test_written_probes_read_back_and_hold_no_formula(tmp_path):
 def test_a_faulty_file_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_another_encoding_is_refused(tmp_path):
+    (file := tmp_path / "probes.csv").write_text(CLEAN, encoding="utf-16")
+    with pytest.raises(InputError, match="UTF-8"):
+        read_probes(file, UTC)
 
 
 def test_what_is_no_list_of_probes_is_refused(tmp_path):

@@ -141,6 +141,14 @@ def test_a_formula_guard_is_taken_off(csv):
     assert csv("role,text\nuser,'- milk\nuser,'tis so").speech == ["- milk", "'tis so"]
 
 
+def test_exported_text_comes_back_with_its_own_apostrophes(tmp_path, read):
+    texts = ["=1+1", "'=1+1", "''@home", "'tis so"]
+    lab = dreamlab.Lab(tmp_path / "lab")
+    lab.add_bot("ada").import_logs(pd.DataFrame({"role": "user", "text": texts}))
+    (file,) = lab.frames.export(tmp_path / "messages.csv")
+    assert read(file).speech == texts
+
+
 def test_the_messages_view_comes_back_whatever_its_order(tmp_path):
     lab = dreamlab.Lab(tmp_path / "lab")
     lab.load_sample()
