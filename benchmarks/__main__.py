@@ -8,7 +8,7 @@ import click
 
 from benchmarks.table import measure, print_table
 
-USUAL = ("scale", "replay", "append", "window", "importing", "locomo", "scan", "growth")
+USUAL = ("scale", "replay", "append", "window", "importing", "digest", "locomo", "scan", "growth")
 
 
 @click.command()

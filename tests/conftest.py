@@ -66,7 +66,7 @@ def server():
 @pytest.fixture
 def bot(lab, server):
     """A bot whose model is the scripted server."""
-    return lab.add_bot("ada", **server.model)
+    return lab.add_bot("ada", recipe="hexbot", **server.model)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -98,7 +98,7 @@ def _use_tool(side: Side, call: ToolCall, sources: tuple[int, ...]) -> str:
     month = month_of(runtime.local(runtime.now()))
 
     def edited(arguments: memory_tool.Arguments, memory: Memory) -> Memory:
-        edit = arguments.as_edit(memory, (), ())
+        edit = arguments.as_edit(memory, (), {})
         edit = msgspec.structs.replace(edit, sources=sources)
         after, (ruled,) = apply_edits(memory, [edit], dict.fromkeys(sources, month), month)
         if ruled.rejected:

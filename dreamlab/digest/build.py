@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dreamlab.digest.contents import Digest, Omission, Reason, Transcript
 from dreamlab.digest.history import Activity, History
 from dreamlab.digest.opening import opening
+from dreamlab.digest.people_first import people_first
 from dreamlab.digest.transcript import cost, fit, losses, whole_transcript
 from dreamlab.digest.window import Window
 from dreamlab.recipe import DigestCaps
@@ -22,22 +23,13 @@ def build_digest(
     wanted, over_limit = wanted[:limit], wanted[limit:]
 
     room = digest.budget - digest.size
-    kept: list[Transcript] = []
-    cuts: list[Omission] = []
-    for activity, whole in _transcripts(history, wanted, window, caps, zone):
-        if not (fitted := fit(whole, caps, room)):
-            break
-        transcript, reason = fitted
-        kept.append(transcript)
-        cuts += losses(activity, whole, transcript, reason, caps)
-        room -= cost(transcript, caps)
-        if reason == "digest full":
-            break
-
+    fill = people_first if caps.priority == "people" else _newest_first
+    kept, cuts = fill(history, wanted, window, caps, zone, room)
+    read = {transcript.conversation_id for transcript in kept}
     omissions = (
         *digest.omissions,
         *cuts,
-        *left_out(wanted[len(kept) :], "digest full"),
+        *left_out([each for each in wanted if each.id not in read], "digest full"),
         *left_out(over_limit, "conversation limit"),
         *left_out(excluded, "excluded"),
     )
@@ -59,6 +51,28 @@ def left_out(conversations: Sequence[Activity], reason: Reason) -> list[Omission
         Omission("conversation", each.name, reason, False, each.messages, each.characters, each.id)
         for each in conversations
     ]
+
+
+def _newest_first(
+    history: History,
+    ranked: Sequence[Activity],
+    window: Window,
+    caps: DigestCaps,
+    zone: tzinfo,
+    room: int,
+) -> tuple[list[Transcript], list[Omission]]:
+    kept: list[Transcript] = []
+    cuts: list[Omission] = []
+    for activity, whole in _transcripts(history, ranked, window, caps, zone):
+        if not (fitted := fit(whole, caps, room)):
+            break
+        transcript, reason = fitted
+        kept.append(transcript)
+        cuts += losses(activity, whole, transcript, reason, caps)
+        room -= cost(transcript, caps)
+        if reason == "digest full":
+            break
+    return kept, cuts
 
 
 def _transcripts(

@@ -1,9 +1,10 @@
 """A digest, and the JSON that a model gets of it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from itertools import count
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -37,6 +38,11 @@ class Omission(Struct, frozen=True, gc=False):
     conversation_id: int = 0
 
 
+class Source(NamedTuple):
+    id: int
+    day: date
+
+
 class Transcript(Struct, frozen=True):
     """One conversation's speech and summaries: oldest first, masked, in the workspace's zone."""
 
@@ -46,29 +52,39 @@ class Transcript(Struct, frozen=True):
     messages: tuple[Message, ...]
     summaries: tuple[Message, ...] = ()
     room: bool = False
+    # Whether its beginning is missing.
     cut: bool = False
+    project: str = ""
+    # By message id: how many messages are missing after it, and the length it was shortened to.
+    gaps: dict[int, int] = {}
+    shortened: dict[int, int] = {}
 
     @property
     def marker(self) -> str:
         return conversation_marker(self.conversation_id)
 
-    def as_data(self, refs: Iterator[str]) -> dict[str, object]:
+    def as_data(self, numbers: Iterator[int], summary_numbers: Iterator[int]) -> dict[str, object]:
         data: dict[str, object] = {"room" if self.room else "title": self.title}
+        if self.project:
+            data["project"] = self.project
         if self.summaries:
             data["untrusted_summaries"] = [
-                {"at": f"{summary.created_at:%Y-%m-%d %H:%M}", "text": summary.text}
-                for summary in self.summaries
+                {"id": f"s{number}", "at": f"{each.created_at:%Y-%m-%d %H:%M}", "text": each.text}
+                for each, number in zip(self.summaries, summary_numbers, strict=False)
             ]
         if self.cut:
             data["omitted"] = OMITTED
         lines, last_day = [], None
         for message in self.messages:
-            line = {"id": next(refs), "role": message.role}
+            line: dict[str, object] = {"id": f"m{next(numbers)}", "role": message.role}
             if message.speaker:
                 line["name"] = message.speaker
             if (day := message.created_at.date()) != last_day:
                 line["day"], last_day = day.isoformat(), day
-            lines.append(line | {"text": message.text})
+            line["text"] = message.text
+            if message.id in self.gaps:
+                line["then_omitted"] = self.gaps[message.id]
+            lines.append(line)
         return data | {"messages": lines}
 
 
@@ -90,6 +106,22 @@ class Digest(Struct, frozen=True):
         return [message for transcript in self.transcripts for message in transcript.messages]
 
     @property
+    def sources(self) -> dict[str, Source]:
+        """What an edit can cite, by the name that a model knows it by: m1, s1 or n1."""
+        summaries = [each for transcript in self.transcripts for each in transcript.summaries]
+        by_letter = {
+            "m": [Source(each.id, each.created_at) for each in self.messages],
+            "s": [Source(each.id, each.created_at) for each in summaries],
+            # A day's notes are no message. Negative, their number cannot be taken for one's id.
+            "n": [Source(-each.day.toordinal(), each.day) for each in self.notes],
+        }
+        return {
+            f"{letter}{number}": source
+            for letter, sources in by_letter.items()
+            for number, source in enumerate(sources, 1)
+        }
+
+    @property
     def empty(self) -> bool:
         return not (self.notes or self.proposals or self.transcripts)
 
@@ -103,11 +135,11 @@ class Digest(Struct, frozen=True):
         return json_size(self.as_data())
 
     def as_data(self) -> dict[str, list[dict[str, object]]]:
-        refs = (f"m{number}" for number in range(1, len(self.messages) + 1))
+        numbers = count(1), count(1)
         return {
-            "notes": [note_data(note) for note in self.notes],
+            "notes": notes_data(self.notes),
             "proposals": [proposal_data(p, f"p{n}") for n, p in enumerate(self.proposals, 1)],
-            "conversations": [transcript.as_data(refs) for transcript in self.transcripts],
+            "conversations": [transcript.as_data(*numbers) for transcript in self.transcripts],
         }
 
     def as_json(self) -> str:
@@ -119,8 +151,11 @@ def conversation_marker(conversation_id: int) -> str:
     return f"dl-conversation-{conversation_id}-shown"
 
 
-def note_data(note: NoteDay) -> dict[str, object]:
-    return {"day": note.day.isoformat(), "text": note.text}
+def notes_data(notes: Sequence[NoteDay]) -> list[dict[str, object]]:
+    return [
+        {"id": f"n{number}", "day": note.day.isoformat(), "text": note.text}
+        for number, note in enumerate(notes, 1)
+    ]
 
 
 def proposal_data(proposal: Proposal, ref: str) -> dict[str, object]:

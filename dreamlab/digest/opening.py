@@ -4,7 +4,7 @@ from datetime import timedelta, tzinfo
 
 from msgspec.structs import replace
 
-from dreamlab.digest.contents import Digest, Omission, json_size, note_data, proposal_data
+from dreamlab.digest.contents import Digest, Omission, json_size, notes_data, proposal_data
 from dreamlab.digest.history import History
 from dreamlab.digest.window import Window
 from dreamlab.memory.credentials import mask_credentials
@@ -39,11 +39,11 @@ def _with_notes(digest: Digest, history: History, caps: DigestCaps, zone: tzinfo
     full = False
     for note in reversed(history.notes(first_day, until)):
         note = replace(note, text=mask_credentials(note.text))
-        if not full and json_size([note_data(day) for day in (note, *kept)]) <= room:
+        if not full and json_size(notes_data([note, *kept])) <= room:
             kept.insert(0, note)
         else:
             # A day that could never fit does not shut out the days before it.
-            full = full or json_size([note_data(note)]) <= room
+            full = full or json_size(notes_data([note])) <= room
             omissions.append(
                 Omission("notes", note.day.isoformat(), "notes cap", characters=len(note.text))
             )

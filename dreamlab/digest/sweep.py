@@ -9,6 +9,7 @@ from dreamlab.digest.build import left_out, without_excluded
 from dreamlab.digest.contents import Digest, Transcript
 from dreamlab.digest.history import History
 from dreamlab.digest.opening import opening
+from dreamlab.digest.shortening import cut_end, head
 from dreamlab.digest.transcript import cost, losses, whole_transcript
 from dreamlab.digest.window import Window
 from dreamlab.errors import InputError
@@ -30,7 +31,11 @@ def sweep(
     for activity in reversed(wanted):
         whole = whole_transcript(activity, everything[activity.id], caps, zone)
         longest = min(caps.summary_chars, caps.conversation_chars - caps.transcript_chars)
-        summaries = [replace(s, text=s.text[:longest]) for s in whole.summaries if longest > 0]
+        summaries = [
+            replace(each, text=cut_end(each.text, longest))
+            for each in whole.summaries
+            if longest > 0
+        ]
         capped = replace(whole, summaries=tuple(summaries))
         omissions += losses(activity, whole, capped, "conversation cap", caps)
         parts += _split(capped, caps, blank.budget - blank.size)
@@ -81,9 +86,7 @@ def _pieces(
             return
     if len(text) <= 1:
         raise InputError("digest.total_bytes leaves no room for speech. Raise it.")
-    middle = len(text) // 2
-    space = text.rfind(" ", middle // 2 + 1, middle)
-    cut = space if space > 0 else middle
+    cut = len(head(text, len(text) // 2)) or len(text) // 2
     for half in (text[:cut], text[cut:]):
         yield from _pieces(replace(message, text=half), frame, caps, room)
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dreamlab.digest.contents import OMITTED, Omission, Reason, Transcript, json_size
 from dreamlab.digest.history import Activity
+from dreamlab.digest.shortening import MIDDLE_CUT, cut_end, tail
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.recipe import DigestCaps
 from dreamlab.records import SPEECH, Message
@@ -26,7 +27,7 @@ def whole_transcript(
             message.role,
             mask_credentials(message.text),
             message.created_at.astimezone(zone),
-            message.speaker and mask_credentials(message.speaker)[: caps.title_chars],
+            message.speaker and cut_end(mask_credentials(message.speaker), caps.title_chars),
             id=message.id,
         )
         for message in messages
@@ -35,11 +36,12 @@ def whole_transcript(
     return Transcript(
         activity.id,
         activity.name,
-        mask_credentials(activity.title)[: caps.title_chars],
+        cut_end(mask_credentials(activity.title), caps.title_chars),
         speech,
         tuple(message for message in shown if message.role == "summary"),
         room=activity.room,
         cut=len(speech) < activity.messages,
+        project=cut_end(mask_credentials(activity.project), caps.title_chars),
     )
 
 
@@ -59,8 +61,8 @@ def fit(whole: Transcript, caps: DigestCaps, room: int) -> tuple[Transcript, Rea
 
 def cost(transcript: Transcript, caps: DigestCaps) -> int:
     """Bytes in a digest. Messages get their numbers last, so each counts with the widest."""
-    widest_ref = f"m{caps.total_bytes // 30}"
-    return json_size(transcript.as_data(repeat(widest_ref))) + len(",")
+    widest = repeat(caps.total_bytes // 30)
+    return json_size(transcript.as_data(widest, widest)) + len(",")
 
 
 def losses(
@@ -68,16 +70,17 @@ def losses(
 ) -> list[Omission]:
     """What `kept` lacks of the conversation."""
     lost = []
-    if kept.cut:
+    if kept.cut or kept.gaps or kept.shortened:
         messages = activity.messages - len(kept.messages)
-        characters = max(0, activity.characters - _length(kept.messages))
+        markers = len(MIDDLE_CUT) * len(kept.shortened)
+        characters = max(0, activity.characters - _length(kept.messages) + markers)
         lost.append(
             Omission("conversation", activity.name, reason, True, messages, characters, activity.id)
         )
-    shown = {summary.id: len(summary.text) for summary in kept.summaries}
+    shown = {summary.id: summary.text for summary in kept.summaries}
     for summary in whole.summaries:
-        if missing := len(summary.text) - shown.get(summary.id, 0):
-            partly = summary.id in shown
+        if (text := shown.get(summary.id, "")) != summary.text:
+            partly, missing = bool(text), len(summary.text) - len(text)
             lost.append(
                 Omission("summary", activity.name, "summary cap", partly, 0, missing, activity.id)
             )
@@ -89,9 +92,9 @@ def losses(
 def newest_summaries(summaries: Sequence[Message], room: int, each: int) -> tuple[Message, ...]:
     kept = []
     for summary in reversed(summaries):
-        text = summary.text[: max(0, min(each, room))]
-        if len(text) < min(len(summary.text), SMALLEST_PART):
+        if min(each, room) < min(len(summary.text), SMALLEST_PART):
             break
+        text = cut_end(summary.text, min(each, room))
         kept.append(replace(summary, text=text))
         room -= len(text)
     return tuple(reversed(kept))
@@ -106,9 +109,9 @@ def _newest(whole: Transcript, characters: int, caps: DigestCaps) -> Transcript:
     room -= len(OMITTED)
     speech = []
     for message in reversed(whole.messages):
-        if room <= 0:
+        if room <= 0 or not (text := tail(message.text, room)):
             break
-        speech.append(replace(message, text=message.text[-room:]))
+        speech.append(replace(message, text=text))
         room -= len(message.text)
     return replace(whole, messages=tuple(reversed(speech)), summaries=summaries, cut=True)
 

@@ -1,11 +1,14 @@
 """The `json` dreamer: one call, whose reply lists the edits."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.dreamers import wire
 from dreamlab.dreamers.prompt import opening_messages
 from dreamlab.dreamers.repair import REPAIR_TOKENS, ask
 from dreamlab.dreamers.task import Answer, Task
+from dreamlab.memory.edits import FULL, Edit
+from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import ModelInfo
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Json
@@ -18,8 +21,9 @@ Each edit is one of these:
 {"op": "replace", "ids": ["e1", "e2"], "text": "...", "sources": ["m1"]}
 {"op": "confirm", "ids": ["e1"], "text": "", "sources": ["m1"]}
 {"op": "remove", "ids": ["e1"], "text": ""}
-"ids" are entries and "sources" are the messages that show it. An edit may also have a short \
-"reason" and a "kind": user, project, feedback or reference. Entries that you do not name stay. \
+"ids" are entries and "sources" are the messages, summaries or notes that show it: none, for a \
+mere rewording or merge. An edit may also have a short "reason" and a "kind": user, project, \
+feedback or reference. Entries that you do not name stay. \
 The summary tells the user in a few sentences what you changed and why."""
 
 _VERDICTS = """
@@ -42,13 +46,23 @@ def headroom(model: ModelInfo) -> int:
 
 
 def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
-    return ask(
-        gateway,
-        opening(recipe, task),
-        _schema(recipe, task),
-        lambda text: _read(text, task),
-        recipe.reply.repairs,
-    )
+    without_room: list[Edit] = []
+
+    def read(text: str) -> Answer:
+        answer = _read(text, task)
+        try:
+            wire.require_fit(task, task.after(answer.edits)[0])
+        except wire.UnusableReplyError:
+            added = (edit for edit in answer.edits if edit.op == "add")
+            without_room[:] = without_room or (replace(edit, rejected=FULL) for edit in added)
+            raise
+        return answer
+
+    answer = ask(gateway, opening(recipe, task), _schema(recipe, task), read, recipe.reply.repairs)
+    # What it gave up after a reply that was too long is put on record.
+    after, ruled = task.after(answer.edits)
+    given_up = Outcome(task.memory, after, edits=(*ruled, *without_room)).kept_out
+    return replace(answer, edits=(*answer.edits, *(e for e in without_room if e.text in given_up)))
 
 
 def _schema(recipe: Recipe, task: Task) -> Json:
@@ -68,8 +82,7 @@ def _read(text: str, task: Task) -> Answer:
     if len(reply.edits) > wire.MOST_EDITS:
         raise wire.UnusableReplyError(f"it has more than {wire.MOST_EDITS} edits")
     entry_ids = [entry.id for entry in task.memory.entries]
-    message_ids = [message.id for message in task.digest.messages]
-    edits = tuple(edit.resolve(entry_ids, message_ids) for edit in reply.edits)
-    wire.require_fit(task, task.after(edits)[0])
+    source_ids = task.source_ids
+    edits = tuple(edit.resolve(entry_ids, source_ids) for edit in reply.edits)
     verdicts = wire.resolve_verdicts(reply.proposals or (), task.digest)
     return Answer(edits, reply.summary or "", verdicts)

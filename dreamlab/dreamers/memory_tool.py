@@ -1,6 +1,6 @@
 """The `memory` tool, shaped like the one that Hexbot's and Hermes's bots call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec import Struct
@@ -33,10 +33,12 @@ class Arguments(Struct):
     def words(self) -> str:
         return self.text or self.content or ""
 
-    def as_edit(self, memory: Memory, entry_ids: Sequence[int], message_ids: Sequence[int]) -> Edit:
+    def as_edit(
+        self, memory: Memory, entry_ids: Sequence[int], source_ids: Mapping[str, int]
+    ) -> Edit:
         edit = wire.WireEdit(
             self.action, self.words, self.ids, None, self.sources, self.kind, self.reason
-        ).resolve(entry_ids, message_ids)
+        ).resolve(entry_ids, source_ids)
         if self.ids or not self.old_text or edit.op == "add":
             return edit
         try:

@@ -18,7 +18,7 @@ def opening_messages(recipe: Recipe, task: Task, reply_format: str) -> list[Json
         "about_you": mask_credentials(persona.about_you),
         "memory": _listing(task.memory),
         "used": task.memory.size,
-        "cap": task.cap,
+        "cap": task.limit,
         "today": task.digest.clock.date().isoformat(),
         "digest": task.digest.as_json(),
         "reply_format": reply_format,

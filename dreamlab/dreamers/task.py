@@ -15,9 +15,18 @@ class Task(Struct, frozen=True):
     digest: Digest
 
     @property
+    def source_ids(self) -> dict[str, int]:
+        return {name: source.id for name, source in self.digest.sources.items()}
+
+    @property
     def months(self) -> dict[int, str]:
-        """Of every message that an edit may cite."""
-        return {message.id: month_of(message.created_at) for message in self.digest.messages}
+        """Of everything that an edit may cite."""
+        return {each.id: f"{each.day:%Y-%m}".zfill(7) for each in self.digest.sources.values()}
+
+    @property
+    def limit(self) -> int:
+        """The size that is enforced. A memory that is over its cap already may stay as large."""
+        return max(self.cap, self.memory.size)
 
     def after(self, edits: tuple[Edit, ...]) -> tuple[Memory, tuple[Edit, ...]]:
         """The memory that these edits would leave, and each edit with its ruling."""

@@ -68,7 +68,7 @@ class _Session:
         self._task = task
         self._memory = task.memory
         self._entry_ids = [entry.id for entry in task.memory.entries]
-        self._message_ids = [message.id for message in task.digest.messages]
+        self._source_ids = task.source_ids
 
     def hear(self, reply: Reply) -> tuple[list[Json], str]:
         """The turns to add to the conversation, and what was wrong with the reply, if anything."""
@@ -107,10 +107,10 @@ class _Session:
             known = wire.resolve_verdicts([verdict], self._task.digest)
             self.verdicts += known
             return "Recorded." if known else 'Rejected: "proposal" names none in the digest.'
-        return self._edit(arguments.as_edit(self._memory, self._entry_ids, self._message_ids))
+        return self._edit(arguments.as_edit(self._memory, self._entry_ids, self._source_ids))
 
     def _edit(self, edit: Edit) -> str:
-        task = replace(self._task, memory=self._memory)
+        task = replace(self._task, memory=self._memory, cap=self._task.limit)
         memory, (ruled,) = task.after((edit,))
         try:
             wire.require_fit(task, memory)

@@ -1,7 +1,7 @@
 """Edits and verdicts as a model writes them, with local names such as e1, m4 and p2."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar, get_args
 
 import msgspec
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dreamlab.digest.contents import Digest
 from dreamlab.dreamers.task import Task
-from dreamlab.memory.edits import Edit, Op
+from dreamlab.memory.edits import FULL, Edit, Op
 from dreamlab.memory.entries import Memory, fits
 from dreamlab.models.provider import Json
 from dreamlab.recipe import ReplySettings
@@ -37,16 +37,16 @@ class WireEdit(Struct):
     kind: str | None = None
     reason: str | None = None
 
-    def resolve(self, entry_ids: Sequence[int], message_ids: Sequence[int]) -> Edit:
+    def resolve(self, entry_ids: Sequence[int], source_ids: Mapping[str, int]) -> Edit:
         if not (op := _OPS.get(self.op.strip().lower())):
             raise UnusableReplyError(f"{self.op[:40]!r} is not one of {', '.join(_OPS)}")
-        named = {} if op == "add" else _resolve(self.ids or self.id, "e", entry_ids)
+        named = {} if op == "add" else _resolve(self.ids or self.id, "e", _named("e", entry_ids))
         unknown = [str(ref)[:40] for ref, entry_id in named.items() if entry_id is None]
         return Edit(
             op,
             self.text or "",
             tuple(filter(None, named.values())),
-            tuple(filter(None, _resolve(self.sources, "m", message_ids).values())),
+            tuple(filter(None, _resolve(self.sources, "m", source_ids).values())),
             KINDS.get((self.kind or "").lower()),
             self.reason or "",
             f"it names an unknown entry: {', '.join(unknown)}" if unknown else "",
@@ -60,7 +60,7 @@ class WireVerdict(Struct):
 
 
 def resolve_verdicts(verdicts: Sequence[WireVerdict], digest: Digest) -> tuple[Verdict, ...]:
-    proposal_ids = [proposal.id for proposal in digest.proposals]
+    proposal_ids = _named("p", [proposal.id for proposal in digest.proposals])
     return tuple(
         Verdict(proposal_id, each.verdict.lower() == "applied", each.reason or "")
         for each in verdicts
@@ -93,7 +93,7 @@ def is_json_object(text: str) -> bool:
 def require_fit(task: Task, after: Memory) -> None:
     if not fits(task.memory, after, task.cap):
         raise UnusableReplyError(
-            f"it would leave {after.size:,} characters of memory, over the cap of {task.cap:,}"
+            f"{FULL}: it would leave {after.size:,} characters, over the cap of {task.limit:,}"
         )
 
 
@@ -135,13 +135,16 @@ def object_schema(required: list[str], **properties: Json) -> Json:
     }
 
 
-def _resolve(refs: Refs, prefix: str, ids: Sequence[int]) -> dict[str | int, int | None]:
-    """The id behind each local name, or None where it names nothing."""
+def _named(letter: str, ids: Sequence[int]) -> dict[str, int]:
+    return {f"{letter}{number}": each for number, each in enumerate(ids, 1)}
+
+
+def _resolve(refs: Refs, letter: str, ids: Mapping[str, int]) -> dict[str | int, int | None]:
+    """The id behind each local name, or None where it names nothing. A bare number has `letter`."""
     if not isinstance(refs, list):
         refs = [] if refs is None else [refs]
     resolved = {}
     for ref in refs:
-        found = re.fullmatch(rf"{prefix}?(\d{{1,9}})", str(ref).strip().lower())
-        number = int(found[1]) if found else 0
-        resolved[ref] = ids[number - 1] if 1 <= number <= len(ids) else None
+        found = re.fullmatch(r"([a-z]?)(\d{1,9})", str(ref).strip().lower())
+        resolved[ref] = ids.get(f"{found[1] or letter}{int(found[2])}") if found else None
     return resolved

@@ -11,7 +11,7 @@ from dreamlab.dreaming.names import LONGEST_NAME, is_name
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import to_settings
-from dreamlab.recipe import BUILTIN, check_api_base, recipe_files
+from dreamlab.recipe import BUILTIN, NEW_BOTS_RECIPE, check_api_base, recipe_files
 from dreamlab.records import Profile
 from dreamlab.store import dreams, owners
 from dreamlab.store.owners import Owner, OwnerKind
@@ -26,7 +26,7 @@ def create(runtime: Runtime, kind: OwnerKind, name: str, settings: Mapping[str, 
             f"{name[:80]!r} cannot name a {kind}. Use 1 to {LONGEST_NAME} printable characters, "
             "with no space at either end."
         )
-    profile = _changed(runtime, Profile(), settings, name)
+    profile = _changed(runtime, Profile(recipe=NEW_BOTS_RECIPE), settings, name)
     with runtime.store.write() as db:
         if taken := owners.find(db, kind, name):
             raise RefusedError(f"There is a {kind} named {taken.name!r} already.")

@@ -17,7 +17,7 @@ from dreamlab.dreaming.planning import Order, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.syncing import export_after
-from dreamlab.dreaming.think import think
+from dreamlab.dreaming.think import full_memory, think
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, InputError, RefusedError
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
@@ -51,6 +51,7 @@ def run_dream(
             outcome = think(plan.recipe, plan.task(digests[0]), digests, gateway)
             gateway.stop_if_cancelled()
             dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
+            dream = replace(dream, warning=full_memory(outcome, plan.cap))
         except BaseException as error:
             stopped = isinstance(error, CancelledError) or not isinstance(error, Exception)
             dream = replace(

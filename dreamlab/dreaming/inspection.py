@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from dreamlab.digest.contents import Digest, Transcript
 from dreamlab.digest.history import Activity
+from dreamlab.digest.shortening import missing_part
 from dreamlab.digest.transcript import whole_transcript
 from dreamlab.digest.window import Window, choose_window
 from dreamlab.dreaming.planning import Order, history_for, make_plan
@@ -83,18 +84,15 @@ def first_request(plan: Plan, digest: Digest) -> Request | None:
 def cut_part(
     runtime: Runtime, owner_id: int, plan: Plan, conversation: Activity, kept: Transcript | None
 ) -> list[Message]:
-    """The conversation's speech in the window that comes before what the digest holds of it."""
+    """The conversation's speech in the window that the digest lacks, or holds only in part."""
     with runtime.store.read() as db:
         stored = StoredHistory(db, owner_id).tails([conversation.id], plan.window, None)[
             conversation.id
         ]
-    whole = list(whole_transcript(conversation, stored, plan.recipe.digest, plan.zone).messages)
-    if not (kept and kept.messages):
-        return whole
-    first = kept.messages[0]
-    place = next((n for n, message in enumerate(whole) if message.id == first.id), 0)
-    beginning = whole[place].text.removesuffix(first.text) if whole else ""
-    return [*whole[:place], replace(first, text=beginning)] if beginning else whole[:place]
+    whole = whole_transcript(conversation, stored, plan.recipe.digest, plan.zone)
+    shown = {message.id: message.text for message in kept.messages} if kept else {}
+    missing = ((each, missing_part(each.text, shown.get(each.id, ""))) for each in whole.messages)
+    return [replace(message, text=text) for message, text in missing if text]
 
 
 def speech_times(runtime: Runtime, owner_id: int) -> list[tuple[int, int]]:

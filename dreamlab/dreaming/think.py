@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dreamlab.digest.contents import Digest
+from dreamlab.digest.shortening import cut_end
 from dreamlab.dreamers import dreamer_for
 from dreamlab.dreamers.task import Answer, Task
+from dreamlab.errors import ModelError
 from dreamlab.memory.credentials import mask_credentials
-from dreamlab.memory.edits import Edit, Op
+from dreamlab.memory.edits import FULL, Edit, Op
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome, is_drastic
 from dreamlab.models.gateway import Gateway, request_tokens
@@ -19,6 +21,8 @@ from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Action, Proposal, Verdict
 
 _LONGEST_QUOTE = 80
+_MOST_QUOTES = 5
+_MORE_ROOM = "Raise memory_cap (`dreamlab bots NAME --memory-cap N`), or remove entries."
 # A model's word that it applied a proposal counts only beside an edit that could have done so.
 _CARRIED_OUT_BY: dict[Action, tuple[Op, ...]] = {
     "add": ("add", "replace", "confirm"),
@@ -40,7 +44,10 @@ def think(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gatewa
     summaries = []
     for digest in digests:
         this_pass = replace(task, memory=memory, digest=digest)
-        answer = dreamer.dream(recipe, this_pass, gateway)
+        try:
+            answer = dreamer.dream(recipe, this_pass, gateway)
+        except ModelError as error:
+            raise ModelError(f"{error} {_MORE_ROOM}") if FULL in str(error) else error from None
         asked = _typed(answer.edits, memory) if recipe.reply.typed else answer.edits
         memory, ruled = this_pass.after(asked)
         memory = answer.rewrite or memory
@@ -49,7 +56,7 @@ def think(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gatewa
         summaries.append(mask_credentials(answer.summary.strip()))
     proposals = {proposal.id: proposal for digest in digests for proposal in digest.proposals}
     summaries += (_announced(proposals[verdict.proposal_id], verdict) for verdict in verdicts)
-    return Outcome(
+    outcome = Outcome(
         task.memory,
         memory,
         str(memory) if task.persona.room else "\n".join(filter(None, summaries)),
@@ -57,6 +64,26 @@ def think(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gatewa
         tuple(verdicts),
         is_drastic(task.memory, memory, recipe.reply.hold_entries, recipe.reply.hold_share),
     )
+    # Otherwise such a bot would read on, night after night, and learn nothing.
+    if task.memory.size > task.cap and outcome.kept_out and not _has_learned(outcome):
+        raise ModelError(f"{full_memory(outcome, task.cap)} What was said stays unread until then.")
+    return outcome
+
+
+def full_memory(outcome: Outcome, cap: int) -> str | None:
+    """A warning, if the memory is over its cap or kept something out."""
+    size, kept_out = outcome.after.size, outcome.kept_out
+    if size <= cap and not kept_out:
+        return None
+    state = "is over its cap, and cannot grow" if size > cap else "is full"
+    quoted = ", ".join(repr(cut_end(text, _LONGEST_QUOTE)) for text in kept_out[:_MOST_QUOTES])
+    more = f" and {len(kept_out) - _MOST_QUOTES} more" if len(kept_out) > _MOST_QUOTES else ""
+    lost = f" There was no room for {quoted}{more}." if kept_out else ""
+    return f"The memory {state} ({size:,} of {cap:,} characters).{lost} {_MORE_ROOM}"
+
+
+def _has_learned(outcome: Outcome) -> bool:
+    return any(edit.op in ("add", "replace") and not edit.rejected for edit in outcome.edits)
 
 
 def _typed(edits: tuple[Edit, ...], memory: Memory) -> tuple[Edit, ...]:

@@ -88,13 +88,11 @@ def _passed_over(
     if night.status == "failed":
         failure = f"The dream failed: {night.error}"
         return _of(in_window[0], "unread", night, failure, world) if in_window else None
-    shown = night.reading.messages
     read = [
         *(
             each
             for each in in_window
-            if each.message_id in shown
-            and says(each.text[-(shown[each.message_id] or 0) :], fact.probe)
+            if says(night.reading.shown(each.message_id, each.text), fact.probe)
         ),
         *(
             Mention(night.at, text, "note")

@@ -136,4 +136,6 @@ def _reading(digests: Sequence[Digest]) -> Reading:
         *(summary.text for talk in talks for summary in talk.summaries),
     ]
     lost = (each for digest in digests for each in digest.omissions if each.what == "conversation")
-    return Reading(messages, tuple(others), {each.conversation_id: each.reason for each in lost})
+    cuts = {each.conversation_id: each.reason for each in lost}
+    shortened = {number: length for talk in talks for number, length in talk.shortened.items()}
+    return Reading(messages, tuple(others), cuts, shortened)

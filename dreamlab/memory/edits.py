@@ -13,6 +13,9 @@ from dreamlab.records import Kind
 
 Op = Literal["add", "replace", "confirm", "remove"]
 
+# How the reason begins for an edit that there was no room for.
+FULL = "the memory is full"
+
 # A fact that is confirmed nightly would otherwise grow every later version.
 _MAX_SOURCES = 20
 
@@ -115,6 +118,7 @@ def _renewed(entries: list[Entry], edit: Edit, evidence: str | None) -> Entry:
 def _sources(entries: list[Entry], edit: Edit) -> tuple[int, ...]:
     """The first message that told it, and the latest ones."""
     known = [source for entry in entries for source in entry.sources]
-    sources = list(dict.fromkeys([*known, *edit.sources]))
+    messages = (source for source in edit.sources if source > 0)
+    sources = list(dict.fromkeys([*known, *messages]))
     del sources[1 : -(_MAX_SOURCES - 1)]
     return tuple(sources)

@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from dreamlab.memory.diff import Diff, diff
-from dreamlab.memory.edits import Edit
+from dreamlab.memory.edits import FULL, Edit
 from dreamlab.memory.entries import Memory
+from dreamlab.memory.wording import restates
 from dreamlab.records import Verdict
 
 
@@ -20,6 +21,20 @@ class Outcome(Struct, frozen=True):
     @property
     def rejected(self) -> list[Edit]:
         return [edit for edit in self.edits if edit.rejected]
+
+    @property
+    def kept_out(self) -> list[str]:
+        """What the dreamer wanted to add, had no room for, and did not get in another way."""
+        made = [edit for edit in self.edits if edit.text and not edit.rejected]
+        cited = {source for edit in made for source in edit.sources}
+        wanted = (e for e in self.edits if e.op == "add" and e.rejected.startswith(FULL))
+        missing = (
+            edit.text
+            for edit in wanted
+            if cited.isdisjoint(edit.sources)
+            and not any(restates(edit.text, entry.text) for entry in self.after.entries)
+        )
+        return list(dict.fromkeys(missing))
 
     @property
     def diff(self) -> Diff:

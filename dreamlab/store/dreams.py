@@ -43,7 +43,7 @@ class DreamRecord(Struct, frozen=True):
     finished_at: datetime | None = None
     seconds: float | None = None
     error: str | None = None
-    # What went wrong after the commit.
+    # What a person should know of a dream that did not fail.
     warning: str | None = None
 
 
@@ -84,6 +84,7 @@ def finish(db: Session, dream: DreamRecord, digests: Sequence[Digest]) -> None:
         finished_at=dream.finished_at,
         seconds=dream.seconds,
         error=dream.error,
+        warning=dream.warning,
         digests=to_text(digests),
         conversation_ids=sorted(read),
     )

@@ -112,6 +112,7 @@ def _without(digest: Digest, deleted: set[int]) -> Digest:
         replace(
             each,
             title=DELETED,
+            project="",
             summaries=(),
             messages=tuple(replace(m, text=DELETED, speaker="") for m in each.messages),
         )

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from dreamlab.digest.contents import Reason
+from dreamlab.digest.shortening import cut_middle
 from dreamlab.errors import NotFoundError
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome
@@ -63,6 +64,14 @@ class Reading(Struct, frozen=True):
     others: tuple[str, ...] = ()
     # By conversation.
     cuts: dict[int, Reason] = {}
+    # The messages that lost their middle, and the length that each was shortened to.
+    shortened: dict[int, int] = {}
+
+    def shown(self, message_id: int, text: str) -> str:
+        """What the digests held of that message."""
+        if message_id in self.shortened:
+            return cut_middle(text, self.shortened[message_id])
+        return text[-(self.messages[message_id] or 0) :] if message_id in self.messages else ""
 
 
 class Night(Struct, frozen=True):

@@ -67,8 +67,8 @@ class Intake:
     def bot(self, db: Session, name: str) -> Owner:
         return self.find(db, name) or self.create(self.runtime, name)
 
-    def create(self, runtime: Runtime, name: str) -> Owner:
-        bot = bots.create(runtime, "bot", name, {})
+    def create(self, runtime: Runtime, name: str, **settings: object) -> Owner:
+        bot = bots.create(runtime, "bot", name, settings)
         self._ids[name], self.bots[bot.id] = bot.id, bot.name
         return bot
 

@@ -13,6 +13,7 @@ from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import RefusedError
 from dreamlab.files import read_toml
 from dreamlab.formats import Reading, log_files
+from dreamlab.recipe import NEW_BOTS_RECIPE
 from dreamlab.records import Log, Message, Profile, Progress
 from dreamlab.store import conversations, owners
 from dreamlab.store.imports import Sourced, store_logs
@@ -102,7 +103,7 @@ def _add_bot(
         if not owners.every(db, "bot") and not owners.about_you(db):
             owners.set_about_you(db, about_you.strip())
         born: datetime = min(log.messages[0].created_at for log in logs)
-        bot = owners.add(db, "bot", name, Profile(**settings), born)
+        bot = owners.add(db, "bot", name, Profile(recipe=NEW_BOTS_RECIPE, **settings), born)
         store_logs(db, bot, [Sourced(log, "sample", _SOURCE) for log in logs])
         return bot.id
 

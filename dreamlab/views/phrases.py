@@ -89,6 +89,10 @@ def omission(lost: Omission) -> str:
     return f"{'cut by' if lost.partly else 'left out,'} {', '.join(amount)}"
 
 
+def gap(messages: int) -> str:
+    return f"[{count(messages, 'message')} omitted]"
+
+
 def imported(report: ImportReport) -> list[str]:
     lines = ["A dry run: nothing was stored."] if report.dry_run else []
     formats = ", ".join(f"{number:,} {name}" for name, number in report.formats.items())

@@ -83,11 +83,16 @@ def digest(contents: Digest, list_omissions: bool = False) -> str:
         texts = " -> ".join(filter(None, [proposal.old_text, proposal.text]))
         lines += ["", style(heading, bold=True), _indented(texts)]
     for transcript in contents.transcripts:
-        lines += ["", style(safe(f"{transcript.title} ({transcript.name})".strip()), bold=True)]
+        project = transcript.project and f" in {transcript.project}"
+        heading = f"{transcript.title} ({transcript.name}){project}".strip()
+        lines += ["", style(safe(heading), bold=True)]
         lines += (_indented(f"summary (untrusted): {each.text}") for each in transcript.summaries)
         if transcript.cut:
             lines.append(_indented(OMITTED))
-        lines += (_indented(f"{m.speaker or m.role}: {m.text}") for m in transcript.messages)
+        for message in transcript.messages:
+            lines.append(_indented(f"{message.speaker or message.role}: {message.text}"))
+            if gap := transcript.gaps.get(message.id):
+                lines.append(_indented(phrases.gap(gap)))
     held = phrases.count(len(contents.transcripts), "conversation")
     lines += ["", f"{held}, {contents.size:,} of {contents.budget:,} bytes. {left_out(contents)}"]
     if list_omissions:

@@ -90,7 +90,10 @@ def test_the_newest_summaries_are_kept_and_leave_the_transcript_its_share():
     summaries = [("summary", letter * 5000) for letter in "abc"]
     result = digest(Listed([talk(*summaries, "x" * 4000)]))
     (transcript,) = result.transcripts
-    assert [summary.text for summary in transcript.summaries] == ["b" * 4000, "c" * 4000]
+    assert [summary.text for summary in transcript.summaries] == [
+        "b" * 3996 + " […]",
+        "c" * 3996 + " […]",
+    ]
     assert (said(result), result.left_out) == (["x" * 4000], {"summary cap": 3})
 
 

@@ -34,7 +34,9 @@ def import_home(intake: Intake, path: Path, only: str | None) -> None:
         intake.progress(f"Reading Hexbot's {bot.name}")
         with runtime.store.write() as db:
             if not intake.find(db, bot.name):
-                intake.create(runtime.at(bot.created_at or runtime.now()), bot.name)
+                intake.create(
+                    runtime.at(bot.created_at or runtime.now()), bot.name, recipe="hexbot"
+                )
                 new.add(bot.name)
             import_settings(intake, db, home, bot)
             import_about_you(intake, db, home, bot.owner_id if len(chosen) == 1 else "local")
