@@ -3,6 +3,7 @@
 A format is one module that fits `Format`, listed in `FORMATS`. Whatever the format:
 
 - `user` and `assistant` messages are speech, and never blank. Reasoning is dropped.
+- What an agent's automation injects, and the replies to it, have the role `system`.
 - A message has the same key at every import, and a time with a zone.
 - No string holds a lone surrogate.
 - A bad file or line never raises. It is reported as a `Skip`, and the rest is read.

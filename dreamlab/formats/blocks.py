@@ -23,6 +23,7 @@ class Block(Struct, gc=False):
     arguments: Any = None
     tool_use_id: str | None = None
     content: Any = None
+    is_error: Any = None
 
     def __post_init__(self) -> None:
         if self.text is None and self.type in _TEXT_TYPES:

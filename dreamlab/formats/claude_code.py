@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
-from dreamlab.formats.blocks import Block, Content, paragraphs, sort_blocks
+from dreamlab.formats import claude_markup as markup
+from dreamlab.formats.blocks import Block, Content, as_text, paragraphs, sort_blocks
 from dreamlab.formats.branches import rewound
-from dreamlab.formats.claude_markup import split_prompt
-from dreamlab.formats.json_file import FAULTS, explain
+from dreamlab.formats.json_file import FAULTS, decode, explain
 from dreamlab.formats.naming import under_id
 from dreamlab.formats.source import UNDATED, Source, require_time
+from dreamlab.formats.speech import Answer, Author, sent_by, typed_in, with_answers, with_typed
 from dreamlab.records import Log, Message, Role
 
 _MESSAGE_ROWS = ("user", "assistant", "system", "attachment")
@@ -21,6 +23,7 @@ _MESSAGE_ROWS = ("user", "assistant", "system", "attachment")
 _TITLE_ROWS = ("custom-title", "ai-title", "summary")
 # Rows that can open a file, in any number, before the first message does.
 _OPENING_ROWS = (*_TITLE_ROWS, "file-history-snapshot", "queue-operation", "permission-mode")
+_AUTOMATED_ORIGINS = ("task-notification", "auto-continuation", "peer", "coordinator", "channel")
 # Early versions had no flag for a compaction.
 _SUMMARY_OPENING = "This session is being continued from a previous conversation that ran out of"
 
@@ -36,10 +39,19 @@ class _Attachment(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     prompt: str | list[Block] | None = None
     content: Any = None
+    origin: Any = None
+
+
+class _Answers(Struct, gc=False):
+    """The `toolUseResult` of `AskUserQuestion`, by question."""
+
+    answers: dict[str, str | list[str]] = {}
+    annotations: dict[str, dict[str, Any]] | None = None
+    response: str | None = None
 
 
 class _Row(Struct, rename="camel", gc=False):
-    """Only the fields in use, so that bulky echoes such as `toolUseResult` are never built."""
+    """Only the fields in use, and the bulky `toolUseResult` is built only where needed."""
 
     type: str
     uuid: str | None = None
@@ -59,6 +71,10 @@ class _Row(Struct, rename="camel", gc=False):
     ai_title: str | None = None
     summary: str | None = None
     leaf_uuid: str | None = None
+    subtype: Any = None
+    origin: Any = None
+    tool_denial_kind: Any = None
+    tool_use_result: Raw = Raw(b"{}")
 
 
 class _Session(Struct):
@@ -68,6 +84,7 @@ class _Session(Struct):
 
 
 _ROW = Decoder(_Row)
+_ANSWERS = Decoder(_Answers)
 
 
 def recognises(source: Source) -> bool:
@@ -104,6 +121,9 @@ class _Transcript:
         self._before_asides: dict[str | None, str | None] = {}
         self._titles: list[_Row] = []
         self._subagent_rows = 0
+        self._tools: dict[str, str] = {}
+        # The rows that announce a scheduled prompt.
+        self._alarms: set[str | None] = set()
 
     def add(self, row: _Row, line: int) -> None:
         row.type = row.type.strip().lower()
@@ -142,6 +162,13 @@ class _Transcript:
         messages = _messages(row, row.uuid, time)
         if time is UNDATED:
             require_time(messages)
+        if row.type == "assistant":
+            self._tools |= {call.id: call.name for each in messages for call in each.tool_calls}
+        elif row.subtype == "scheduled_task_fire":
+            self._alarms.add(row.uuid)
+            messages = sent_by("schedule", messages, time)
+        elif row.type != "system":
+            messages = self._marked(row, messages, time)
         session = self._sessions[row.session_id]
         session.project = session.project or row.cwd or ""
         session.rows[row.uuid] = messages
@@ -149,6 +176,26 @@ class _Transcript:
             self._prompts[row.uuid] = None
         elif row.type != "assistant" and _is_aside(messages) and self._parents[row.uuid]:
             self._before_asides[row.uuid] = self._parents[row.uuid]
+
+    def _marked(self, row: _Row, messages: list[Message], time: datetime) -> list[Message]:
+        results = [with_answers(m, self._answers(row, m)) for m in messages if m.role == "tool"]
+        prompt = messages[len(results) :]
+        if (results and not prompt) or any(each.role == "summary" for each in prompt):
+            return results + prompt
+        if row.attachment and row.attachment.type != "queued_command":
+            return prompt
+        return results + _marked_prompt(row, prompt, time, row.parent_uuid in self._alarms)
+
+    def _answers(self, row: _Row, result: Message) -> list[Answer]:
+        """Any tool could imitate the wording, so the row has to bear it out."""
+        tool = self._tools.get(result.tool_call_id, "")
+        if reason := markup.refusal_reason(result.text):
+            blocks = row.message.content if row.message else ()
+            failed = (b.tool_use_id for b in blocks if isinstance(b, Block) and b.is_error)
+            # A server's tool can fail with any text.
+            is_proven = row.tool_denial_kind == "user-rejected" or not tool.startswith("mcp__")
+            return [("", reason)] if is_proven and result.tool_call_id in failed else []
+        return _answered(row) if tool == "AskUserQuestion" else []
 
     def _title(self, name: str, session: _Session) -> str:
         # A summary whose leaf is elsewhere may describe another session, so it is the last resort.
@@ -160,9 +207,41 @@ class _Transcript:
         return next(filter(None, titles), "")
 
 
+def _answered(row: _Row) -> list[Answer]:
+    try:
+        given = decode(bytes(row.tool_use_result), _ANSWERS)
+    except FAULTS:
+        return []
+    answers = []
+    for question, answer in given.answers.items():
+        chosen = answer if isinstance(answer, str) else ", ".join(answer)
+        notes = as_text((given.annotations or {}).get(question, {}).get("notes"))
+        answers.append((question, paragraphs([chosen.removeprefix("(notes only)"), notes])))
+    return [*answers, ("", given.response or "")]
+
+
+def _marked_prompt(row: _Row, prompt: list[Message], time: datetime, is_due: bool) -> list[Message]:
+    text = prompt[0].text if prompt else ""
+    origin = (row.attachment and row.attachment.origin) or row.origin
+    kind = origin.get("kind") if isinstance(origin, dict) else None
+    if kind == "channel" and (typed := markup.from_channel(text)):
+        return [with_typed(prompt[0], typed), *prompt[1:]]
+    if markup.changes_a_setting(text):
+        return [replace(each, role="system") for each in prompt]
+    author: Author | None
+    if kind != "human" and is_due:
+        author = "schedule"
+    elif kind in _AUTOMATED_ORIGINS:
+        author = "event"
+    else:
+        # Typed words decide, whatever came with them. A prompt without text is an image.
+        author = markup.author(prompt[-1].text) if prompt else "person"
+    return sent_by(author, prompt, time)
+
+
 def _is_fresh_prompt(messages: list[Message]) -> bool:
     """Words typed beside a tool's result share a parent with others without replacing them."""
-    return bool(messages) and messages[-1].role == "user" and messages[0].role != "tool"
+    return bool(messages) and bool(typed_in(messages[-1])) and messages[0].role != "tool"
 
 
 def _is_aside(messages: list[Message]) -> bool:
@@ -208,7 +287,7 @@ def _user_turn(content: Content, key: str, time: datetime, *, is_meta: bool) -> 
         for call_id, output in content.results
     ]
     if content.texts:
-        pieces = [("", text) if is_meta else split_prompt(text) for text in content.texts]
+        pieces = [("", text) if is_meta else markup.split_prompt(text) for text in content.texts]
         messages += _single("system", paragraphs([text for _, text in pieces if text]), key, time)
         messages += _single("user", paragraphs([text for text, _ in pieces if text]), key, time)
     return under_id(key, messages) if len(messages) > 1 else messages

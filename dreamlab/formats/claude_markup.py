@@ -5,6 +5,8 @@ Only known markers count, because people paste XML too.
 
 import re
 
+from dreamlab.formats.speech import Author
+
 # These sit beside a real prompt. Matching an unclosed tag to the end keeps the search linear.
 _WRAPPERS = [
     re.compile(rf"<{tag}>.*?(?:(?P<closed></{tag}>)|\Z)", re.DOTALL)
@@ -19,6 +21,49 @@ _GENERATED = re.compile(
     re.DOTALL,
 )
 _INTERRUPTION = re.compile(r"\[Request interrupted by user[^\]\n]*\]")
+
+_SCHEDULED = re.compile(r"<(scheduled-task|tick)[ >].*</\1>|<<autonomous-loop", re.DOTALL)
+_EVENT = re.compile(
+    r"<(task-notification|teammate-message|cross-session-message)[ >].*</\1>"
+    r"|(?:Stop|SubagentStop|TeammateIdle|TaskCompleted) hook feedback:\n",
+    re.DOTALL,
+)
+_ACTION = ("<command-name>", "<command-message>", "<bash-input>")
+# What follows these commands is a setting, a name or a path, and is not said to the assistant.
+_SETTING = re.compile(
+    r"<command-name>/?(?:add-dir|advisor|agents|cd|clear|color|config|context|copy|effort|export"
+    r"|fast|help|hooks|ide|login|mcp|memory|model|output-style|permissions|plugins?|remote-control"
+    r"|rename|resume|rewind|sandbox|status|theme|tui|usage|vim|voice)</command-name>"
+)
+# A chat app's message names its sender, which a webhook's does not.
+_CHANNEL = re.compile(r'<channel [^>]*\buser="[^>]*>(.*)</channel>', re.DOTALL)
+_REFUSAL = "The user doesn't want to proceed with this tool use."
+_CANNED_REASON = "The user wants to clarify these questions."
+
+
+def author(text: str) -> Author | None:
+    """Who sent a block of a user row, if its markup tells."""
+    if _SCHEDULED.match(text):
+        return "schedule"
+    if _EVENT.match(text):
+        return "event"
+    return "person" if text.startswith(_ACTION) else None
+
+
+def changes_a_setting(text: str) -> bool:
+    return text.startswith(_ACTION) and bool(_SETTING.search(text))
+
+
+def from_channel(text: str) -> str:
+    """What a person wrote through a chat app."""
+    return found[1] if (found := _CHANNEL.match(text)) else ""
+
+
+def refusal_reason(output: str) -> str:
+    """What a person typed when they refused a tool call."""
+    reason = output.partition("the user said:")[2].strip() if output.startswith(_REFUSAL) else ""
+    reason = reason.partition("\n\nNote: The user's next message")[0]
+    return "" if reason.startswith(_CANNED_REASON) else split_prompt(reason)[0]
 
 
 def split_prompt(text: str) -> tuple[str, str]:

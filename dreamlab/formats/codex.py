@@ -12,13 +12,13 @@ from dreamlab.formats.blocks import (
     as_text,
     output_text,
     paragraphs,
-    prompted,
     said,
     sort_blocks,
 )
-from dreamlab.formats.codex_markup import split_prompt, without_preamble
+from dreamlab.formats.codex_markup import answers, prompt, without_preamble
 from dreamlab.formats.naming import fingerprint, with_keys
 from dreamlab.formats.source import UNDATED, Source, require_time
+from dreamlab.formats.speech import typed_in, with_answers
 from dreamlab.records import SPEECH, Log, Message, ToolCall
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
@@ -86,6 +86,8 @@ class _Session:
         # Where each of the user's turns that still stands begins, and what was rolled back.
         self._turns: list[int] = []
         self._dead: set[int] = set()
+        # The arguments of each call that asks the person something.
+        self._questions: dict[str, str] = {}
 
     def is_ended_by(self, row: _Row) -> bool:
         """Whether another session's log was joined on. A fork holds its ancestors' headers too."""
@@ -122,11 +124,11 @@ class _Session:
             self._messages += self._echoes
         keyed = with_keys(self._origin() or name, self._messages, _identities(self._messages))
         live = [message for place, message in enumerate(keyed) if place not in self._dead]
-        prompt = next((message.text for message in live if message.role == "user"), "")
+        opening = next(filter(None, map(typed_in, live)), "")
         yield Log(
             name,
             self._source.dated(live, self._started),
-            prompt.partition("\n")[0][:_TITLE_CHARACTERS],
+            opening.partition("\n")[0][:_TITLE_CHARACTERS],
             as_text(header.cwd),
             tuple(keyed[place].key for place in sorted(self._dead)),
         )
@@ -140,7 +142,11 @@ class _Session:
         return origin
 
     def _add_item(self, item: _Item, time: datetime) -> None:
-        messages = _messages(item, time)
+        messages, call = _messages(item, time), as_text(item.call_id)
+        if item.name == "request_user_input" and item.type.endswith("_call"):
+            self._questions[call] = as_text(item.arguments)
+        elif asked := self._questions.get(call):
+            messages = [with_answers(each, answers(asked, each.text)) for each in messages]
         is_prompt = item.type == "message" and as_text(item.role).strip().lower() == "user"
         # A prompt that is only an image gives no message, but is a turn.
         if is_prompt and (not messages or messages[-1].role == "user" or _has_image(item)):
@@ -149,7 +155,7 @@ class _Session:
 
     def _add_event(self, event: _Item, time: datetime) -> None:
         if event.type == "user_message":
-            self._echoes += prompted([split_prompt(as_text(event.message))], time)
+            self._echoes += prompt([as_text(event.message)], time)
         elif event.type == "agent_message":
             self._echoes += said("assistant", as_text(event.message), time)
         elif event.type == "thread_rolled_back":
@@ -187,7 +193,7 @@ def _messages(item: _Item, time: datetime) -> list[Message]:
     texts = sort_blocks(convert(item.content, str | list[Block])).texts
     match as_text(item.role).strip().lower():
         case "user":
-            return prompted(map(split_prompt, texts), time)
+            return prompt(texts, time, has_image=_has_image(item))
         case "assistant":
             return said("assistant", paragraphs(texts), time)
         case "developer" | "system":

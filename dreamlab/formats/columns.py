@@ -23,6 +23,10 @@ _NAMES = {
     "tool_call_id": "toolcallid",
 }
 NEEDED = "a table needs a `text` or `content` column, and a `role` or `speaker` column"
+AS_TABLE = (
+    "other logs can be imported as a CSV file with a message in each row, under the columns "
+    "`role` (user or assistant), `text` and, if known, `conversation` and `created_at`"
+)
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 

@@ -24,6 +24,7 @@ _OPENING_BYTES = 4096
 _PRIVATE = (
     *("*.session.json", "cookies", "cookies.*", "user.json", "users.json"),
     *("auth.json", "auth-profiles.json", "*credentials.json", "*credentials"),
+    *("oauth_creds.json", "google_accounts.json", "mcp-oauth-tokens*.json", "mcp-auth.json"),
 )
 _PRIVATE_NAME = re.compile("|".join(map(translate, _PRIVATE)))
 _BOOKKEEPING = ("agent-*.meta.json", "sessions-index.json", "shared_conversations.json", "._*")

@@ -11,11 +11,12 @@ from msgspec import Struct, convert
 from dreamlab.formats import sqlite_file
 from dreamlab.formats.blocks import as_text, prompted, said
 from dreamlab.formats.hermes_copies import Turn, after_branching, without_copies
-from dreamlab.formats.hermes_markup import split_prompt, split_summary
+from dreamlab.formats.hermes_markup import author, split_prompt, split_summary
 from dreamlab.formats.json_file import FAULTS, OBJECT, decode
 from dreamlab.formats.naming import with_keys
 from dreamlab.formats.openai import to_messages
 from dreamlab.formats.source import ANY_JSON, Source, require_time
+from dreamlab.formats.speech import sent_by
 from dreamlab.records import SPEECH, Log, Message
 
 _MESSAGE_COLUMNS = {"id", "session_id", "role", "content", "timestamp"}
@@ -218,9 +219,13 @@ def _parts(message: Message, row: _Row, session: _Session) -> list[Message]:
     time, is_flagged = message.created_at, row.get("_compressed_summary") in (1, "1")
     summary, text = split_summary(message.text, is_flagged=is_flagged)
     parts = require_time(said("summary", summary, time))
-    is_hidden = row.get("display_kind") == "hidden"
-    if is_hidden or text == "[SILENT]" or (message.role == "user" and session.is_unattended):
+    is_hidden = row.get("display_kind") in ("hidden", "internal_notification")
+    if message.role == "user" and text:
+        if session.is_unattended:
+            return parts + sent_by("schedule", said("system", text, time), time)
+        if is_hidden:
+            return parts + sent_by("event", said("system", text, time), time)
+        return parts + sent_by(author(text), prompted([split_prompt(text)], time), time)
+    if is_hidden or text == "[SILENT]":
         return parts + said("system", text, time, message.tool_calls)
-    if message.role == "user":
-        return parts + prompted([split_prompt(text)], time)
     return parts + said("assistant", text, time, message.tool_calls)

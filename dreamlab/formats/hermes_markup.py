@@ -2,6 +2,8 @@
 
 import re
 
+from dreamlab.formats.speech import Author
+
 _SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _PRIOR_HEADER = re.compile(r"\A\s*\[PRIOR CONTEXT[^\]\n]*\]")
 _PRIOR_END = re.compile(r"\[END OF PRIOR CONTEXT[^\]\n]{0,80}\]?")
@@ -13,6 +15,11 @@ _SUMMARY_PREAMBLE = re.compile(
 
 _NEW_MESSAGE = re.compile(r"^\[New message\]$", re.MULTILINE)
 _NOTES = re.compile(r"(?:\s*(?:<memory-context>.*?</memory-context>|\[System note:.*?\]\n))*", re.S)
+_SCHEDULED = re.compile(
+    r"\[(?:IMPORTANT|SYSTEM): (?:You are running as a scheduled cron job"
+    r"|The following skill\(s\) were listed for this job)"
+)
+_EVENT = re.compile(r"\[(?:IMPORTANT|SYSTEM): Background process|\[Continuing toward your standing")
 _GENERATED = (
     "[IMPORTANT: You are running as a scheduled cron job",
     "[IMPORTANT: The following skill(s) were listed for this job",
@@ -50,6 +57,16 @@ def split_prompt(text: str) -> tuple[str, str]:
         return "", text
     before, _, after = text.rpartition(typed)
     return typed, before + after
+
+
+def author(text: str) -> Author | None:
+    """Who sent a user's row. The other notes only ask for the rest of an answer."""
+    text = _NOTES.sub("", _NEW_MESSAGE.split(text, maxsplit=1)[-1], count=1).strip()
+    if _SCHEDULED.match(text):
+        return "schedule"
+    if _EVENT.match(text):
+        return "event"
+    return "person" if text.startswith(_INVOKED_SKILL) else None
 
 
 def _beside_skill(text: str) -> str:

@@ -64,7 +64,8 @@ def _is_json_lines(opening: list[bytes]) -> bool:
     # The first line may be torn. Within a document, a comma or a bracket follows a whole value.
     if any(after[:1] in b"{[" and _is_whole(line) for line, after in pairwise(opening)):
         return True
-    if _ARRAY.match(first) or first.endswith((b"[", b"{")):
+    # A command may have printed a notice above its document.
+    if _ARRAY.match(first) or first.endswith((b"[", b"{")) or opening[1] == b"{":
         return False
     return not first.startswith(b"{") or (len(opening) < _OPENING_LINES and _is_whole(opening[-1]))
 

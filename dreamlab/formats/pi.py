@@ -10,10 +10,10 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.json import Decoder
 
 from dreamlab.formats import json_file, sqlite_file
-from dreamlab.formats.blocks import Block, paragraphs, prompted, said, sort_blocks
+from dreamlab.formats.blocks import Block, paragraphs, said, sort_blocks
 from dreamlab.formats.compressed import STREAM_FAULTS, zstd
 from dreamlab.formats.naming import by_moment
-from dreamlab.formats.pi_markup import is_silence, split_prompt, without_routing
+from dreamlab.formats.pi_markup import is_silence, prompt, without_routing
 from dreamlab.formats.source import UNDATED, Source, require_time
 from dreamlab.records import Log, Message
 
@@ -30,6 +30,7 @@ class _Body(Struct, rename="camel", gc=False):
     output: str | None = None
     summary: str | None = None
     model: str | None = None
+    provenance: Any = None
 
 
 class _Entry(Struct, rename="camel", gc=False):
@@ -180,7 +181,7 @@ def _from_body(body: _Body, time: datetime) -> list[Message]:
         raise ValueError("a message without `content`")
     match role:
         case "user":
-            return prompted(map(split_prompt, content.texts), time)
+            return prompt(content.texts, body.provenance, time)
         case "assistant":
             # OpenClaw writes a reply once more when it has been delivered.
             is_notice = is_silence(text) or body.model == "delivery-mirror"

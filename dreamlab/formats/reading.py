@@ -13,21 +13,25 @@ from dreamlab.formats import (
     claude_ai,
     claude_code,
     codex,
+    gemini_cli,
     hermes,
     locomo,
     longmemeval,
+    open_webui,
     openai,
+    opencode,
     pi,
     sharegpt,
     table,
     wyn360,
 )
 from dreamlab.formats.archives import Unpacker
-from dreamlab.formats.columns import NEEDED
+from dreamlab.formats.columns import AS_TABLE, NEEDED
 from dreamlab.formats.compressed import STREAM_FAULTS, damaged
 from dreamlab.formats.frames import frame_source
 from dreamlab.formats.json_file import FAULTS, decode, explain
 from dreamlab.formats.source import ANY_JSON, UNREADABLE, Format, Skip, Source
+from dreamlab.formats.speech import settled
 from dreamlab.formats.sqlite_file import MAGIC as SQLITE
 from dreamlab.records import Log
 
@@ -38,8 +42,11 @@ if TYPE_CHECKING:
 FORMATS: Mapping[str, Format] = {
     "claude-code": claude_code,
     "codex": codex,
+    "gemini-cli": gemini_cli,
+    "opencode": opencode,
     "chatgpt": chatgpt,
     "claude-ai": claude_ai,
+    "open-webui": open_webui,
     "pi": pi,
     "hermes": hermes,
     "wyn360": wyn360,
@@ -103,10 +110,11 @@ class Reading:
     def _logs(self, source: Source) -> Iterator[Log]:
         self.format, self.file = self._forced or _detect(source), source.name
         found, reported, blank = False, len(self.skipped), []
-        for log in FORMATS[self.format].read(source):
-            if log.is_blank:
+        for marked in FORMATS[self.format].read(source):
+            log = settled(marked)
+            if log.is_blank or (marked.messages and not log.messages):
                 blank.append(log.name)
-            else:
+            if not log.is_blank:
                 found = True
                 yield log
         # One line for all, since an export can have hundreds, which would bury the real faults.
@@ -141,7 +149,9 @@ def _detect(source: Source) -> str:
     for name, candidate in FORMATS.items():
         if candidate.recognises(source):
             return name
-    raise ValueError(f"unrecognised format ({_what_was_seen(source)})")
+    seen = _what_was_seen(source)
+    advice = f"; {AS_TABLE}" if source.magic and NEEDED not in seen else ""
+    raise ValueError(f"unrecognised format ({seen}){advice}")
 
 
 def _what_was_seen(source: Source) -> str:

@@ -13,6 +13,7 @@ from dreamlab.formats.openai import time_of, to_messages
 from dreamlab.formats.source import Source
 from dreamlab.records import Log, Message, ToolCall
 
+# It asks for the rest of an answer that was cut off, so what follows is still speech.
 _GENERATED = "[Auto-continue:"
 
 

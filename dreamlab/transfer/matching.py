@@ -69,8 +69,11 @@ def agrees(new: State, old: State) -> bool:
     """Whether `new` repeats or continues `old`, and contradicts nothing in it."""
     shared = _shared(new, old)
     if not isinstance(new.log, Unproven):
-        if shared and _is_same(new.turns[shared[0]], old.turns[shared[0]]):
-            return True
+        if shared:
+            ours, theirs = new.turns[shared[0]], old.turns[shared[0]]
+            # An earlier import may have taken an app's context for the opening of the prompt.
+            if _is_same(ours, theirs) or theirs.text.endswith(f"\n{ours.text}"):
+                return True
         is_rewound = new.withdrawn & old.messages.keys() or old.withdrawn & new.messages.keys()
         is_evident = old.deleted or new.shares_file_with(old) or bool(is_rewound and not shared)
         return new.format == old.format and is_evident

@@ -99,7 +99,7 @@ def test_a_child_continues_a_compressed_session_unless_it_is_marked(state):
     rows = [say(at, name, session=name) for at, name in enumerate(names)]
     result = state(*rows, say(9, "Found", "assistant", "helper"), sessions=sessions)
     spoken = {log.name: [m.text for m in log.messages if m.role != "system"] for log in result.logs}
-    assert spoken == {"s": ["s", "next"], "reset": ["reset", "inherited"], "helper": ["Found"]}
+    assert spoken == {"s": ["s", "next"], "reset": ["reset", "inherited"], "helper": []}
     assert result.logs[0].title == "Tea"
 
 

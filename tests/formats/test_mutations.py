@@ -25,6 +25,7 @@ NODE = {
     "content": {"content_type": "text", "parts": ["Hi", {"content_type": "x"}]},
 }
 PART = {"part_kind": "user-prompt", "content": ["Hi"], "timestamp": TIME}
+REPLY = PLAIN | {"role": "assistant", "parentId": "a", "output": [{"type": "function_call"}]}
 SEEDS = {
     "claude-code": [
         {"type": "user", "sessionId": "s", "uuid": "u", "parentUuid": "p", "timestamp": TIME}
@@ -35,6 +36,33 @@ SEEDS = {
         {"type": "response_item", "payload": {"type": "message", "role": "user", "content": TEXT}},
         {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 0}},
         {"type": "compacted", "timestamp": TIME, "payload": {"message": "So far"}},
+    ],
+    "gemini-cli": [
+        {"sessionId": "s", "projectHash": "p", "startTime": TIME},
+        {"id": "a", "type": "user", "timestamp": TIME, "content": [{"text": "Hi"}]},
+        {"id": "b", "type": "gemini", "content": "Yo"}
+        | {"toolCalls": [{"name": "ask_user", "args": {"questions": [{}]}, "result": ["{}"]}]},
+        {"$set": {"messages": [{"id": "c", "type": "user", "content": "Hi"}]}},
+        {"$patch": {"removeIds": ["a"]}},
+        {"$rewindTo": "b"},
+    ],
+    "opencode": [
+        {
+            "info": {"id": "s", "time": {"created": 1.8e12}, "revert": {"messageID": "b"}},
+            "messages": [
+                {"info": {"id": "a", "role": "user"}, "parts": TEXT[:1]},
+                {"info": {"id": "b", "role": "assistant"}}
+                | {"parts": [{"type": "tool", "tool": "question", "state": {"input": {"a": 1}}}]},
+            ],
+        }
+    ],
+    "open-webui": [
+        {"id": "c", "meta": {"tags": []}, "created_at": TIME}
+        | {
+            "chat": {
+                "history": {"currentId": "b", "messages": {"a": PLAIN, "b": REPLY, "c": REPLY}}
+            }
+        }
     ],
     "chatgpt": [
         {"id": "c", "current_node": "a", "create_time": 1.8e9}

@@ -24,6 +24,7 @@ from dreamlab.formats.naming import with_keys
 from dreamlab.formats.openai import Call
 from dreamlab.formats.reading import Reading
 from dreamlab.formats.source import UNDATED, UNREADABLE, Source
+from dreamlab.formats.speech import sent_by, settled
 from dreamlab.records import Log, Message, Role
 
 _ROOM_ROLES: dict[str, Role] = {"message.user": "user", "message.bot": "assistant"}
@@ -136,7 +137,7 @@ class Conversations:
         withdrawn = tuple(sorted(gone - {message.key for message in live}))
         log = self._without_reports(section, Log(section.id, dated, section.title, "", withdrawn))
         # The summaries of an old dream log were written with the reports in view.
-        return self._with_summaries(log, section.id) if log.messages == dated else log
+        return settled(self._with_summaries(log, section.id) if log.messages == dated else log)
 
     def _legacy(self, bot: str, sections: dict[str, SectionRow]) -> Iterator[Log]:
         source = self._home.source("profiles", bot, "state.db")
@@ -219,7 +220,9 @@ def _messages(
                     replace(m, speaker=section.peer_bot) for m in said("assistant", words, time)
                 ]
         case "user" if not is_injected:
-            return said("user", text, time)
+            return said("user", text, time) or sent_by("person", [], time)
+        case "user" if not row.custom_type:
+            return sent_by("event", said("system", text, time), time)
         case "assistant":
             calls = [call.as_record() for call in row.tool_calls or ()]
             callees |= {call.id: _field(call.arguments, "to") for call in calls}
