@@ -15,9 +15,9 @@ from dreamlab.compaction.context import is_reply, is_result
 from dreamlab.dreaming.background import dream_if_due
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
-from dreamlab.formats.json_file import FAULTS, explain
+from dreamlab.formats.io.json_file import FAULTS, explain
+from dreamlab.formats.io.timestamps import read_timestamp
 from dreamlab.formats.openai import TIME_FIELDS, to_messages
-from dreamlab.formats.timestamps import read_timestamp
 from dreamlab.records import Message
 from dreamlab.store import conversations, owners
 from dreamlab.store.conversations import ConversationRow

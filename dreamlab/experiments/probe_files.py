@@ -12,10 +12,10 @@ from dreamlab.errors import InputError, NotFoundError
 from dreamlab.experiments import questions
 from dreamlab.experiments.probes import COLUMNS, Probe, check, column_of, from_rows
 from dreamlab.files import write_atomically
-from dreamlab.formats import delimited
-from dreamlab.formats.cells import guarded
-from dreamlab.formats.json_file import FAULTS, explain
-from dreamlab.formats.source import ANY_JSON, Source
+from dreamlab.formats.io import delimited
+from dreamlab.formats.io.cells import guarded
+from dreamlab.formats.io.json_file import FAULTS, explain
+from dreamlab.formats.io.source import ANY_JSON, Source
 from dreamlab.workspace import SHIPPED
 
 if TYPE_CHECKING:

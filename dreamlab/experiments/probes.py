@@ -13,9 +13,9 @@ from unicodedata import normalize
 from msgspec import Struct, convert
 
 from dreamlab.errors import InputError, suggest
-from dreamlab.formats.cells import structured
-from dreamlab.formats.json_file import FAULTS
-from dreamlab.formats.timestamps import read_timestamp, with_year_first
+from dreamlab.formats.io.cells import structured
+from dreamlab.formats.io.json_file import FAULTS
+from dreamlab.formats.io.timestamps import read_timestamp, with_year_first
 
 Kind = Literal["fact", "stale", "forbidden"]
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dreamlab.errors import InputError
 from dreamlab.experiments.probes import Probe
-from dreamlab.formats.source import ANY_JSON, Source
+from dreamlab.formats.io.source import ANY_JSON, Source
 
 # Multi-hop and single-hop. The rest ask for dates or guesses, or have no answer.
 _LOCOMO_CATEGORIES = ("1", "4")

@@ -1,6 +1,6 @@
 """Log files in, conversations out.
 
-A format is one module that fits `Format`, listed in `FORMATS`. Whatever the format:
+A format is one module or package that fits `Format`, listed in `FORMATS`. Whatever the format:
 
 - `user` and `assistant` messages are speech, and never blank. Reasoning is dropped.
 - What an agent's automation injects, and the replies to it, have the role `system`.
@@ -9,9 +9,9 @@ A format is one module that fits `Format`, listed in `FORMATS`. Whatever the for
 - A bad file or line never raises. It is reported as a `Skip`, and the rest is read.
 """
 
-from dreamlab.formats.discovery import log_files
-from dreamlab.formats.frames import FRAME
+from dreamlab.formats.io.discovery import log_files
+from dreamlab.formats.io.frames import FRAME
+from dreamlab.formats.io.source import Skip
 from dreamlab.formats.reading import FORMATS, Reading, read_frame
-from dreamlab.formats.source import Skip
 
 __all__ = ["FORMATS", "FRAME", "Reading", "Skip", "log_files", "read_frame"]

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
-from dreamlab.formats.blocks import paragraphs, said
-from dreamlab.formats.branches import live_branch
-from dreamlab.formats.json_file import decode
-from dreamlab.formats.naming import fingerprint, under_id
-from dreamlab.formats.source import UNDATED, Source
+from dreamlab.formats.common.blocks import paragraphs, said
+from dreamlab.formats.common.branches import live_branch
+from dreamlab.formats.common.naming import fingerprint, under_id
+from dreamlab.formats.io.json_file import decode
+from dreamlab.formats.io.source import UNDATED, Source
 from dreamlab.records import Log, Message, ToolCall
 
 _SPOKEN = ("text", "multimodal_text")

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct, convert
 from msgspec.json import Decoder
 
-from dreamlab.formats.blocks import Block, paragraphs, said, sort_blocks
-from dreamlab.formats.branches import live_branch
-from dreamlab.formats.naming import fingerprint, under_id
-from dreamlab.formats.source import Source
+from dreamlab.formats.common.blocks import Block, paragraphs, said, sort_blocks
+from dreamlab.formats.common.branches import live_branch
+from dreamlab.formats.common.naming import fingerprint, under_id
+from dreamlab.formats.io.source import Source
 from dreamlab.records import Log, Message
 
 _NOT_SPOKEN = re.compile(

@@ -15,10 +15,10 @@ from msgspec import Struct, convert, field
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from dreamlab.formats.blocks import as_text, paragraphs, prompted, said
-from dreamlab.formats.json_file import FAULTS, OBJECT, decode
-from dreamlab.formats.source import UNDATED, Source, require_time
-from dreamlab.formats.speech import Answer, sent_by, with_answers
+from dreamlab.formats.common.blocks import as_text, paragraphs, prompted, said
+from dreamlab.formats.common.speech import Answer, sent_by, with_answers
+from dreamlab.formats.io.json_file import FAULTS, OBJECT, decode
+from dreamlab.formats.io.source import UNDATED, Source, require_time
 from dreamlab.records import Log, Message, ToolCall
 
 _CONTEXT = re.compile(

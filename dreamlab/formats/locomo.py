@@ -10,9 +10,9 @@ from typing import Any
 
 from msgspec import Struct, ValidationError, convert, json
 
-from dreamlab.formats.blocks import as_text
-from dreamlab.formats.json_file import OBJECT, explain
-from dreamlab.formats.source import Source
+from dreamlab.formats.common.blocks import as_text
+from dreamlab.formats.io.json_file import OBJECT, explain
+from dreamlab.formats.io.source import Source
 from dreamlab.records import Log, Message
 
 _SESSION = re.compile(r"session_(\d{1,9})")

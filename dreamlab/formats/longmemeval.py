@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from dreamlab.formats.naming import Namer
+from dreamlab.formats.common.naming import Namer
+from dreamlab.formats.io.source import Source
 from dreamlab.formats.openai import to_messages
-from dreamlab.formats.source import Source
 from dreamlab.records import Log
 
 

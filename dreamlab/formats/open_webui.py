@@ -10,12 +10,12 @@ from msgspec import Struct, convert
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from dreamlab.formats.blocks import as_text, output_text, paragraphs, said
-from dreamlab.formats.branches import live_branch
-from dreamlab.formats.naming import Namer
+from dreamlab.formats.common.blocks import as_text, output_text, paragraphs, said
+from dreamlab.formats.common.branches import live_branch
+from dreamlab.formats.common.naming import Namer
+from dreamlab.formats.common.speech import sent_by
+from dreamlab.formats.io.source import UNDATED, Source
 from dreamlab.formats.openai import ROLES, to_messages
-from dreamlab.formats.source import UNDATED, Source
-from dreamlab.formats.speech import sent_by
 from dreamlab.records import Log, Message, ToolCall
 
 _OPENING = r'<details\s+type="(?P<kind>reasoning|tool_calls|code_interpreter)"'

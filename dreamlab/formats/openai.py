@@ -9,11 +9,11 @@ from typing import Any
 from msgspec import Struct, convert
 from msgspec.structs import replace
 
-from dreamlab.formats.blocks import Block, as_text, output_text, paragraphs, sort_blocks
-from dreamlab.formats.embedded import without_embedded, without_reasoning
-from dreamlab.formats.json_file import FAULTS, explain
-from dreamlab.formats.naming import Namer, Unproven
-from dreamlab.formats.source import ANY_JSON, UNDATED, Source
+from dreamlab.formats.common.blocks import Block, as_text, output_text, paragraphs, sort_blocks
+from dreamlab.formats.common.embedded import without_embedded, without_reasoning
+from dreamlab.formats.common.naming import Namer, Unproven
+from dreamlab.formats.io.json_file import FAULTS, explain
+from dreamlab.formats.io.source import ANY_JSON, UNDATED, Source
 from dreamlab.records import Log, Message, Role, ToolCall
 
 ROLES: dict[str, Role] = {

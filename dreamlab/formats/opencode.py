@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import Struct, ValidationError, convert, field
 from msgspec.json import Decoder
 
-from dreamlab.formats.blocks import as_text, paragraphs, prompted, said
-from dreamlab.formats.naming import by_moment
-from dreamlab.formats.source import Source, require_time
-from dreamlab.formats.speech import Answer, Author, sent_by, with_answers
+from dreamlab.formats.common.blocks import as_text, paragraphs, prompted, said
+from dreamlab.formats.common.naming import by_moment
+from dreamlab.formats.common.speech import Answer, Author, sent_by, with_answers
+from dreamlab.formats.io.source import Source, require_time
 from dreamlab.records import Log, Message, ToolCall
 
 _REFUSAL = (

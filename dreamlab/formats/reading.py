@@ -25,14 +25,14 @@ from dreamlab.formats import (
     table,
     wyn360,
 )
-from dreamlab.formats.archives import Unpacker
-from dreamlab.formats.columns import AS_TABLE, NEEDED
-from dreamlab.formats.compressed import STREAM_FAULTS, damaged
-from dreamlab.formats.frames import frame_source
-from dreamlab.formats.json_file import FAULTS, decode, explain
-from dreamlab.formats.source import ANY_JSON, UNREADABLE, Format, Skip, Source
-from dreamlab.formats.speech import settled
-from dreamlab.formats.sqlite_file import MAGIC as SQLITE
+from dreamlab.formats.common.speech import settled
+from dreamlab.formats.io.archives import Unpacker
+from dreamlab.formats.io.compressed import STREAM_FAULTS, damaged
+from dreamlab.formats.io.frames import frame_source
+from dreamlab.formats.io.json_file import FAULTS, decode, explain
+from dreamlab.formats.io.source import ANY_JSON, UNREADABLE, Format, Skip, Source
+from dreamlab.formats.io.sqlite_file import MAGIC as SQLITE
+from dreamlab.formats.table.columns import AS_TABLE, NEEDED
 from dreamlab.records import Log
 
 if TYPE_CHECKING:

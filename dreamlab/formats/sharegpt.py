@@ -7,12 +7,12 @@ from typing import Any
 from msgspec import convert
 from msgspec.structs import replace
 
-from dreamlab.formats.blocks import as_text, said
-from dreamlab.formats.embedded import as_call
-from dreamlab.formats.json_file import OBJECT
-from dreamlab.formats.naming import Namer
+from dreamlab.formats.common.blocks import as_text, said
+from dreamlab.formats.common.embedded import as_call
+from dreamlab.formats.common.naming import Namer
+from dreamlab.formats.io.json_file import OBJECT
+from dreamlab.formats.io.source import Source
 from dreamlab.formats.openai import time_of, to_messages
-from dreamlab.formats.source import Source
 from dreamlab.records import Log, Message
 
 _LISTS = ("conversations", "conversation", "items", "messages")

@@ -7,10 +7,10 @@ from typing import Any
 from msgspec import Struct, convert
 from msgspec.json import Decoder
 
-from dreamlab.formats.blocks import as_text, paragraphs, said
-from dreamlab.formats.naming import Unproven, by_moment, is_timed
+from dreamlab.formats.common.blocks import as_text, paragraphs, said
+from dreamlab.formats.common.naming import Unproven, by_moment, is_timed
+from dreamlab.formats.io.source import Source
 from dreamlab.formats.openai import time_of, to_messages
-from dreamlab.formats.source import Source
 from dreamlab.records import Log, Message, ToolCall
 
 # It asks for the rest of an answer that was cut off, so what follows is still speech.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from dreamlab.formats.cells import FORMULA
+from dreamlab.formats.io.cells import FORMULA
 from dreamlab.store.database import Store, quoted
 from dreamlab.store.queries import reading, view_query
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from dreamlab.dreaming import bots
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.formats import Skip
-from dreamlab.formats.source import UNREADABLE
+from dreamlab.formats.io.source import UNREADABLE
 from dreamlab.records import Progress
 from dreamlab.store import marks, owners
 from dreamlab.store.imports import Sourced, store_logs

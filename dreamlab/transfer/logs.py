@@ -10,7 +10,7 @@ from dreamlab.dreaming.names import as_name
 from dreamlab.errors import InputError
 from dreamlab.files import path_key
 from dreamlab.formats import FRAME, Reading, read_frame
-from dreamlab.formats.naming import Unproven
+from dreamlab.formats.common.naming import Unproven
 from dreamlab.records import Log
 from dreamlab.store.imports import Sourced
 from dreamlab.transfer.intake import Intake, Seen

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dreamlab.formats import FRAME
-from dreamlab.formats.naming import Unproven
+from dreamlab.formats.common.naming import Unproven
 from dreamlab.records import Log, Message
 
 # One exchange without times can well have been had twice.

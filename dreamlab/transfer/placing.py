@@ -8,7 +8,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from dreamlab.formats import Skip
-from dreamlab.formats.naming import Unproven
+from dreamlab.formats.common.naming import Unproven
 from dreamlab.records import Log
 from dreamlab.store import namesakes
 from dreamlab.store.imports import Sourced

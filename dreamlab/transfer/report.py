@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dreamlab.formats import FORMATS, Skip
-from dreamlab.formats.discovery import SUFFIXES
+from dreamlab.formats.io.discovery import SUFFIXES
 from dreamlab.transfer.intake import Intake
 
 

@@ -9,7 +9,7 @@ from itertools import dropwhile, islice
 
 from msgspec.structs import replace
 
-from dreamlab.formats.naming import Unproven, was_undated
+from dreamlab.formats.common.naming import Unproven, was_undated
 from dreamlab.records import Message
 from dreamlab.transfer.matching import TURNS_OF_A_GREETING, State
 

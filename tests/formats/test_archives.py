@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from dreamlab.formats import archives
-from dreamlab.formats.compressed import zstd
+from dreamlab.formats.io import archives
+from dreamlab.formats.io.compressed import zstd
 
 
 def chat(text):

@@ -1,6 +1,6 @@
 import pytest
 
-from dreamlab.formats.compressed import zstd
+from dreamlab.formats.io.compressed import zstd
 from dreamlab.records import ToolCall
 
 TIME, LATER = "2026-03-01T10:00:00Z", "2026-03-02T10:00:00Z"

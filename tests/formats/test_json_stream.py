@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dreamlab.formats import Reading, json_file, json_stream
+from dreamlab.formats import Reading
+from dreamlab.formats.io import json_file, json_stream
 
 VALUES = st.recursive(
     st.integers() | st.text('a"\\[]{},\né', max_size=5),

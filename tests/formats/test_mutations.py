@@ -11,7 +11,7 @@ import msgspec
 import pytest
 
 from dreamlab.formats import FORMATS
-from dreamlab.formats.compressed import zstd
+from dreamlab.formats.io.compressed import zstd
 
 ROUNDS = 200
 TIME = "2026-03-01T10:00:00Z"

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from dreamlab.formats.compressed import zstd
+from dreamlab.formats.io.compressed import zstd
 
 HEADER = {"type": "session", "id": "s", "timestamp": "2026-03-01T09:00:00Z", "cwd": "/app"}
 METADATA = 'Sender (untrusted metadata):\n```json\n{"name": "Ada"}\n```\n\n'

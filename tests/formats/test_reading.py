@@ -5,7 +5,8 @@ from datetime import UTC
 import pytest
 
 from dreamlab.errors import InputError
-from dreamlab.formats import Reading, json_file
+from dreamlab.formats import Reading
+from dreamlab.formats.io import json_file
 
 TIME = "2026-03-01T10:00:00Z"
 TURNS = [

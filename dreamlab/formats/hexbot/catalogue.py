@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from msgspec import Struct, convert
 
 from dreamlab.errors import InputError
-from dreamlab.formats import sqlite_file
 from dreamlab.formats.hexbot.home import CATALOGUE, Home
-from dreamlab.formats.json_file import OBJECT, decode
-from dreamlab.formats.source import Source
-from dreamlab.formats.timestamps import read_timestamp
+from dreamlab.formats.io import sqlite_file
+from dreamlab.formats.io.json_file import OBJECT, decode
+from dreamlab.formats.io.source import Source
+from dreamlab.formats.io.timestamps import read_timestamp
 
 S = TypeVar("S", bound=Struct)
 

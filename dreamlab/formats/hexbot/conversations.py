@@ -15,16 +15,16 @@ from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from dreamlab.formats import sqlite_file
-from dreamlab.formats.blocks import as_text, said
+from dreamlab.formats.common.blocks import as_text, said
+from dreamlab.formats.common.naming import with_keys
+from dreamlab.formats.common.speech import sent_by, settled
 from dreamlab.formats.hexbot.catalogue import Catalogue, RoomRow, SectionRow, tables
 from dreamlab.formats.hexbot.home import CATALOGUE, MESSAGES, Home, is_folder_name
-from dreamlab.formats.json_file import FAULTS, OBJECT, decode, explain
-from dreamlab.formats.naming import with_keys
+from dreamlab.formats.io import sqlite_file
+from dreamlab.formats.io.json_file import FAULTS, OBJECT, decode, explain
+from dreamlab.formats.io.source import UNDATED, UNREADABLE, Source
 from dreamlab.formats.openai import Call
 from dreamlab.formats.reading import Reading
-from dreamlab.formats.source import UNDATED, UNREADABLE, Source
-from dreamlab.formats.speech import sent_by, settled
 from dreamlab.records import Log, Message, Role
 
 _ROOM_ROLES: dict[str, Role] = {"message.user": "user", "message.bot": "assistant"}

@@ -9,9 +9,9 @@ from typing import Any
 
 from dreamlab.errors import InputError
 from dreamlab.files import path_key, read_text
+from dreamlab.formats.io.source import Skip, Source
 from dreamlab.formats.memory_files import Place
 from dreamlab.formats.memory_files.typed import front_matter
-from dreamlab.formats.source import Skip, Source
 
 CATALOGUE = "hexbot.db"
 MESSAGES = "hexbot-runtime.db"

@@ -3,8 +3,8 @@
 from collections import Counter
 from datetime import timedelta
 
+from dreamlab.formats.common.naming import fingerprint
 from dreamlab.formats.hexbot import Catalogue, Home, ProposalRow
-from dreamlab.formats.naming import fingerprint
 from dreamlab.memory.entries import split_stamp
 from dreamlab.records import Action, Proposal, Verdict
 from dreamlab.store import marks, notes, proposals

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dreamlab.formats.common.naming import fingerprint
 from dreamlab.formats.hexbot import BotRow, Home
-from dreamlab.formats.naming import fingerprint
 from dreamlab.records import Profile
 from dreamlab.store import marks, owners
 from dreamlab.store.session import Session

@@ -3,8 +3,8 @@
 import re
 from datetime import datetime
 
-from dreamlab.formats.blocks import prompted
-from dreamlab.formats.speech import Author, sent_by, with_typed
+from dreamlab.formats.common.blocks import prompted
+from dreamlab.formats.common.speech import Author, sent_by, with_typed
 from dreamlab.records import Message
 
 # Each of these is written ahead of the typed words.

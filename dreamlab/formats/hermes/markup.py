@@ -2,7 +2,7 @@
 
 import re
 
-from dreamlab.formats.speech import Author
+from dreamlab.formats.common.speech import Author
 
 _SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 _PRIOR_HEADER = re.compile(r"\A\s*\[PRIOR CONTEXT[^\]\n]*\]")

@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.json import Decoder
 
-from dreamlab.formats import json_file, sqlite_file
-from dreamlab.formats.blocks import Block, paragraphs, said, sort_blocks
-from dreamlab.formats.compressed import STREAM_FAULTS, zstd
-from dreamlab.formats.naming import by_moment
-from dreamlab.formats.pi_markup import is_silence, prompt, without_routing
-from dreamlab.formats.source import UNDATED, Source, require_time
+from dreamlab.formats.common.blocks import Block, paragraphs, said, sort_blocks
+from dreamlab.formats.common.naming import by_moment
+from dreamlab.formats.io import json_file, sqlite_file
+from dreamlab.formats.io.compressed import STREAM_FAULTS, zstd
+from dreamlab.formats.io.source import UNDATED, Source, require_time
+from dreamlab.formats.pi.markup import is_silence, prompt, without_routing
 from dreamlab.records import Log, Message
 
 _INJECTED_ROLES = ("system", "developer", "custom", "hookmessage", "filemention", "branchsummary")

@@ -13,16 +13,16 @@ from unicodedata import normalize
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreamlab.formats import delimited
-from dreamlab.formats.blocks import as_text, said
-from dreamlab.formats.cells import structured
-from dreamlab.formats.columns import NEEDED, columns, is_header
-from dreamlab.formats.json_file import OBJECT
-from dreamlab.formats.naming import Namer
+from dreamlab.formats.common.blocks import as_text, said
+from dreamlab.formats.common.naming import Namer
+from dreamlab.formats.io import delimited
+from dreamlab.formats.io.cells import structured
+from dreamlab.formats.io.json_file import OBJECT
+from dreamlab.formats.io.source import UNDATED, Source, require_time
+from dreamlab.formats.io.sqlite_file import MAGIC as SQLITE
+from dreamlab.formats.io.timestamps import with_year_first
 from dreamlab.formats.openai import KNOWN_FIELDS, ROLES, to_messages
-from dreamlab.formats.source import UNDATED, Source, require_time
-from dreamlab.formats.sqlite_file import MAGIC as SQLITE
-from dreamlab.formats.timestamps import with_year_first
+from dreamlab.formats.table.columns import NEEDED, columns, is_header
 from dreamlab.records import Log, Message
 
 # How scripts and databases write an empty cell. In the text they are words like any other.

@@ -6,10 +6,10 @@ from io import TextIOWrapper
 from itertools import islice
 from typing import NamedTuple
 
-from dreamlab.formats import json_file
-from dreamlab.formats.cells import unguarded
-from dreamlab.formats.compressed import STREAM_FAULTS, damaged
-from dreamlab.formats.source import Source
+from dreamlab.formats.io import json_file
+from dreamlab.formats.io.cells import unguarded
+from dreamlab.formats.io.compressed import STREAM_FAULTS, damaged
+from dreamlab.formats.io.source import Source
 
 LINES_ABOVE_HEADER = 30
 

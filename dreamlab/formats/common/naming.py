@@ -11,7 +11,7 @@ from itertools import islice
 from msgspec import json
 from msgspec.structs import replace
 
-from dreamlab.formats.source import UNDATED
+from dreamlab.formats.io.source import UNDATED
 from dreamlab.records import Log, Message
 
 

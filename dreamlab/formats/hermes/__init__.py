@@ -8,15 +8,15 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from dreamlab.formats import sqlite_file
-from dreamlab.formats.blocks import as_text, prompted, said
-from dreamlab.formats.hermes_copies import Turn, after_branching, without_copies
-from dreamlab.formats.hermes_markup import author, split_prompt, split_summary
-from dreamlab.formats.json_file import FAULTS, OBJECT, decode
-from dreamlab.formats.naming import with_keys
+from dreamlab.formats.common.blocks import as_text, prompted, said
+from dreamlab.formats.common.naming import with_keys
+from dreamlab.formats.common.speech import sent_by
+from dreamlab.formats.hermes.copies import Turn, after_branching, without_copies
+from dreamlab.formats.hermes.markup import author, split_prompt, split_summary
+from dreamlab.formats.io import sqlite_file
+from dreamlab.formats.io.json_file import FAULTS, OBJECT, decode
+from dreamlab.formats.io.source import ANY_JSON, Source, require_time
 from dreamlab.formats.openai import to_messages
-from dreamlab.formats.source import ANY_JSON, Source, require_time
-from dreamlab.formats.speech import sent_by
 from dreamlab.records import SPEECH, Log, Message
 
 _MESSAGE_COLUMNS = {"id", "session_id", "role", "content", "timestamp"}

@@ -5,7 +5,7 @@ A compaction writes the opening turns again, then its summary, then the latest t
 
 from msgspec import Struct
 
-from dreamlab.formats.source import UNDATED
+from dreamlab.formats.io.source import UNDATED
 from dreamlab.records import Message
 
 # Far more than Hermes retains. It keeps the search for a repeated run linear.

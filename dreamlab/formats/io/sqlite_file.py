@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dreamlab.formats.source import UNREADABLE, Source
+from dreamlab.formats.io.source import UNREADABLE, Source
 
 MAGIC = b"SQLite format 3\0"
 

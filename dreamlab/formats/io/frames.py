@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dreamlab.errors import InputError
-from dreamlab.formats.source import Source
+from dreamlab.formats.io.source import Source
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -5,7 +5,7 @@ Only known markers count, because people paste XML too.
 
 import re
 
-from dreamlab.formats.speech import Author
+from dreamlab.formats.common.speech import Author
 
 # These sit beside a real prompt. Matching an unclosed tag to the end keeps the search linear.
 _WRAPPERS = [

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import IO
 
-from dreamlab.formats import json_file
+from dreamlab.formats.io import json_file
 
 Records = Iterator[tuple[int, bytes]]
 

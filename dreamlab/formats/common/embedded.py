@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dreamlab.formats.blocks import as_text, said
-from dreamlab.formats.json_file import FAULTS, OBJECT, decode
+from dreamlab.formats.common.blocks import as_text, said
+from dreamlab.formats.io.json_file import FAULTS, OBJECT, decode
 from dreamlab.records import Message, ToolCall
 
 _TAG_OR_CODE = re.compile(

@@ -7,9 +7,9 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.json import Decoder
 
-from dreamlab.formats.blocks import paragraphs, prompted
-from dreamlab.formats.json_file import FAULTS, decode
-from dreamlab.formats.speech import Answer, Author, sent_by, with_typed
+from dreamlab.formats.common.blocks import paragraphs, prompted
+from dreamlab.formats.common.speech import Answer, Author, sent_by, with_typed
+from dreamlab.formats.io.json_file import FAULTS, decode
 from dreamlab.records import Message
 
 SUMMARY_OPENING = "Another language model started to solve this problem"

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec import Struct, convert
 from msgspec.json import Decoder
 
-from dreamlab.formats.blocks import (
+from dreamlab.formats.codex.markup import answers, prompt, without_preamble
+from dreamlab.formats.common.blocks import (
     Block,
     as_text,
     output_text,
@@ -15,10 +16,9 @@ from dreamlab.formats.blocks import (
     said,
     sort_blocks,
 )
-from dreamlab.formats.codex_markup import answers, prompt, without_preamble
-from dreamlab.formats.naming import fingerprint, with_keys
-from dreamlab.formats.source import UNDATED, Source, require_time
-from dreamlab.formats.speech import typed_in, with_answers
+from dreamlab.formats.common.naming import fingerprint, with_keys
+from dreamlab.formats.common.speech import typed_in, with_answers
+from dreamlab.formats.io.source import UNDATED, Source, require_time
 from dreamlab.records import SPEECH, Log, Message, ToolCall
 
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")

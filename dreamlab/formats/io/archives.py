@@ -15,9 +15,9 @@ from tempfile import TemporaryFile
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipExtFile, ZipFile, ZipInfo
 
-from dreamlab.formats.compressed import GZIP, STREAM_FAULTS, ZSTD, unpacked
-from dreamlab.formats.discovery import may_be_log
-from dreamlab.formats.source import Source
+from dreamlab.formats.io.compressed import GZIP, STREAM_FAULTS, ZSTD, unpacked
+from dreamlab.formats.io.discovery import may_be_log
+from dreamlab.formats.io.source import Source
 
 MAX_RATIO = 250
 FREE_BYTES = 32 * 2**20

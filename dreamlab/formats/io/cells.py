@@ -6,8 +6,8 @@ from ast import literal_eval
 from contextlib import suppress
 from typing import Any
 
-from dreamlab.formats.json_file import FAULTS, decode
-from dreamlab.formats.source import ANY_JSON
+from dreamlab.formats.io.json_file import FAULTS, decode
+from dreamlab.formats.io.source import ANY_JSON
 
 # Python's parser takes some hundred bytes for each character.
 _LONGEST_LITERAL = 1_000_000

@@ -14,10 +14,10 @@ from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from dreamlab.files import path_key
-from dreamlab.formats import json_stream, parquet
-from dreamlab.formats.compressed import STREAM_FAULTS, damaged
-from dreamlab.formats.json_file import FAULTS, decode, explain
-from dreamlab.formats.timestamps import read_timestamp
+from dreamlab.formats.io import json_stream, parquet
+from dreamlab.formats.io.compressed import STREAM_FAULTS, damaged
+from dreamlab.formats.io.json_file import FAULTS, decode, explain
+from dreamlab.formats.io.timestamps import read_timestamp
 from dreamlab.records import Log, Message
 
 T = TypeVar("T")

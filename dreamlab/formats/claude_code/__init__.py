@@ -9,13 +9,20 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from dreamlab.formats import claude_markup as markup
-from dreamlab.formats.blocks import Block, Content, as_text, paragraphs, sort_blocks
-from dreamlab.formats.branches import rewound
-from dreamlab.formats.json_file import FAULTS, decode, explain
-from dreamlab.formats.naming import under_id
-from dreamlab.formats.source import UNDATED, Source, require_time
-from dreamlab.formats.speech import Answer, Author, sent_by, typed_in, with_answers, with_typed
+from dreamlab.formats.claude_code import markup
+from dreamlab.formats.common.blocks import Block, Content, as_text, paragraphs, sort_blocks
+from dreamlab.formats.common.branches import rewound
+from dreamlab.formats.common.naming import under_id
+from dreamlab.formats.common.speech import (
+    Answer,
+    Author,
+    sent_by,
+    typed_in,
+    with_answers,
+    with_typed,
+)
+from dreamlab.formats.io.json_file import FAULTS, decode, explain
+from dreamlab.formats.io.source import UNDATED, Source, require_time
 from dreamlab.records import Log, Message, Role
 
 _MESSAGE_ROWS = ("user", "assistant", "system", "attachment")

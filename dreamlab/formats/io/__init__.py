@@ -1,0 +1,1 @@
+"""Files to records: folders, archives, JSON, CSV, Parquet, SQLite and times."""
