@@ -18,7 +18,7 @@ MESSAGES_EACH = 10
 NIGHTS = 3650
 MOST_MS = 300
 # Its price and context are listed, so the request is built, counted and priced. None is sent.
-PRICED = "anthropic/claude-sonnet-4-5"
+PRICED = "anthropic/claude-sonnet-5-5"
 
 DREAM_PANELS = ("Owner", "Window", "Digest", "Proposals", "Recipe", "Dream", "Attempts")
 HISTORY_PANELS = ("Owner", "Log", "Trends", "Entries", "Versions", "Sql")

@@ -8,7 +8,7 @@ The hash leaves out a key that has that default, so recipes that do not use it k
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -54,15 +54,40 @@ _ALWAYS_HASHED = {
 Count = Annotated[int, Meta(ge=0, le=10**9)]
 Positive = Annotated[int, Meta(ge=1, le=10**9)]
 Quantity = Annotated[float, Meta(ge=0, le=10**9)]
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Retries = Annotated[int, Meta(ge=0, le=10)]
+Structured = Literal["auto", "always", "never"]
+
+# Enough for a long dream at high effort.
+_REASONING_TOKENS = 24_000
+_SECRET_OPTION = re.compile(r"(key(_id)?|token|secret|password|credentials|headers)$", re.I)
+# dreamlab sets these itself, or its budget and its log could not allow for them.
+_RESERVED_OPTIONS = {
+    *("model", "messages", "tools", "response_format", "stream", "n", "api_base", "base_url"),
+    *("max_tokens", "max_completion_tokens", "num_ctx", "timeout", "drop_params", "fallbacks"),
+    *("max_retries", "num_retries"),
+}
 
 
-class ModelSettings(Struct, frozen=True):
-    max_tokens: Positive
-    timeout: Annotated[float, Meta(gt=0, le=86_400)]
-    retries: Annotated[int, Meta(ge=0, le=10)]
-    structured: Literal["auto", "always", "never"]
-    name: str | None = None
+class NamedModel(Struct, frozen=True, omit_defaults=True):
+    """A `[models.NAME]` table. It is logged, so it names the variables that hold secrets."""
+
+    model: Annotated[str, Meta(min_length=1)]
     api_base: str | None = None
+    api_key_env: str | None = None
+    headers_env: dict[str, str] = {}
+    api_version: str | None = None
+    reasoning_effort: str | None = None
+    # The model in litellm's table that a deployment runs.
+    base_model: str | None = None
+    # Further arguments for litellm.
+    options: dict[str, Any] = {}
+    # The rest are keys of a recipe's [model] table.
+    max_tokens: Positive | None = None
+    reasoning_tokens: Count | None = None
+    timeout: Seconds | None = None
+    retries: Retries | None = None
+    structured: Structured | None = None
     temperature: Quantity | None = None
     context_tokens: Positive | None = None
     input_price: Quantity | None = None
@@ -70,6 +95,71 @@ class ModelSettings(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         check_api_base(self.api_base)
+        if self.model == BUILTIN:
+            raise InputError(f"model must be a litellm name, not {BUILTIN}.")
+        if not all(re.fullmatch(r"[A-Z_][A-Z0-9_]*", name) for name in self.variables):
+            raise InputError(
+                "api_key_env and headers_env take the names of environment variables, "
+                "in capitals, such as WORK_API_KEY. Put the values in those variables."
+            )
+        if secret := next(filter(_SECRET_OPTION.search, _keys_within(self.options)), None):
+            raise InputError(
+                f"options are logged, so they may not hold {secret!r}. "
+                "Use api_key_env, headers_env or the provider's environment variable."
+            )
+        if reserved := sorted(_RESERVED_OPTIONS & self.options.keys()):
+            raise InputError(f"options may not hold {reserved[0]!r}, which dreamlab decides.")
+
+    def __hash__(self) -> int:
+        return hash(self.model)
+
+    @property
+    def variables(self) -> list[str]:
+        return [*filter(None, [self.api_key_env]), *self.headers_env.values()]
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What it adds to each request."""
+        names = ("api_version", "reasoning_effort", "base_model")
+        return self.options | {name: value for name in names if (value := getattr(self, name))}
+
+
+class ModelSettings(Struct, frozen=True):
+    max_tokens: Positive
+    timeout: Seconds
+    retries: Retries
+    structured: Structured
+    name: str | None = None
+    api_base: str | None = None
+    temperature: Quantity | None = None
+    context_tokens: Positive | None = None
+    input_price: Quantity | None = None
+    output_price: Quantity | None = None
+    reasoning_tokens: Count | None = None
+    # What `name` stood for in the workspace when it was resolved. No recipe file holds it.
+    definition: NamedModel | None = None
+
+    def __post_init__(self) -> None:
+        check_api_base(self.api_base)
+
+    def expanded(self) -> "ModelSettings":
+        """With litellm's name, and the definition's values for the keys left at their defaults."""
+        if not self.definition or self.name == BUILTIN:
+            return self
+        defined = {
+            key: value
+            for key in self.__struct_fields__
+            if (value := getattr(self.definition, key, None)) is not None
+            and getattr(self, key) == _defaults()["model"].get(key)
+        }
+        return msgspec.structs.replace(self, name=self.definition.model, **defined)
+
+    @property
+    def reasoning_allowance(self) -> int:
+        """Tokens on top of `max_tokens`. Whoever lowered that meant it as a limit on everything."""
+        if self.reasoning_tokens is not None:
+            return self.reasoning_tokens
+        return _REASONING_TOKENS if self.max_tokens >= _defaults()["model"]["max_tokens"] else 0
 
 
 class ReplySettings(Struct, frozen=True):
@@ -171,6 +261,7 @@ class Recipe(Struct, frozen=True):
             return table(value) if isinstance(value, dict) else value
 
         contents = msgspec.to_builtins(self) | {"name": None}
+        del contents["model"]["definition"]
         write_atomically(Path(path), tomlkit.dumps(table(contents)))
 
     @property
@@ -217,6 +308,13 @@ def check_api_base(url: str | None) -> None:
             "api_base is logged, so it may hold no password or query. "
             "Put the key in the provider's environment variable."
         )
+
+
+def _keys_within(table: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in table.items():
+        yield key
+        if isinstance(value, Mapping):
+            yield from _keys_within(value)
 
 
 def _locate(recipe: str | Path, folder: Path | None) -> Path:
@@ -274,6 +372,8 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     for key, value in changes.items():
         if key == "model" and isinstance(value, str):
             value = {"name": value}
+        if key == "model" and isinstance(value, Mapping) and "name" in value:
+            value = {"definition": None, **value}
         both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         merged[key] = {**base[key], **value} if both_tables else value
     return merged

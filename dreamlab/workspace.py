@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from msgspec import DecodeError, Meta, Struct
@@ -39,6 +39,13 @@ dreaming = true
 # schedule.retries = 2           # after a failed run
 # schedule.retry_minutes = 5     # before the first retry; four times as long before each later one
 # schedule.keep_days = 30        # older runs are removed
+
+# A name for a model with its server and options. It works wherever a model is asked for.
+# [models.work]
+# model = "openai/NAME"                  # as litellm calls it
+# api_base = "http://localhost:8000/v1"
+# api_key_env = "WORK_API_KEY"           # the variable that holds the key
+# reasoning_effort = "low"
 """
 
 
@@ -61,6 +68,8 @@ class Settings(Struct, frozen=True):
     note_days: Annotated[int, Meta(ge=0, le=100_000)] = 30
     proposal_bytes: Positive = 10_000
     schedule: ScheduleSettings = ScheduleSettings()
+    # Each is checked when it is used, so that a fault in one does not stop the others.
+    models: dict[str, dict[str, Any]] = {}
 
 
 class Workspace:

@@ -8,6 +8,7 @@ from dreamlab.errors import ModelError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Json
+from dreamlab.models.replies import bare_summary
 from dreamlab.recipe import BUILTIN, CompactionSettings
 from dreamlab.records import SPEECH, Message
 from dreamlab.templates import render
@@ -15,12 +16,13 @@ from dreamlab.templates import render
 # Tool traffic is most of a coding session, and its beginning says what it was.
 _TOOL_CHARS = 2000
 _CUT = " [cut]"
+_SHORTENINGS = 2
 
 
 def stand_in(
     previous: str, older: Sequence[Message], bot: str, limits: CompactionSettings, gateway: Gateway
 ) -> str:
-    """Raises `ModelError` rather than return an empty summary."""
+    """Raises `ModelError` rather than return an empty, truncated or overlong summary."""
     if gateway.settings.name == BUILTIN:
         return extract(previous, older, limits.summary_chars)
     prompt = render("compaction.prompt", limits.prompt, {"bot": bot, "limit": limits.summary_chars})
@@ -31,20 +33,45 @@ def _fold(
     previous: str, records: list[Json], prompt: str, limits: CompactionSettings, gateway: Gateway
 ) -> str:
     """Where it is all too long for the model, the first half is summarised first."""
-    data = to_json({"previous_summary": previous, "messages": records})
-    request = [{"role": "system", "content": prompt}, {"role": "user", "content": data}]
+    request = _request(prompt, previous, records)
     if not gateway.fits(request) and (halves := _halves(records)):
         for half in halves:
             previous = _fold(previous, half, prompt, limits, gateway)
         return previous
 
-    reply = gateway.complete(request)
-    summary = mask_credentials(reply.text.strip())
+    limit = limits.summary_chars
+    messages = request
+    for _ in range(1 + _SHORTENINGS):
+        summary = _ask(messages, gateway)
+        if len(summary) <= limit:
+            return summary
+        fault = f"the summary has {len(summary):,} characters, over the limit of {limit:,}"
+        gateway.mark_unusable(fault)
+        again = (
+            f"That reply was not used: {fault}. Send a shorter one that keeps what matters most."
+        )
+        turns = [{"role": "assistant", "content": summary}, {"role": "user", "content": again}]
+        messages = request + turns
+        if not gateway.fits(messages):
+            messages = _request(prompt, "", []) + turns
+    raise ModelError(
+        f"Nothing was compacted: {fault}. Raise the recipe's compaction.summary_chars."
+    )
+
+
+def _request(prompt: str, previous: str, records: list[Json]) -> list[Json]:
+    data = to_json({"previous_summary": previous, "messages": records})
+    return [{"role": "system", "content": prompt}, {"role": "user", "content": data}]
+
+
+def _ask(messages: list[Json], gateway: Gateway) -> str:
+    reply = gateway.complete(messages)
+    summary = mask_credentials(bare_summary(reply.text))
     if reply.truncated or not summary:
         fault = f"the summary is {'truncated' if reply.truncated else 'empty'}"
         gateway.mark_unusable(fault)
         raise ModelError(f"Nothing was compacted: {fault}.")
-    return _clipped(summary, limits.summary_chars)
+    return summary
 
 
 def _halves(records: list[Json]) -> list[list[Json]]:

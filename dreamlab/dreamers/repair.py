@@ -6,14 +6,13 @@ from typing import TypeVar
 from dreamlab.dreamers.wire import UnusableReplyError
 from dreamlab.errors import ModelError
 from dreamlab.models.gateway import Gateway
-from dreamlab.models.provider import Json, Reply
+from dreamlab.models.provider import Json
 
 T = TypeVar("T")
 
 # Room for sending a bad reply back with its reason.
 REPAIR_TOKENS = 120
-_TRUNCATED = "it was truncated at the token limit, so it must be shorter"
-_ONLY_REASONED = "it was truncated at the token limit while still reasoning, so reason less"
+TRUNCATED = "it was truncated at the token limit, so it must be shorter"
 
 
 def ask(
@@ -29,7 +28,7 @@ def ask(
         reply = gateway.complete(messages, schema)
         try:
             if reply.truncated:
-                raise UnusableReplyError(truncation(reply))
+                raise UnusableReplyError(TRUNCATED)
             return read(reply.text)
         except UnusableReplyError as error:
             reason = str(error)
@@ -38,10 +37,6 @@ def ask(
         if not gateway.fits(messages):
             messages = opening + complaint("", reason)
     raise gave_up(gateway, repairs + 1, reason)
-
-
-def truncation(reply: Reply) -> str:
-    return _TRUNCATED if reply.text.strip() or reply.tool_calls else _ONLY_REASONED
 
 
 def complaint(said: str, reason: str) -> list[Json]:
@@ -55,7 +50,7 @@ def complaint(said: str, reason: str) -> list[Json]:
 
 
 def gave_up(gateway: Gateway, tries: int, reason: str) -> ModelError:
-    cut = reason in (_TRUNCATED, _ONLY_REASONED)
+    cut = reason == TRUNCATED
     advice = f" The limit is {gateway.info.max_output:,}: raise the recipe's model.max_tokens"
     if gateway.info.max_output < gateway.settings.max_tokens:
         advice = f" The limit is {gateway.info.max_output:,}: the model needs a larger context"

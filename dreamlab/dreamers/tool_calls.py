@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dreamlab.dreamers import memory_tool, wire
 from dreamlab.dreamers.prompt import opening_messages
-from dreamlab.dreamers.repair import complaint, gave_up, truncation
+from dreamlab.dreamers.repair import TRUNCATED, complaint, gave_up
 from dreamlab.dreamers.task import Answer, Task
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import Edit
@@ -73,8 +73,7 @@ class _Session:
     def hear(self, reply: Reply) -> tuple[list[Json], str]:
         """The turns to add to the conversation, and what was wrong with the reply, if anything."""
         if reply.truncated:
-            fault = truncation(reply)
-            return complaint("", fault), fault
+            return complaint("", TRUNCATED), TRUNCATED
         if len(self.edits) + len(reply.tool_calls) > wire.MOST_EDITS:
             fault = f"it brings the dream to more than {wire.MOST_EDITS} edits"
             return complaint("", fault), fault

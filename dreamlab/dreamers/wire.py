@@ -12,6 +12,7 @@ from dreamlab.dreamers.task import Task
 from dreamlab.memory.edits import FULL, Edit, Op
 from dreamlab.memory.entries import Memory, fits
 from dreamlab.models.provider import Json
+from dreamlab.models.replies import read_json
 from dreamlab.recipe import ReplySettings
 from dreamlab.records import KINDS, Verdict
 
@@ -73,12 +74,9 @@ def read_reply(text: str, shape: type[S]) -> S:
     if not text.strip():
         raise UnusableReplyError("it is empty")
     try:
-        return msgspec.json.decode(text[text.index("{") : text.rindex("}") + 1], type=shape)
-    except msgspec.ValidationError as error:
-        raise UnusableReplyError(f"its JSON has the wrong shape ({error})") from None
-    except (ValueError, RecursionError) as error:
-        detail = f" ({error})" if isinstance(error, msgspec.DecodeError) else ""
-        raise UnusableReplyError(f"it cannot be parsed as one JSON object{detail}") from None
+        return read_json(text, shape)
+    except ValueError as error:
+        raise UnusableReplyError(str(error)) from None
 
 
 def is_json_object(text: str) -> bool:

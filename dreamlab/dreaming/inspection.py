@@ -112,5 +112,5 @@ class _Interceptor(Gateway):
         tokens, info = request_tokens(messages, tools), self.info
         body = compose(self.settings, info, messages, schema, tools)
         raise _Intercepted(
-            Request(body, tokens, info.price(tokens, 0), info.price(tokens, info.max_output))
+            Request(body, tokens, info.price(tokens, 0), info.price(tokens, info.longest_reply))
         )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import choose_window
 from dreamlab.dreaming.notes import oldest_day
@@ -12,6 +14,7 @@ from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.catalogue import look_up
+from dreamlab.models.naming import resolve_model
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Persona, Profile
 from dreamlab.store import dreams, owners, versions
@@ -54,10 +57,11 @@ def settle_recipe(runtime: Runtime, profile: Profile, order: Order, room: bool =
     if order.prompt is not None:
         prompt = {"prompt": order.prompt}
         recipe = recipe.change(room=prompt) if room else recipe.change(**prompt)
-    return recipe.change(
-        model={"name": name, "api_base": api_base},
-        digest={"sweep": recipe.digest.sweep if order.sweep is None else order.sweep},
-    )
+    if order.sweep is not None:
+        recipe = recipe.change(digest={"sweep": order.sweep})
+    # Through `change`, which checks the types of what the user gave.
+    recipe = recipe.change(model={"name": name, "api_base": api_base})
+    return replace(recipe, model=resolve_model(runtime.workspace, name, api_base, recipe.model))
 
 
 def persona_of(db: Session, owner: Owner) -> Persona:

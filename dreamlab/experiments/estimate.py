@@ -65,7 +65,7 @@ def _add(total: Estimate, errand: Errand, calls: int, request_tokens: int) -> No
     total.input_tokens += read
     total.output_tokens += written
     total.cost = _plus(total.cost, model.price(read, written))
-    total.most_cost = _plus(total.most_cost, model.price(read, calls * model.max_output))
+    total.most_cost = _plus(total.most_cost, model.price(read, calls * model.longest_reply))
 
 
 def _plus(a: float | None, b: float | None) -> float | None:

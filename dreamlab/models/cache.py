@@ -39,7 +39,7 @@ class Cache:
         self._asked: Counter[str] = Counter()
         self.used: dict[str, Reply] = {}
 
-    def key(self, request: Json, server: str | None) -> str:
+    def key(self, request: Json, server: object) -> str:
         """A request that is sent again, as a repair may be, deserves a new reply."""
         asked = msgspec.json.encode([request, server, self._sample], order="sorted")
         self._asked[digest := hashlib.sha256(asked).hexdigest()] += 1

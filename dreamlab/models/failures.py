@@ -1,12 +1,13 @@
 """What a provider's error means: one sentence for the user, and whether to try again."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 from dreamlab.memory.credentials import mask_credentials
-from dreamlab.models.catalogue import ollama_base, ollama_name
+from dreamlab.models.catalogue import ollama_base, ollama_name, retirement
 from dreamlab.models.keys import without_secrets
 from dreamlab.models.provider import BrokenOffError, key_variables, load_litellm
 from dreamlab.recipe import ModelSettings
@@ -15,14 +16,30 @@ from dreamlab.times import utc_now
 _UNREACHABLE = re.compile(r"connection (error|refused|reset)|connecterror|errno|disconnected", re.I)
 _LITELLM_PREFIX = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)\s*[:-]?\s+)+")
 _JSON_MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)+)"')
-# Waiting does not mend these, though OpenAI and Gemini send them as 429, and Anthropic as 400.
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|API usage limits|quotaId\W+\w*PerDay")
+# Waiting does not mend the next three, though most providers send them as 429, like a rate limit.
+_NO_CREDIT = re.compile(
+    r"insufficient.(?:quota|balance|credit|funds)|credit balance|API usage limits|out.of.credit"
+    r"|credits (?:are )?(?:depleted|exhausted)|all available credits|spend(?:ing)?.(?:limit|cap)"
+    r"|exceeded_current_quota|billing.(?:hard.limit|not.active)|budget.(?:has been )?exceeded"
+    r"|monthly (?:\w+ )?(?:limit|quota)",
+    re.I,
+)
+_DAILY_CAP = re.compile(r"per.?day|daily|\b[RT]PD\b|per 86400s", re.I)
+_OVER_ALLOWANCE = re.compile(r"request too large", re.I)
 _FLAGGED = re.compile(r"flagged|moderation", re.I)
 _NO_TOOLS = re.compile(r"not support tool|that support tool use|--enable-auto-tool-choice")
 _NO_SCHEMA = re.compile(r"schema|grammar|response_format|output_format", re.I)
-_TOO_LONG = re.compile(r"request_too_large|exceed_context_size")
+_TOO_LONG = re.compile(
+    r"request_too_large|exceed_context_size|context (?:length|size|overflow)", re.I
+)
+_NO_ROUTE = re.compile(r"Unexpected endpoint")
+_NO_MODEL = re.compile(r"not a valid model|model_not_found|decommissioned|Model Not Exist")
 _NO_MEMORY = re.compile(r"requires more system memory|out of memory")
-_RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
+_DURATION = r"(\d+(?:\.\d+)?) ?(ms|milli|[hms])[a-z]*"
+_WAIT = re.compile(
+    rf'(?:(?:try again|retry|resets?) (?:in|after)|"retryDelay":) "?((?:{_DURATION} ?)+)', re.I
+)
+_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class Failure(NamedTuple):
@@ -32,7 +49,7 @@ class Failure(NamedTuple):
 
 
 def explain(error: BaseException, settings: ModelSettings) -> Failure:
-    said = _said(error)
+    said = _said(error, settings)
     if sentence := _lasting(error, settings, said):
         return Failure(f"{sentence} ({said}).")
     model, status = settings.name or "", getattr(error, "status_code", 0)
@@ -66,7 +83,7 @@ def _lasting(error: BaseException, settings: ModelSettings, said: str) -> str | 
     """The cause and its fix, where the same request would fail again."""
     litellm, model = load_litellm(), settings.name or ""
     local, status = ollama_name(model), getattr(error, "status_code", 0)
-    whole = f"{error} {getattr(error, 'body', '')}"
+    whole = f"{error} {getattr(error, 'body', '')} {said}"
 
     if (
         (isinstance(error, BrokenOffError) and error.declined)
@@ -79,19 +96,30 @@ def _lasting(error: BaseException, settings: ModelSettings, said: str) -> str | 
         )
     if status == 402 or _NO_CREDIT.search(whole):
         return f"The account for {model} is out of credit or quota: see the provider's billing page"
+    if status in (413, 429) and _OVER_ALLOWANCE.search(whole):
+        return (
+            f"The request is larger than the account may send to {model} at once: set the recipe's "
+            "model.context_tokens below the account's limit"
+        )
+    if status == 429 and _DAILY_CAP.search(whole):
+        return f"The account for {model} is out of credit or quota for today: try again tomorrow"
     if isinstance(error, litellm.ContextWindowExceededError) or _TOO_LONG.search(whole):
         return (
             f"The request is too long for {model}: set the recipe's model.context_tokens to its "
             "context size"
         )
-    if status in (401, 403):
+    if status in (401, 403) or "Missing credentials" in said:
         names = key_variables(model)
         advice = f"set {' or '.join(names)}" if names else "check the key"
+        if settings.definition and settings.definition.variables:
+            advice = f"check {' and '.join(settings.definition.variables)}"
         return f"{model} refused the request: {advice} in the environment"
     if _NO_TOOLS.search(said):
         return f'{model} cannot call tools: use another, or dream with reply.protocol = "json"'
-    if status == 404 or (local and "not found" in said) or "not a valid model" in said:
-        advice = f"run `ollama pull {local}`" if local else "check the name and any api_base"
+    if _NO_ROUTE.search(said):
+        return f"The server of {model} has no such address: check that api_base ends in /v1"
+    if status in (404, 410) or (local and "not found" in said) or _NO_MODEL.search(whole):
+        advice = f"run `ollama pull {local}`" if local else _instead(settings)
         return f"The server has no model {model!r}: {advice}"
     if status == 400 and _NO_SCHEMA.search(said):
         return f"{model} refused the reply's schema: set the recipe's model.structured = \"never\""
@@ -100,14 +128,31 @@ def _lasting(error: BaseException, settings: ModelSettings, said: str) -> str | 
     return None
 
 
-def _said(error: BaseException) -> str:
+def _instead(settings: ModelSettings) -> str:
+    date, successor = retirement(settings)
+    if date and date <= utc_now().date().isoformat():
+        return f"it was retired on {date}, so use {successor or 'a newer one'}"
+    return "check the name and any api_base" + (f", or use {successor}" if successor else "")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__context__
+
+
+def _said(error: BaseException, settings: ModelSettings) -> str:
     """The provider's own words, without the layers that litellm wraps them in."""
     text = str(error).partition("Traceback (most recent call last)")[0]
     text = _message_in(text) or _LITELLM_PREFIX.sub("", text)
+    # LM Studio's {"error": "text"} may be left only on an error that litellm's was raised from.
+    for cause in _causes(error):
+        if (words := getattr(cause, "body", None)) and isinstance(words, str):
+            text = _message_in(words) or words
     match getattr(error, "body", None):
         case {"metadata": {"raw": str(upstream)}}:  # OpenRouter says "Provider returned error".
             text += f": {_message_in(upstream) or upstream}"
-    text = mask_credentials(without_secrets(text.encode(errors="replace").decode()))
+    text = mask_credentials(without_secrets(text.encode(errors="replace").decode(), settings))
     return " ".join(text.split())[:300].rstrip(".")
 
 
@@ -117,8 +162,6 @@ def _message_in(body: str) -> str | None:
 
 
 def _retry_after(error: BaseException) -> float | None:
-    if delay := _RETRY_DELAY.search(str(error)):  # Gemini sends no header.
-        return float(delay[1])
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )
@@ -129,4 +172,11 @@ def _retry_after(error: BaseException) -> float | None:
         moment: datetime = parsedate_to_datetime(value)
         return max(0.0, (moment - utc_now()).total_seconds())
     except (ValueError, TypeError):
+        return _wait_in(" ".join(f"{e} {getattr(e, 'body', '')}" for e in _causes(error)))
+
+
+def _wait_in(text: str) -> float | None:
+    """Such as "try again in 1m28.5s". Gemini and many proxies send no header."""
+    if not (found := _WAIT.search(text)):
         return None
+    return sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION, found[1].lower()))

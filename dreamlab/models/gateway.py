@@ -27,6 +27,7 @@ LONGEST_WAIT = 120.0
 FIRST_BACKOFF = 0.5
 LOADING = "Loading litellm, which takes a few seconds"
 _TOKENS_PER_MESSAGE = 8
+_STILL_REASONING = "it was truncated at the token limit while still reasoning"
 # One prompt is counted many times: to fit the digest, to budget it, and with each further turn.
 _tokens_of = lru_cache(maxsize=64)(estimate_tokens)
 
@@ -51,11 +52,12 @@ class Gateway:
         cancel: threading.Event | None = None,
         cache: Cache | None = None,
     ) -> None:
-        self.settings = settings
+        self.settings = settings.expanded()
         self.budget = budget
         self.calls: list[ModelCall] = []
         self.paid = Amount()
         self._cache = cache
+        self._seen_reasoning = False
         self._progress = progress
         self._cancel = cancel or threading.Event()
 
@@ -70,27 +72,69 @@ class Gateway:
     def complete(
         self, messages: list[Json], schema: Json | None = None, tools: list[Json] | None = None
     ) -> Reply:
+        """A reply that runs out of tokens while reasoning is asked for again only with more."""
         tokens = request_tokens(messages, tools)
         if self.info.input_room is not None and tokens > self.info.input_room:
             raise ModelError(
                 f"A request of about {tokens:,} tokens does not fit the {self.info.input_room:,} "
                 f"that {self.settings.name} has room for: use a model with a larger context."
             )
-        request = provider.compose(self.settings, self.info, messages, schema, tools)
+        self.require_budget(1, tokens)
+        limit = self._limit(tokens)
+        while True:
+            request = provider.compose(self.settings, self.info, messages, schema, tools, limit)
+            reply = self._reply(request, tokens, limit)
+            if not _cut_in_reasoning(reply, wants_json=bool(schema)):
+                return reply
+            self.mark_unusable(_STILL_REASONING)
+            self._seen_reasoning = True
+            tried, limit = limit, self._limit(tokens)
+            if limit <= tried:
+                raise ModelError(
+                    f"The reply of {self.settings.name} was not used: {_STILL_REASONING}. "
+                    f"The limit was {tried:,}: {self._more_room(tokens, tried)}, or lower the "
+                    "model's reasoning_effort."
+                )
+
+    def _limit(self, input_tokens: int) -> int:
+        """Reasoning gets as much of its room as the context and the budget have left."""
+        info = self.info
+        if not (info.reasons or self._seen_reasoning):
+            return info.max_output
+        spent = Amount.of(self.calls) + self._at_most(1, input_tokens, 0)
+        limits = [info.max_output + info.reasoning_room, self.budget.tokens - spent.tokens]
+        if info.context:
+            limits.append(info.context - input_tokens)
+        if info.output_price:
+            limits.append((self.budget.cost - spent.cost) / info.output_price)
+        return max(info.max_output, int(min(limits)))
+
+    def _more_room(self, input_tokens: int, limit: int) -> str:
+        if self.info.context and limit >= self.info.context - input_tokens:
+            return "use a larger context (model.context_tokens)"
+        if limit < self.info.max_output + self.info.reasoning_room:
+            return "raise the recipe's budget"
+        return "raise the recipe's model.reasoning_tokens"
+
+    def _reply(self, request: Json, tokens: int, limit: int) -> Reply:
         self.require_budget(1, tokens)
         if not self._cache:
-            return self._ask(request, tokens)
-        key = self._cache.key(request, self.settings.api_base)
+            return self._ask(request, tokens, limit)
+        server, named = self.settings.api_base, self.settings.definition
+        # A header may choose the model behind a proxy. Its variable stands for its value.
+        headers = named and named.headers_env
+        key = self._cache.key(request, [server, headers] if headers else server)
         if reply := self._cache.get(key):
             self.calls.append(_logged(request, reply, 0.0, ""))
         elif self._cache.may_fetch():
-            reply = self._ask(request, tokens)
+            reply = self._ask(request, tokens, limit)
         else:
-            raise NotCachedError(key, self._at_most(1, tokens), tokens)
+            raise NotCachedError(key, self._at_most(1, tokens, limit), tokens)
         self._cache.used[key] = reply
         return reply
 
-    def _ask(self, request: Json, tokens: int) -> Reply:
+    def _ask(self, request: Json, tokens: int, limit: int) -> Reply:
+        most = self._at_most(1, tokens, limit)
         retries = 0
         while True:
             self.require_budget(1, tokens)
@@ -107,7 +151,7 @@ class Gateway:
                 failure = explain(error, self.settings)
                 billed = self._priced(error.reply) if isinstance(error, BrokenOffError) else None
                 self._record(request, started, billed, failure.sentence)
-                self._pay(tokens, isinstance(error, TimeoutError | provider.load_litellm().Timeout))
+                self._pay(most, isinstance(error, TimeoutError | provider.load_litellm().Timeout))
                 pause = failure.retry_after
                 if pause is None:
                     pause = FIRST_BACKOFF * 2**retries
@@ -118,12 +162,12 @@ class Gateway:
                 self._cancel.wait(pause)
             else:
                 self._record(request, started, reply)
-                self._pay(tokens, unknown=not reply.input_tokens)
+                self._pay(most, unknown=not reply.input_tokens)
                 return reply
 
     def require_budget(self, calls: int, input_tokens: int) -> None:
-        """Refuse calls that could pass the budget if their replies were of the greatest length."""
-        need = Amount.of(self.calls) + self._at_most(calls, input_tokens)
+        """Refuse calls that could pass the budget even without any room for reasoning."""
+        need = Amount.of(self.calls) + self._at_most(calls, input_tokens, self.info.max_output)
         if key := need.over(Amount(*msgspec.structs.astuple(self.budget))):
             raise ModelError(
                 f"Going on could bring the {key} to {round(getattr(need, key), 4):,}, over the "
@@ -131,8 +175,8 @@ class Gateway:
                 "or give it less to read."
             )
 
-    def _at_most(self, calls: int, input_tokens: int) -> Amount:
-        output_tokens = calls * self.info.max_output
+    def _at_most(self, calls: int, input_tokens: int, limit: int) -> Amount:
+        output_tokens = calls * limit
         cost = self.info.price(input_tokens, output_tokens) or 0
         return Amount(calls, input_tokens + output_tokens, cost)
 
@@ -153,7 +197,7 @@ class Gateway:
     def _send(self, request: Json, where: Json) -> Reply:
         """On a thread, as litellm's timeout restarts with every byte and cannot be cancelled."""
         deadline = time.monotonic() + self.settings.timeout
-        outcome = in_thread(lambda: provider.send(request, where, self.settings.timeout))
+        outcome = in_thread(lambda: provider.send(request, where, self.settings))
         while not wait([outcome], timeout=0.1).done:
             self.stop_if_cancelled()
             if time.monotonic() > deadline:
@@ -174,8 +218,15 @@ class Gateway:
             _logged(request, reply or Reply(""), time.perf_counter() - started, error)
         )
 
-    def _pay(self, input_tokens: int, unknown: bool) -> None:
-        self.paid += self._at_most(1, input_tokens) if unknown else Amount.of(self.calls[-1:])
+    def _pay(self, most: Amount, unknown: bool) -> None:
+        self.paid += most if unknown else Amount.of(self.calls[-1:])
+
+
+def _cut_in_reasoning(reply: Reply, wants_json: bool) -> bool:
+    """Reasoning whose opening tag is in the chat template looks like prose until it ends."""
+    text = reply.text.lstrip()
+    answering = text.startswith(("{", "```")) if wants_json else text or reply.tool_calls
+    return reply.truncated and (reply.mostly_reasoning or not answering)
 
 
 def _forget_connections() -> None:

@@ -1,21 +1,41 @@
-"""Keeps the environment's keys out of what providers send back."""
+"""Reads the environment's keys, and keeps them out of what providers send back."""
 
 import json
 import os
 import re
 from urllib.parse import quote
 
+from dreamlab.errors import ModelError
 from dreamlab.memory.credentials import MASK
+from dreamlab.recipe import ModelSettings
 
 # Not TIKTOKEN_CACHE_DIR, MAX_TOKENS or PYTHON_KEYRING_BACKEND.
 _SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)(?:_ID|_BEDROCK|_?\d+)?$", re.I)
 
 
-def without_secrets(text: str) -> str:
+def credentials(settings: ModelSettings) -> tuple[str | None, dict[str, str]]:
+    """The key and the headers that a named model takes from the environment."""
+    if not (named := settings.definition):
+        return None, {}
+
+    def read(variable: str) -> str:
+        if not (value := os.environ.get(variable, "").strip()):
+            raise ModelError(f"{settings.name} needs {variable}: set it in the environment.")
+        if not (value.isascii() and value.isprintable()):
+            raise ModelError(f"{variable} holds a character that no HTTP header can carry.")
+        return value
+
+    headers = {header: read(variable) for header, variable in named.headers_env.items()}
+    return named.api_key_env and read(named.api_key_env), headers
+
+
+def without_secrets(text: str, settings: ModelSettings | None = None) -> str:
     """Providers echo keys in their errors, in shapes that no pattern knows."""
     if not text:
         return text
-    keys = (os.environ[name].strip() for name in os.environ if _SECRET_VARIABLE.search(name))
+    named = settings.definition.variables if settings and settings.definition else []
+    variables = (name for name in os.environ if name in named or _SECRET_VARIABLE.search(name))
+    keys = (os.environ[name].strip().removeprefix("Bearer ") for name in variables)
     for key in sorted(filter(_could_be_secret, keys), key=len, reverse=True):
         escaped = json.dumps(key)[1:-1]
         for spelling in (key, escaped, escaped.replace("/", r"\/"), quote(os.fsencode(key), "")):

@@ -1,33 +1,32 @@
 """One request through litellm."""
 
+import json
 import os
 import re
 import sys
 import warnings
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.errors import ModelError
-from dreamlab.models.catalogue import ModelInfo, ollama_base, ollama_name
-from dreamlab.models.keys import without_secrets
+from dreamlab.models.catalogue import ModelInfo, is_listed, ollama_base, ollama_name
+from dreamlab.models.keys import credentials, without_secrets
+from dreamlab.models.naming import EXAMPLE_MODELS
+from dreamlab.models.replies import without_reasoning
 from dreamlab.models.schemas import styled
 from dreamlab.recipe import ModelSettings
 from dreamlab.records import ToolCall
 
 Json = dict[str, Any]
 
-# litellm renames max_tokens only for those that it already knows.
-_OPENAI_REASONER = re.compile(r"openai/(?:gpt-[5-9]|o\d)")
+_OPENAI_REASONER = re.compile(r"(?:openai|azure)/(?:responses/)?(?:gpt-[5-9]|o\d)")
 # Anthropic's, OpenAI's Responses API's, OpenRouter's, and Ollama's and DeepSeek's. litellm keeps
 # Gemini's signature in the id of the call.
 _REASONING_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_details", "reasoning_content")
-# Some chat templates write the opening tag themselves, so that the reply has only the closing one.
-_THOUGHTS = re.compile(
-    r"\s*<(think|thinking)>.*?(?:</\1>|\Z)\s*|(?:(?!<think>).)*?^</think>\s*", re.DOTALL | re.M
-)
 
 
 class Reply(Struct, frozen=True):
@@ -40,6 +39,7 @@ class Reply(Struct, frozen=True):
     output_tokens: int = 0
     cost: float | None = None
     reasoning: Json = {}
+    mostly_reasoning: bool = False
 
 
 class BrokenOffError(Exception):
@@ -77,18 +77,24 @@ def compose(
     messages: list[Json],
     schema: Json | None = None,
     tools: list[Json] | None = None,
+    limit: int | None = None,
 ) -> Json:
     """The request as it is logged and sent. It holds no key."""
     model = settings.name or ""
-    limit = "max_completion_tokens" if _OPENAI_REASONER.match(model) else "max_tokens"
-    request: Json = {"model": model, "messages": messages, limit: info.max_output}
+    request: Json = {"model": model, "messages": messages}
+    request[_limit_name(settings, info)] = limit or info.longest_reply
+    if settings.definition:
+        request |= settings.definition.arguments
     if name := ollama_name(model):
         # litellm's other Ollama route folds the messages into a prompt of its own.
         request |= {"model": f"ollama_chat/{name}", "num_ctx": info.context}
     if settings.temperature is not None:
         request["temperature"] = settings.temperature
     strict = info.schema_style == "strict"
-    if schema and info.takes_schema:
+    if schema and info.takes_schema and info.schema_style == "object":
+        if "json" in str(messages).lower():  # It is refused unless the prompt has that word.
+            request["response_format"] = {"type": "json_object"}
+    elif schema and info.takes_schema:
         described: Json = {"name": "reply", "schema": styled(schema, info.schema_style)}
         if strict:
             described["strict"] = True
@@ -101,6 +107,17 @@ def compose(
     return request
 
 
+def _limit_name(settings: ModelSettings, info: ModelInfo) -> str:
+    """Reasoning models refuse `max_tokens`, and litellm renames it only where it knows the name."""
+    model = settings.name or ""
+    newer = bool(_OPENAI_REASONER.match(model))
+    if model.startswith("azure/") and (info.reasons or not is_listed(model)):
+        # A deployment's name need not tell what it runs. Older versions lack the newer argument.
+        version = settings.definition and settings.definition.api_version
+        newer |= (version or os.environ.get("AZURE_API_VERSION") or "v1") >= "2024-09"
+    return "max_completion_tokens" if newer else "max_tokens"
+
+
 def key_variables(model: str) -> list[str]:
     """The key variables of which the model needs one, if none is set."""
     missing = load_litellm().validate_environment(model)["missing_keys"]
@@ -111,6 +128,9 @@ def key_variables(model: str) -> list[str]:
 def connection(settings: ModelSettings) -> Json:
     """Where to send requests. Refuses an unknown provider or a missing key before any is sent."""
     litellm, model = load_litellm(), settings.name or ""
+    key, headers = credentials(settings)
+    where: Json = {"api_base": settings.api_base, "api_key": key, "extra_headers": headers}
+    where = {name: value for name, value in where.items() if value}
     if name := ollama_name(model):
         # Unlisted, the model is looked up at Ollama's default address, whatever api_base says.
         # The provider must match the prefix, or every call searches the whole table ten times.
@@ -118,15 +138,21 @@ def connection(settings: ModelSettings) -> Json:
         listing |= {"input_cost_per_token": 0.0, "output_cost_per_token": 0.0}
         for route in ("ollama_chat", "ollama"):
             litellm.model_cost.setdefault(f"{route}/{name}", listing | {"litellm_provider": route})
-        return {"api_base": ollama_base(settings)}
+        return where | {"api_base": ollama_base(settings)}
     try:
         route = litellm.get_llm_provider(model)[1]
     except litellm.BadRequestError:
         raise ModelError(
             f"litellm does not know the model {model!r}: write it as provider/name, such as "
-            "anthropic/claude-sonnet-4-5, ollama_chat/llama3.2, or openai/NAME with an api_base."
+            f"{EXAMPLE_MODELS[0]} or openai/NAME with an api_base, or define it in dreamlab.toml."
         ) from None
-    where: Json = {"api_base": settings.api_base} if settings.api_base else {}
+    if settings.definition and "reasoning_effort" in settings.definition.arguments:
+        # litellm would drop it for a deployment or a local model that it does not know.
+        known = litellm.get_supported_openai_params(model) or ()
+        if "reasoning_effort" not in known:
+            where["allowed_openai_params"] = ["reasoning_effort"]
+    if key:
+        return where
     missing = key_variables(model)
     variable = f"{route.upper()}_API_KEY"
     key = os.environ.get(variable)
@@ -141,21 +167,39 @@ def connection(settings: ModelSettings) -> Json:
     return where | ({"api_key": "none"} if missing else {})
 
 
-def send(request: Json, where: Json, timeout: float) -> Reply:
-    response = load_litellm().completion(
-        **request, **where, timeout=timeout, max_retries=0, drop_params=True
-    )
+def send(request: Json, where: Json, settings: ModelSettings) -> Reply:
+    exchange: Json = {}
+    fixed = {"timeout": settings.timeout, "max_retries": 0, "drop_params": True}
+    try:
+        response = load_litellm().completion(**request | where | fixed, logger_fn=exchange.update)
+    except Exception as error:
+        # litellm drops the text of LM Studio's {"error": "text"} if it comes with the status 200.
+        with suppress(ValueError, LookupError, TypeError):
+            body = exchange["original_response"]
+            if isinstance(
+                said := (json.loads(body) if isinstance(body, str) else body)["error"], str
+            ):
+                vars(error)["body"] = said
+        raise
     usage = getattr(response, "usage", None)
     bill = Reply(
         "",
         input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
         output_tokens=getattr(usage, "completion_tokens", 0) or 0,
-        cost=response._hidden_params.get("response_cost"),
+        # litellm says 0 for many a model whose price it does not know. OpenRouter says its own.
+        cost=response._hidden_params.get("response_cost") or getattr(usage, "cost", None),
     )
-    return _read(response.choices[0], bill) if response.choices else bill
+    if not response.choices:
+        return bill
+    reasoned = getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", 0)
+    bill = replace(bill, mostly_reasoning=2 * (reasoned or 0) > bill.output_tokens)
+    return _read(response.choices[0], bill, settings)
 
 
-def _read(choice: Any, bill: Reply) -> Reply:
+def _read(choice: Any, bill: Reply, settings: ModelSettings) -> Reply:
+    def sound(text: object) -> str:
+        return str(_sound(str(text or ""), settings))
+
     message = choice.message
     # Fields that litellm does not know of end up one level down.
     fields = (getattr(message, "provider_specific_fields", None) or {}) | {
@@ -166,32 +210,33 @@ def _read(choice: Any, bill: Reply) -> Reply:
     declined = bool(fields.get("refusal")) or choice.finish_reason == "content_filter"
     # litellm calls a reply that ended in an error complete.
     if declined or str(stop).lower() in ("error", "network_error"):
-        raise BrokenOffError(_sound(fields.get("refusal") or f"stop reason {stop}"), bill, declined)
+        raise BrokenOffError(sound(fields.get("refusal") or f"stop reason {stop}"), bill, declined)
 
-    text = _sound(message.content)
-    thoughts = _THOUGHTS.match(text) if "think" in text else None
+    content = sound(message.content)
+    text = without_reasoning(content)
     calls = tuple(
-        ToolCall(_sound(call.id), _sound(call.function.name), _sound(call.function.arguments))
+        ToolCall(sound(call.id), sound(call.function.name), sound(call.function.arguments))
         for call in message.tool_calls or ()
     )
     reasoning = {name: fields[name] for name in _REASONING_FIELDS if calls and fields.get(name)}
-    return msgspec.structs.replace(
+    reasoned = len(content) - len(text) + len(fields.get("reasoning_content") or "")
+    answered = len(text) + sum(len(call.arguments) for call in calls)
+    return replace(
         bill,
-        text=text[thoughts.end() :] if thoughts else text,
+        text=text,
         tool_calls=calls,
         truncated=choice.finish_reason == "length",
-        reasoning=_sound_within(reasoning),
+        reasoning=_sound(reasoning, settings),
+        mostly_reasoning=bill.mostly_reasoning or reasoned > answered,
     )
 
 
-def _sound(text: object) -> str:
+def _sound(value: Any, settings: ModelSettings) -> Any:
     """Without keys, and without lone surrogates, which JSON can carry and DuckDB cannot."""
-    return without_secrets(str(text or "").encode(errors="replace").decode())
-
-
-def _sound_within(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _sound_within(each) for name, each in value.items()}
+        return {name: _sound(each, settings) for name, each in value.items()}
     if isinstance(value, list):
-        return [_sound_within(each) for each in value]
-    return _sound(value) if isinstance(value, str) else value
+        return [_sound(each, settings) for each in value]
+    if isinstance(value, str):
+        return without_secrets(value.encode(errors="replace").decode(), settings)
+    return value

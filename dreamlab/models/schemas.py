@@ -5,7 +5,8 @@ from typing import Any, Literal
 # bounded  Local servers enforce maxLength and maxItems, which stops a small model from looping.
 # plain    Anthropic refuses both, and Gemini nested maxItems, so they become descriptions.
 # strict   As plain, and every field is required or null: OpenAI enforces no other schema.
-SchemaStyle = Literal["bounded", "plain", "strict"]
+# object   DeepSeek refuses every schema, but can be asked for some JSON object.
+SchemaStyle = Literal["bounded", "plain", "strict", "object"]
 
 _UNITS = {"maxLength": "characters", "maxItems": "items"}
 # The grammars of llama.cpp, and so of Ollama, fail to compile just short of 2,000 repetitions.

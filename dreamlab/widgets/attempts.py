@@ -72,7 +72,7 @@ class AttemptsPanel(Panel):
     def _on_recipe(self, dream_id: str) -> str:
         """As edits to the recipe in hand, so that they can be saved or undone."""
         used = self.bench._dream(int(dream_id)).recipe
-        values = msgspec.to_builtins(used)
+        values = msgspec.to_builtins(used.change(model={"definition": None}))
         del values["name"], values["model"]["name"], values["model"]["api_base"]
         self.bench._edits = values
         self.bench.choose(model=used.model.name, api_base=used.model.api_base)

@@ -8,12 +8,11 @@ import msgspec
 from dreamlab.api.room import Room
 from dreamlab.dreaming.planning import Order, settle_recipe
 from dreamlab.errors import InputError, RefusedError
+from dreamlab.models.naming import suggested_models
 from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file
 from dreamlab.views.phrases import BUILTIN_NOTICE
 from dreamlab.widgets.controls import View, editor, field, row
 from dreamlab.widgets.panel import Panel
-
-_SUGGESTED_MODELS = (BUILTIN, "anthropic/claude-sonnet-4-5", "openai/gpt-5", "ollama_chat/llama3.2")
 
 
 class RecipePanel(Panel):
@@ -36,11 +35,10 @@ class RecipePanel(Panel):
     def _controls(self) -> Sequence[w.Widget]:
         choose, edit, watch = self.bench.choose, self.bench.edit, self._watch
         self._base = watch(field(w.Dropdown, "Recipe", 150), lambda name: choose(recipe=name))
-        self._model = field(
-            w.Combobox, "Model", options=_SUGGESTED_MODELS, placeholder="any litellm model"
-        )
+        models = [BUILTIN, *suggested_models(self._lab._runtime.workspace)]
+        self._model = field(w.Combobox, "Model", options=models, placeholder="any litellm model")
         watch(self._model, lambda name: choose(model=name.strip(), api_base=None))
-        self._server = field(w.Text, "Server (api_base)", 220, placeholder="the provider's")
+        self._server = field(w.Text, "Server (api_base)", 220, placeholder="the model's own")
         watch(self._server, lambda url: choose(api_base=url.strip()))
         self._protocol = field(w.Dropdown, "Protocol", 90, options=["json", "tools"])
         watch(self._protocol, lambda protocol: edit(reply={"protocol": protocol}))
@@ -111,7 +109,8 @@ class RecipePanel(Panel):
         """The file names a model only where it is not the bot's."""
         model, own = self.value.model, self.bench._profile
         differs = (model.name, model.api_base) != (own.model, own.api_base)
-        name = self._store(self.value if differs else self._without_model())
+        named = self.value.change(model={"definition": None})
+        name = self._store(named if differs else self._without_model())
         return f"Saved as recipes/{name}.toml."
 
     def _adopt(self) -> str:

@@ -108,13 +108,45 @@ def test_a_timestamped_summary_stands_in_and_the_next_folds_it_in(lab, chat, ser
     assert_acceptable(chat.context())
 
 
-@pytest.mark.parametrize("length", [4000, 4001])
-def test_a_summary_holds_at_most_4000_characters_and_shows_a_cut(lab, chat, server, length):
-    server.play(Says(("word " * 801)[: length - 1] + "."))
+@pytest.mark.parametrize(("length", "kept"), [(4000, 4000), (4001, len("Shorter."))])
+def test_a_summary_holds_at_most_4000_characters(lab, chat, server, length, kept):
+    server.play(Says(("word " * 801)[: length - 1] + "."), Says("Shorter."))
     chat.append(talk(51))
-    (summary,) = lab.frames.summaries().text
-    assert len(summary) == 4000
-    assert summary.endswith("[cut]") == (length > 4000)
+    assert list(map(len, lab.frames.summaries().text)) == [kept]
+
+
+@pytest.mark.parametrize("context", [None, 3000])
+def test_an_overlong_summary_goes_back_whole_to_be_shortened(lab, bot, chat, server, context):
+    use_recipe(lab, bot, model={"context_tokens": context})
+    rule = "Standing rule: never push to main."
+    long = "They went over the old parser. " * 130 + f"\n{rule}"
+    server.play(Says(long), Says(rule))
+    chat.append(talk(51))
+    *_, returned, complaint = server.requests[1]["messages"]
+    assert returned["content"] == long
+    assert "4,065 characters, over the limit of 4,000" in complaint["content"]
+    assert list(lab.frames.summaries().text) == [rule]
+
+
+def test_a_summary_that_stays_too_long_changes_nothing(chat, server, caplog):
+    server.play(Says("word " * 900))
+    chat.append(talk(51))
+    assert (active(chat), len(server.requests)) == (talk(51), 3)
+    assert "summary_chars" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Perhaps they asked to deploy on Fridays? No, that was never said.</think>They prefer tea.",
+        "<analysis>Tea came up.</analysis>\n<summary>\nThey prefer tea.\n</summary>",
+        "Sure! Here is the summary:\n\n```\nThey prefer tea.\n```\n\nLet me know if it helps.",
+    ],
+)
+def test_reasoning_and_remarks_are_no_part_of_a_summary(lab, chat, server, reply):
+    server.play(Says(reply))
+    chat.append(talk(51))
+    assert list(lab.frames.summaries().text) == ["They prefer tea."]
 
 
 @pytest.mark.parametrize("fault", [Fails(400), Says(" \n"), Says(None), Says("Half", "length")])

@@ -15,6 +15,9 @@ from tests.support.world import lines
 AT_ONCE = {"Retry-After": "0"}
 QUOTA = "You exceeded your current quota, please check your plan and billing details."
 BLOCKED = {"promptFeedback": {"blockReason": "BLOCKLIST"}, "usageMetadata": {"totalTokenCount": 5}}
+LOCAL = "openai/local"
+# Groq names its billing page in every 429, whether or not it will pass.
+LIMIT = "Rate limit reached on tokens per {}. Please try again in {}. Upgrade at /settings/billing"
 
 
 def error(http_status, message, **fields):
@@ -49,6 +52,18 @@ LASTING = [
     (ROUTED, error(404, "No endpoints found that support tool use"), "cannot call tools"),
     (ROUTED, error(400, "x is not a valid model ID"), "has no model"),
     (ROUTED, error(400, "Provider returned error", metadata={"raw": "Odd turn"}), "Odd turn"),
+    (GPT, error(429, "Your account is suspended due to insufficient balance"), "out of credit"),
+    (GPT, error(429, "You have reached your monthly spending limit"), "out of credit"),
+    (GPT, error(429, LIMIT.format("day (TPD)", "9s")), "tomorrow"),
+    (ROUTED, error(429, "Rate limit exceeded: free-models-per-day"), "tomorrow"),
+    (GPT, error(429, "Request too large for x on tokens per min (TPM)"), "at once"),
+    (GPT, error(413, "Request too large for model x"), "at once"),
+    (GPT, Sends(429, {"error": {"message": LIMIT.format("minute", "2m0.5s")}}), "rate limit"),
+    (GPT, error(404, "No such model"), "retired on 2026-12-11, so use openai/gpt-6"),
+    ("anthropic/claude-sonnet-4-5", error(404, "model: x"), "use anthropic/claude-sonnet-5"),
+    (LOCAL, Sends(400, {"error": "No models loaded"}), r"\(No models loaded\)"),
+    (LOCAL, Sends(400, {"error": "Prompt is greater than the context length"}), "context_tokens"),
+    (LOCAL, Sends(200, {"error": "Unexpected endpoint or method"}), r"/v1 \(Unexpected endpoint"),
     (OLLAMA, Sends(400, {"error": "x does not support tools"}), "cannot call tools"),
     (OLLAMA, Sends(404, {"error": "model 'x' not found"}), "ollama pull llama3.2"),
     (OLLAMA, Sends(500, {"error": "model requires more system memory"}), "fit in memory"),
@@ -57,6 +72,9 @@ PASSING = [
     (CLAUDE, error(529, "Overloaded", type="overloaded_error"), "in 0 s: .* is overloaded"),
     (CLAUDE, error(429, "Slow down", type="rate_limit_error"), "in 0 s: .* rate limit"),
     (GPT, error(429, "Slow down", code="rate_limit_exceeded"), "in 0 s: .* rate limit"),
+    (GPT, Sends(429, {"error": {"message": LIMIT.format("minute", "20ms")}}), r"in 0\.02 s"),
+    (GPT, Sends(429, {"error": {"message": "Retry after 0.03 seconds."}}), r"in 0\.03 s"),
+    (LOCAL, Sends(429, {"error": "Busy, try again in 0m0.04s"}), r"in 0\.04 s"),
     (GPT, Says(edits("Half").content, "error"), "broke off"),
     (GEMINI, exhausted("GenerateRequestsPerMinute"), r"in 0\.01 s: .* rate limit"),
     (GEMINI, Sends(200, {"promptFeedback": {"blockReason": "OTHER"}}), r"500(?!.*Traceback)"),

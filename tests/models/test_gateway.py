@@ -98,6 +98,12 @@ def test_a_missing_key_an_unknown_model_or_a_dead_server_gets_one_sentence(
     assert "\n" not in str(failure.value)
 
 
+def test_azure_without_a_key_is_not_tried_again(bot, server):
+    with pytest.raises(DreamError, match="check the key"):
+        bot.dream(model="azure/mine", api_base=server.url)
+    assert len(bot.dreams()[0].calls) == 1
+
+
 def test_a_key_that_the_provider_echoes_is_not_logged(lab, bot, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key := "plain-looking-value")
     server.play(Says(f"You sent {key}"), Fails(401, f"Wrong key: {key}"))

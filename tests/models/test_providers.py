@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from dreamlab import DreamError, Recipe
+from dreamlab import Recipe
 from dreamlab.errors import ModelError
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.provider import load_litellm
-from tests.support.model_server import Says, calls, edits
+from tests.support.model_server import Says, calls, define, edits
 from tests.support.wire_openai import OPENROUTER_COST
 from tests.support.wire_providers import (
     CLAUDE,
@@ -89,19 +89,52 @@ def test_an_openai_model_newer_than_litellm_gets_the_newer_token_limit(meet):
     assert server.requests[0]["max_completion_tokens"] == recipe.model.max_tokens
 
 
+@pytest.mark.parametrize(
+    ("model", "definition", "limit"),
+    [
+        ("azure/my-deployment", {}, "max_completion_tokens"),
+        ("azure/o4-mini", {}, "max_completion_tokens"),
+        ("azure/my-deployment", {"api_version": "2024-06-01"}, "max_tokens"),
+        ("azure/my-deployment", {"base_model": "azure/gpt-5.4"}, "max_completion_tokens"),
+    ],
+)
+def test_an_azure_deployment_gets_the_token_limit_that_it_takes(
+    lab, bot, server, monkeypatch, model, definition, limit
+):
+    monkeypatch.setenv("AZURE_API_KEY", "plain-looking-value")
+    define(lab, work={"model": model, "api_base": server.url} | definition)
+    bot.dream(model="work")
+    assert {"max_tokens", "max_completion_tokens"} & set(server.requests[0]) == {limit}
+
+
+@pytest.mark.parametrize(
+    ("model", "form"),
+    [
+        ("deepseek/deepseek-v4-flash", {"type": "json_object"}),
+        ("deepseek/unlisted", {"type": "json_object"}),
+        ("openai/deepseek-v4-flash", None),
+    ],
+)
+def test_deepseek_is_sent_no_schema(bot, server, model, form):
+    bot.dream(model=model, api_base=server.url)
+    assert server.requests[0].get("response_format") == form
+
+
+@pytest.mark.parametrize("model", ["openai/gpt-9", "anthropic/claude-unlisted-9"])
+def test_the_cost_of_an_unlisted_model_is_unknown(meet, model):
+    bot, _, _ = meet(model, edits())
+    assert bot.dream().cost is None
+
+
+def test_a_model_that_openrouter_says_is_free_costs_nothing(meet):
+    bot, _, _ = meet("openrouter/someone/unlisted:free", edits())
+    assert bot.dream().cost == 0
+
+
 def test_ollama_is_reached_at_its_openai_address_too(meet):
     bot, server, _ = meet(OLLAMA, edits())
     bot.dream(model=OLLAMA, api_base=f"{server.url}/v1/")
     assert server.paths == ["/api/show", "/api/chat"]
-
-
-@pytest.mark.parametrize("model", ROUTES)
-@pytest.mark.parametrize("protocol", ["json", "tools"])
-def test_a_reply_that_went_on_reasoning_names_the_limit(meet, model, protocol):
-    bot, server, recipe = meet(model, Says(None, "length"))
-    with pytest.raises(DreamError, match=r"still reasoning.* 8,000: raise .*model\.max_tokens"):
-        bot.dream(recipe=recipe.change(reply={"protocol": protocol, "repairs": 1}))
-    assert (len(server.requests), server.refused) == (2, [])
 
 
 @pytest.mark.parametrize("model", [OLLAMA, "openai/local"])
@@ -146,6 +179,11 @@ def test_openrouter_reports_its_own_cost(meet, model):
         ("openrouter/anthropic/claude-sonnet-4.5", "claude-sonnet-4-5"),
         ("openrouter/openai/gpt-4.1", "gpt-4.1"),
         (ROUTED, GEMINI),
+        ("bedrock/converse/us.anthropic.claude-sonnet-5-5", "us.anthropic.claude-sonnet-5-5"),
+        ("bedrock/invoke/us-west-2/anthropic.claude-sonnet-5-5", "anthropic.claude-sonnet-5-5"),
+        ("openai/responses/gpt-5.4", "gpt-5.4"),
+        ("azure/responses/gpt-5.4", "azure/gpt-5.4"),
+        ("azure/o_series/o3", "azure/o3"),
         ("anthropic/claude-sonnet-latest", "claude-sonnet-latest"),
     ],
 )

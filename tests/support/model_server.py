@@ -67,6 +67,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.model = {"model": "openai/scripted", "api_base": self.url}
         self.requests = []
+        self.addressed = []
         self.waits = []
         self.play(edits())
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -99,6 +100,11 @@ class ModelServer(ThreadingHTTPServer):
         """Clients that time out or are killed hang up."""
 
 
+def define(lab, **models):
+    """Sets the workspace's [models] tables."""
+    lab._runtime.workspace.change_settings(models=models)
+
+
 def text_of(request):
     return "\n".join(str(message.get("content")) for message in request["messages"])
 
@@ -113,6 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.addressed.append((self.path, self.headers))
         if self.path.endswith("/api/show"):
             facts = {"general.architecture": "x", "x.context_length": self.server.ollama_context}
             return self._send(200, {"model_info": facts})
