@@ -1,56 +1,95 @@
-"""The dreamer that needs no model: it keeps what people said of themselves, in English.
+"""The dreamer that needs no model: it keeps plain statements that people made, in English.
 
-Messages are cut into `clauses`, of which the lasting `statements` and pieces of `biography` become
-`facts`. A `ledger` compares their `claims` with memory's, and a `draft` makes the edits that fit,
-by `worth`.
+It is a baseline, and it is frozen: add no rule to make it find more, since a model does that
+better. It would rather miss a fact than write a wrong one, and it leaves alone what a person wrote.
+
+Messages are cut into `clauses`, of which a few shapes are `statements`. These become `facts`, and
+each fact makes at most one edit.
 """
 
 from collections import Counter
 
-from dreamlab.dreamers.builtin.draft import CHANGED, DUPLICATE, EVICTED, Draft
-from dreamlab.dreamers.builtin.facts import noted_facts, spoken_facts
-from dreamlab.dreamers.builtin.ledger import Ledger
-from dreamlab.dreamers.builtin.proposals import echoed_facts, verdict
+from msgspec.structs import replace
+
+from dreamlab.dreamers.builtin.facts import Fact, facts_in
+from dreamlab.dreamers.builtin.statements import topic
 from dreamlab.dreamers.task import Answer, Task
 from dreamlab.memory.edits import Edit
-from dreamlab.records import Verdict
+from dreamlab.memory.entries import Entry, Memory, fits, split_stamp
+from dreamlab.memory.wording import restates
+from dreamlab.records import Proposal, Verdict
 
 __all__ = ["dream"]
 
-_DEED_BY_OP = {
-    "add": "added {}",
-    "confirm": "confirmed {}",
-    "replace": "sharpened {}",
-}
-_DEED_BY_REASON = {
-    CHANGED: "updated or removed {} that had changed",
-    DUPLICATE: "merged {} with a duplicate",
-    EVICTED: "dropped {} to make room",
-}
+_DEEDS = {"add": "added {}", "confirm": "confirmed {}", "replace": "updated {}"}
 
 
 def dream(task: Task) -> Answer:
-    """Edits that fit the cap and are all accepted. The same task always gets the same answer."""
-    digest = task.digest
-    spoken = [*spoken_facts(digest), *echoed_facts(digest)]
-    said_at = {message.id: message.created_at for message in digest.messages}
-    spoken.sort(key=lambda fact: said_at[fact.sources[0]])
+    """The same task always gets the same answer. A fact that does not fit is a rejected edit."""
+    facts, proposals = facts_in(task.digest), task.digest.proposals
+    disputed = {entry.id for each in proposals if (entry := _named_by(each, task.memory))}
+    memory, edits = task.memory, []
+    for fact in facts:
+        if not (edit := _edit_for(fact, memory, disputed)):
+            continue
+        after, (edit,) = replace(task, memory=memory).after((edit,))
+        if fits(task.memory, after, task.cap):
+            memory = after
+        else:
+            full = f"the memory is full: it holds {memory.size:,} of {task.cap:,} characters"
+            edit = Edit("add", fact.text, (), fact.sources, fact.kind, rejected=full)
+        edits.append(edit)
+    verdicts = tuple(_verdict(each, facts, task.memory, memory) for each in proposals)
+    return Answer(tuple(edits), _summary(edits), verdicts)
 
-    ledger = Ledger(task.memory, task.cap)
-    for fact in [*noted_facts(digest), *spoken]:
-        ledger.learn(fact)
-    draft = Draft(task)
-    draft.follow(ledger)
 
-    verdicts = tuple(verdict(p, spoken, task.memory, draft.memory) for p in digest.proposals)
-    return Answer(tuple(draft.edits), _summary(draft.edits, verdicts), verdicts)
+def _edit_for(fact: Fact, memory: Memory, disputed: set[int]) -> Edit | None:
+    """`disputed` are the entries that a job has asked to replace or remove."""
+    if same := next((e for e in memory.entries if restates(e.text, fact.text)), None):
+        # Confirming a person's entry would give it sources, and so make it a dream's.
+        if fact.sources and _is_dreamt(same):
+            return Edit("confirm", "", (same.id,), fact.sources, reason="it was said again")
+        return None
+    about = topic(fact.text)
+    rivals = [entry for entry in memory.entries if topic(entry.text) == about]
+    # Notes are second-hand and late messages are old news: neither overrules what is known.
+    if any(not fact.sources or (entry.stamp or "") > fact.month for entry in rivals):
+        return None
+    for entry in rivals:
+        if _is_dreamt(entry) or entry.id in disputed:
+            return Edit("replace", fact.text, (entry.id,), fact.sources, fact.kind, "it changed")
+    return Edit("add", fact.text, (), fact.sources, fact.kind)
 
 
-def _summary(edits: list[Edit], verdicts: tuple[Verdict, ...]) -> str:
-    counts = Counter(_DEED_BY_REASON.get(edit.reason) or _DEED_BY_OP[edit.op] for edit in edits)
+def _is_dreamt(entry: Entry) -> bool:
+    """An imported entry may have a stamp, but no sources. One reworded by hand loses its stamp."""
+    return bool(entry.sources and entry.stamp) and not entry.pinned
+
+
+def _named_by(proposal: Proposal, memory: Memory) -> Entry | None:
+    old = split_stamp(proposal.old_text)[0].casefold()
+    named = [entry for entry in memory.entries if old and old in entry.text.casefold()]
+    return named[0] if len(named) == 1 and not named[0].pinned else None
+
+
+def _verdict(proposal: Proposal, facts: list[Fact], before: Memory, after: Memory) -> Verdict:
+    """A proposal may hold text from the web, so it counts only where a person said the same."""
+    text, old = split_stamp(proposal.text)[0], _named_by(proposal, before)
+    said = any(fact.sources and restates(fact.text, text) for fact in facts)
+    if proposal.action != "remove" and not said:
+        objection = "builtin found nobody saying so"
+    elif proposal.action != "remove" and not any(restates(e.text, text) for e in after.entries):
+        objection = "it was said, but is out of date or does not fit"
+    elif proposal.old_text and not old:
+        objection = "it does not name exactly one entry that is not pinned"
+    elif old and any(entry.text == old.text for entry in after.entries):
+        objection = "builtin found nobody saying that the entry has changed"
+    else:
+        return Verdict(proposal.id, True, "a person's own words support it")
+    return Verdict(proposal.id, False, objection)
+
+
+def _summary(edits: list[Edit]) -> str:
+    counts = Counter("found no room for {}" if e.rejected else _DEEDS[e.op] for e in edits)
     deeds = [deed.format(f"{n} {'entry' if n == 1 else 'entries'}") for deed, n in counts.items()]
-    summary = f"{', '.join(deeds).capitalize()}." if deeds else "Found nothing to change."
-    if verdicts:
-        applied = sum(verdict.applied for verdict in verdicts)
-        summary += f" Proposals: {applied} applied, {len(verdicts) - applied} ignored."
-    return summary
+    return f"{', '.join(deeds).capitalize()}." if deeds else "Found nothing to change."
