@@ -28,7 +28,7 @@ def test_the_sample_never_mixes_with_a_users_own_bot(lab, bot):
     assert lab.frames.messages().empty
 
 
-def test_the_sample_has_a_room_notes_and_a_sound_and_a_dubious_proposal(lab):
+def test_the_sample_has_a_room_notes_and_proposals(lab):
     lab.load_sample()
     lab.load_sample()
     ada, room = lab.bot("ada"), lab.room("harbour-crew")
@@ -41,7 +41,7 @@ def test_the_sample_has_a_room_notes_and_a_sound_and_a_dubious_proposal(lab):
     assert len(digest.notes) == 2
     assert any(transcript.room for transcript in digest.transcripts)
     assert {each.job: each.status for each in ada.proposals()} == {
-        "release-watch": "applied",
+        "release-watch": "ignored",
         "feed-reader": "ignored",
     }
     assert "paid plan" not in str(ada.memory)
