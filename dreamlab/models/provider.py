@@ -1,6 +1,5 @@
 """One request through litellm."""
 
-import json
 import os
 import re
 import sys
@@ -10,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import decode
 from msgspec.structs import replace
 
 from dreamlab.errors import ModelError
@@ -40,6 +40,10 @@ class Reply(Struct, frozen=True):
     cost: float | None = None
     reasoning: Json = {}
     mostly_reasoning: bool = False
+
+
+class _PlainError(Struct):
+    error: str
 
 
 class BrokenOffError(Exception):
@@ -168,18 +172,18 @@ def connection(settings: ModelSettings) -> Json:
 
 
 def send(request: Json, where: Json, settings: ModelSettings) -> Reply:
-    exchange: Json = {}
+    bodies: list[object] = []
     fixed = {"timeout": settings.timeout, "max_retries": 0, "drop_params": True}
     try:
-        response = load_litellm().completion(**request | where | fixed, logger_fn=exchange.update)
+        response = load_litellm().completion(
+            **request | where | fixed,
+            logger_fn=lambda step: bodies.append(step.get("original_response")),
+        )
     except Exception as error:
         # litellm drops the text of LM Studio's {"error": "text"} if it comes with the status 200.
-        with suppress(ValueError, LookupError, TypeError):
-            body = exchange["original_response"]
-            if isinstance(
-                said := (json.loads(body) if isinstance(body, str) else body)["error"], str
-            ):
-                vars(error)["body"] = said
+        for body in bodies:
+            with suppress(ValueError):
+                vars(error)["body"] = decode(str(body), type=_PlainError).error
         raise
     usage = getattr(response, "usage", None)
     bill = Reply(
