@@ -43,7 +43,9 @@ def import_(
         raise click.UsageError(
             "A watched path is read by its content, without --split or --format."
         )
+    from dreamlab.recipe import BUILTIN
     from dreamlab.transfer.importing import existing
+    from dreamlab.views.phrases import BUILTIN_NOTICE
 
     # Before a workspace is made for it.
     for path in paths:
@@ -66,6 +68,8 @@ def import_(
         print_json(report)
     else:
         click.echo(report)
+    if not dry_run and any(lab.bot(name).status().model == BUILTIN for name in report.bots):
+        note(f"Dreams will use builtin. {BUILTIN_NOTICE}")
 
 
 @click.command()

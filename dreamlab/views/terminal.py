@@ -140,6 +140,8 @@ def fields(record: msgspec.Struct) -> str:
     (_, heading), *rest = msgspec.structs.asdict(record).items()
     width = max(len(name) for name, _ in rest)
     lines = [f"  {name.replace('_', ' '):{width}}  {phrases.field(v)}" for name, v in rest]
+    if getattr(record, "model", None) == BUILTIN:
+        lines.append(f"  {phrases.BUILTIN_NOTICE}")
     return "\n".join([style(safe(heading), bold=True), *map(safe, lines)])
 
 

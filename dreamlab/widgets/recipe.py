@@ -97,7 +97,7 @@ class RecipePanel(Panel):
         if fault:
             self._state.say(fault, "bad")
         elif self._model.value == BUILTIN:
-            self._state.say(f"{BUILTIN_NOTICE} Name a model to tune it.", "warn")
+            self._state.say(f"Name a model to tune the prompt. {BUILTIN_NOTICE}", "warn")
 
     def _html(self) -> str:
         return self._render("recipe", edited=not self._undo.disabled, variables=VARIABLES)
