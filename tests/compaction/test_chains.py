@@ -83,8 +83,10 @@ def test_through_the_store_and_a_fickle_model_each_message_is_summarised_once_or
     def summarise(request):
         if chance.random() < 0.3:
             return chance.choice([Fails(400), Says(""), Says("Half", "length")])
-        summarised.extend(json.loads(request["messages"][1]["content"])["messages"])
-        return Says("So far. " * chance.randrange(1, 20))
+        summary = " ".join(["So far."] * chance.randrange(1, 20))
+        if len(summary) <= 80:
+            summarised.extend(json.loads(request["messages"][1]["content"])["messages"])
+        return Says(summary)
 
     server.play(summarise)
     use_recipe(lab, bot, compaction={"max_messages": 8, "keep_messages": 2, "summary_chars": 80})

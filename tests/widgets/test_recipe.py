@@ -1,3 +1,4 @@
+from tests.support.model_server import define
 from tests.support.world import tell
 
 NAME = "Name for the recipe"
@@ -70,3 +71,21 @@ def test_another_recipe_can_be_picked_when_the_bots_own_is_unreadable(lab, use):
     assert "hexbot.toml" in recipe.errors
     recipe.pick("Recipe", "wyn360")
     assert not recipe.errors and recipe.value.name == "wyn360"
+
+
+def test_a_named_model_is_offered_and_is_saved_and_adopted_by_its_name(lab, bot, use, server):
+    define(lab, work={"model": "openai/mine", "api_base": server.url})
+    tell(bot, "Hello")
+    recipe = use("Recipe")
+    assert "work" in recipe.control("Model").options
+    recipe.fill("Model", "work")
+    use("Dream").press("Preview")
+    assert server.requests[0]["model"] == "mine"
+    recipe.fill(NAME, "at-work")
+    recipe.press("Save as a recipe")
+    recipe.press("Save as a recipe")
+    assert lab.recipe("at-work").model == lab.recipe().change(model="work").model
+    assert not recipe.errors
+    recipe.fill(NAME, "own")
+    recipe.press("Save and make it the bot's own")
+    assert (bot.settings.model, bot.settings.api_base) == ("work", None)
