@@ -102,7 +102,7 @@ def _log(record: _Chat, namer: Namer, line: int, source: Source) -> Log:
     turns, parents = _tree(chat, line, source)
     leaf = chat.history and chat.history.current_id
     branch = live_branch(parents, (leaf if leaf in parents else next(reversed(parents), "")) or "")
-    path = [turns[each] for each in branch if each in turns]
+    path = [turns[each] for each in branch]
     # Keyed as `openai` keys the same chat, since a chat's flat list of messages passes for that.
     named = namer.log(record.id or chat.id or "", [turn.as_written for turn in path])
     keys = [message.key for message in named.messages]
@@ -136,15 +136,19 @@ def _tree(chat: _Chat, line: int, source: Source) -> tuple[dict[str, _Turn], dic
     records = linked or {str(n): each for n, each in enumerate(chat.messages or (), start=1)}
     has_links = any(isinstance(each, dict) and each.get("parentId") for each in linked.values())
     turns: dict[str, _Turn] = {}
-    parents: dict[str, str | None] = {}
+    links: dict[str, str | None] = {}
     for name, record in records.items():
-        parents[name] = next(reversed(parents), None)
         with source.reporting(line, f"message {name}"):
             node = convert(record, _Node)
-            if has_links:
-                parents[name] = node.parent_id
             turns[name] = _turn(node, source.time(node.timestamp, line))
-    return turns, parents
+            links[name] = node.parent_id
+    times = {name: turn.as_written.created_at for name, turn in turns.items()}
+    # A database may have sorted the keys of `history`.
+    is_timed = linked and UNDATED not in times.values()
+    order = sorted(times, key=times.__getitem__) if is_timed else list(times)
+    if has_links:
+        return turns, {name: links[name] for name in order}
+    return turns, dict(zip(order, [None, *order], strict=False))
 
 
 def _turn(node: _Node, time: datetime) -> _Turn:

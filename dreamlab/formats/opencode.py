@@ -48,6 +48,8 @@ class _Part(Struct, gc=False):
         self.type = self.type.strip().lower()
         if self.type == "text" and self.text is None:
             raise ValueError("a text part without `text`")
+        if self.text and self.type not in ("text", "reasoning"):
+            raise ValueError(f"text in a part of unknown type {self.type!r}")
 
     @property
     def is_injected(self) -> bool:

@@ -65,6 +65,12 @@ def test_timers_automations_and_their_replies_are_not_speech(save, read):
     ]
 
 
+def test_the_order_of_keys_does_not_matter(save, read):
+    unlinked = [each | {"parentId": None} for each in OPENING]
+    for nodes in (OPENING, unlinked):
+        assert read(save(chat(*reversed(nodes)))).speech == ["Hi", "Yo"]
+
+
 def test_a_bad_message_is_reported_and_cuts_off_nothing(save, read):
     result = read(save(chat(*OPENING, node(3, 2, "robot", "?"), node(4, 3, "user", "Bye"))))
     assert (result.speech, "robot" in result.reasons) == (["Hi", "Yo", "Bye"], True)

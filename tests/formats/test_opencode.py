@@ -66,6 +66,11 @@ def test_what_was_undone_is_withdrawn(save, read):
     assert read(save(partly)).speech == ["Hi", "Yo", "Pip", "A"]
 
 
+def test_text_in_an_unknown_part_is_reported(save, read):
+    result = read(save(exported(*OPENING, turn("user", text("Bye", type="voice")))))
+    assert (result.speech, "'voice'" in result.reasons) == (["Hi", "Yo"], True)
+
+
 def test_a_fork_repeats_the_keys_of_its_original(save, read):
     fork = exported(*OPENING, prefix="f", id="fork")
     assert read(save(fork)).keys == read(save(exported(*OPENING))).keys != []
