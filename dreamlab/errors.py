@@ -40,6 +40,10 @@ class DreamError(DreamlabError):
         self.dream_id = dream_id
 
 
+class ExportError(DreamlabError):
+    """The memory changed, but the files at `export_to` could not follow."""
+
+
 class StoreError(DreamlabError):
     """The DuckDB file could not be read or written."""
 

@@ -21,9 +21,11 @@ MAX_TEXT_CHARACTERS = 1_000_000
 _REPLACE_RETRIES = 20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, exact: bool = False) -> str:
+    """`exact` keeps a byte-order mark and the file's own line ends."""
+    encoding, newline = ("utf-8", "") if exact else ("utf-8-sig", None)
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding=encoding, newline=newline) as file:
             text = file.read(MAX_TEXT_CHARACTERS + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

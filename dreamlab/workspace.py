@@ -132,6 +132,10 @@ class Workspace:
         """Named by id, since a bot's name need not be a sound file name."""
         return self.runs / str(owner_id)
 
+    def replaced_of(self, owner_id: int) -> Path:
+        """Where a bot's exports keep each file as it was before they changed or removed it."""
+        return self.home / "replaced" / str(owner_id)
+
     def create(self, timezone: str | None = None) -> None:
         """Make whatever is missing. `timezone` defaults to the machine's."""
         if self.exists:

@@ -35,7 +35,7 @@ class Bot(MemoryOwner):
         return shown(ImportReport, import_logs(self._runtime, sources, request, progress))
 
     def export(self, path: str | Path, format: str | None = None) -> Path:
-        """Write the memory as `hexbot`, `hermes` or `typed` files, but never over an edit."""
+        """Write the memory as `markdown`, `hermes` or `typed` files, merging edits made there."""
         return syncing.export(self._runtime, self._id, Path(path), format)
 
     def conversation(self, name: str) -> Conversation:

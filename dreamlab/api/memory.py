@@ -7,7 +7,7 @@ from pathlib import Path
 from dreamlab.api.job import Job
 from dreamlab.api.results import Diff, shown
 from dreamlab.binding import current_binding
-from dreamlab.dreaming import revising, syncing
+from dreamlab.dreaming import revising
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError
 from dreamlab.memory import by_hand
@@ -57,7 +57,7 @@ class LiveMemory:
     def set(self, text: str | Path) -> Diff:
         """Replace it all: with text, one entry a line, or with the memory files at a `Path`."""
         if isinstance(text, Path):
-            return changes(syncing.replace_with(self._runtime, self._owner_id, text))
+            return changes(revising.replace_with(self._runtime, self._owner_id, text))
         if not isinstance(text, str):
             raise InputError("Give the memory as one text, with an entry on each line, or a Path.")
         return self._revise(lambda memory: by_hand.rewritten(memory, text))

@@ -1,5 +1,6 @@
 """One real turn, in which the bot may use its tool for memory and notes."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from functools import partial
@@ -14,7 +15,7 @@ from dreamlab.dreamers import memory_tool
 from dreamlab.dreamers.wire import UnusableReplyError
 from dreamlab.dreaming import notes
 from dreamlab.dreaming.revising import revise
-from dreamlab.errors import InputError, ModelError, RefusedError
+from dreamlab.errors import ExportError, InputError, ModelError, RefusedError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import apply_edits, unsafe
 from dreamlab.memory.entries import Memory, month_of
@@ -115,4 +116,6 @@ def _use_tool(side: Side, call: ToolCall, sources: tuple[int, ...]) -> str:
             notes.add(runtime, side.bot_id, arguments.words)
     except (UnusableReplyError, RefusedError, InputError) as error:
         return f"Not saved: {error}"
+    except ExportError as error:
+        logging.getLogger("dreamlab").warning("%s", error)
     return "Saved."

@@ -17,6 +17,7 @@ from dreamlab.cli.common import (
     print_json,
     progress,
 )
+from dreamlab.cli.transfer import exit_unless_exported
 
 if TYPE_CHECKING:
     from dreamlab.api.dream import Dream
@@ -84,6 +85,7 @@ def dream(bot: str | None, room: str | None, preview: bool, as_json: bool, **cho
         note(f"Commit it with `dreamlab apply {result.id}`, or add --discard.")
     if result.status == "held":
         sys.exit(HELD_EXIT_CODE)
+    exit_unless_exported(result.warning)
 
 
 @click.command()
@@ -101,7 +103,9 @@ def apply(
         chosen = open_owner(bot, room)._own_dream(dream_id)
     else:
         chosen = open_lab().dream(dream_id)
-    _print(chosen.discard() if discard else chosen.apply(), as_json)
+    result = chosen.discard() if discard else chosen.apply()
+    _print(result, as_json)
+    exit_unless_exported(result.warning)
 
 
 @click.command()

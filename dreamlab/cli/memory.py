@@ -38,7 +38,7 @@ def memory(
     at: int | str | None,
     as_json: bool,
 ) -> None:
-    """Print the memory, one entry a line."""
+    """Print the memory, one entry a line, under its headings."""
     from dreamlab.views import phrases, terminal
 
     live = open_owner(bot, room).memory

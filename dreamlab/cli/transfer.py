@@ -1,5 +1,6 @@
 """Commands that bring history in, and take memory and frames out."""
 
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -70,6 +71,7 @@ def import_(
         click.echo(report)
     if not dry_run and any(lab.bot(name).status().model == BUILTIN for name in report.bots):
         note(f"Dreams will use builtin. {BUILTIN_NOTICE}")
+    exit_unless_exported(" ".join(report.advice))
 
 
 @click.command()
@@ -78,11 +80,13 @@ def import_(
 @click.option(
     "--format",
     "format_name",
-    type=click.Choice(["hexbot", "hermes", "typed", "parquet", "csv"], case_sensitive=False),
+    type=click.Choice(
+        ["markdown", "hexbot", "hermes", "typed", "parquet", "csv"], case_sensitive=False
+    ),
     help="Default: told from what is at PATH, or from its name.",
 )
 @click.option("--frame", metavar="NAME", help="Write this frame, such as messages or entries.")
-@click.option("--after-dreams", is_flag=True, help="Also export after each successful dream.")
+@click.option("--after-dreams", is_flag=True, help="Also export after every later change.")
 def export(
     path: Path,
     bot: str | None,
@@ -93,7 +97,8 @@ def export(
 ) -> None:
     """Write a bot's memory for the agent to read, or frames as Parquet or CSV.
 
-    Memory files that were edited since the last sync are never overwritten.
+    Only the lines that changed are written, and edits made there meanwhile are merged. A
+    Markdown file that the bot has not imported gets a marked block.
     """
     from dreamlab.transfer.frames import TABLE_FORMATS, table_format
     from dreamlab.views.terminal import safe
@@ -112,8 +117,16 @@ def export(
         written = [owner.export(path, format_name)]
         if after_dreams:
             owner.configure(export_to=written[0])
-            note(f"{owner.name} now exports there after each dream.")
+            note(f"{owner.name} now exports there after each dream and every other change.")
     click.echo("\n".join(map(safe, written)))
+
+
+def exit_unless_exported(warning: str | None) -> None:
+    """The reason has been printed by now."""
+    from dreamlab.dreaming.syncing import tells_of_failed_export
+
+    if tells_of_failed_export(warning):
+        sys.exit(1)
 
 
 def _lab_for_dry_run(stack: ExitStack) -> "Lab":

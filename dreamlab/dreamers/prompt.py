@@ -35,7 +35,8 @@ def _listing(memory: Memory) -> str:
     """Entries are numbered by their place, so that the same memory gives the same request."""
     lines = []
     for number, entry in enumerate(memory.entries, 1):
-        marks = {"stamp": entry.stamp, "kind": entry.kind, "pinned": entry.pinned}
+        under = mask_credentials(entry.under)
+        marks = {"under": under, "stamp": entry.stamp, "kind": entry.kind, "pinned": entry.pinned}
         shown = {"id": f"e{number}", "text": mask_credentials(entry.text)}
         lines.append(to_json(shown | {key: mark for key, mark in marks.items() if mark}))
     return "\n".join(lines) or "(empty)"

@@ -10,6 +10,7 @@ import msgspec
 from dreamlab.dreaming.names import LONGEST_NAME, is_name
 from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
+from dreamlab.exporting.state import claim
 from dreamlab.files import to_settings
 from dreamlab.recipe import BUILTIN, NEW_BOTS_RECIPE, check_api_base, recipe_files
 from dreamlab.records import Profile
@@ -30,7 +31,10 @@ def create(runtime: Runtime, kind: OwnerKind, name: str, settings: Mapping[str, 
     with runtime.store.write() as db:
         if taken := owners.find(db, kind, name):
             raise RefusedError(f"There is a {kind} named {taken.name!r} already.")
-        return owners.add(db, kind, name, profile, runtime.now())
+        owner = owners.add(db, kind, name, profile, runtime.now())
+        if profile.export_to:
+            claim(db, owner.id, Path(profile.export_to), runtime.workspace)
+    return owner
 
 
 def configure(runtime: Runtime, owner_id: int, settings: Mapping[str, object]) -> str | None:
@@ -39,6 +43,8 @@ def configure(runtime: Runtime, owner_id: int, settings: Mapping[str, object]) -
         owner = owners.get(db, owner_id)
         profile = _changed(runtime, owner.profile, settings, owner.name)
         owners.set_profile(db, owner_id, profile)
+        if profile.export_to and "export_to" in settings:
+            claim(db, owner_id, Path(profile.export_to), runtime.workspace)
         read_by_builtin = dreams.tally(db, owner_id).last_model == BUILTIN
     if not read_by_builtin or profile.model in (BUILTIN, owner.profile.model):
         return None

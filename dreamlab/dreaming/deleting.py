@@ -33,8 +33,9 @@ def delete_owner(runtime: Runtime, owner_id: int) -> None:
                 erasure.delete_conversation(db, shared)
             erasure.delete_owner(db, owner_id)
     runtime.store.rewrite()
-    if (runs := runtime.workspace.runs_of(owner_id)).exists():
-        shutil.rmtree(runs)
+    for folder in (runtime.workspace.runs_of(owner_id), runtime.workspace.replaced_of(owner_id)):
+        if folder.exists():
+            shutil.rmtree(folder)
     ReplyFile(runtime.workspace.home, owner_id).path.unlink(missing_ok=True)
     # It names the bot. The scheduler writes it again.
     runtime.workspace.runs_index.unlink(missing_ok=True)

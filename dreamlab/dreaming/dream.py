@@ -16,7 +16,7 @@ from dreamlab.dreaming.locking import dream_lock, mark_interrupted
 from dreamlab.dreaming.planning import Order, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.dreaming.syncing import export_after
+from dreamlab.dreaming.syncing import export_after, take_in_edits
 from dreamlab.dreaming.think import full_memory, think
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, InputError, RefusedError
 from dreamlab.memory.outcome import Outcome
@@ -40,6 +40,8 @@ def run_dream(
     cancel: threading.Event | None = None,
 ) -> DreamRecord:
     """Dream, or with the trigger `preview` stop before the commit. A failure is logged first."""
+    if trigger != "preview":
+        take_in_edits(runtime, owner_id)
     with ExitStack() as held:
         dream, plan = _begin(runtime, owner_id, order, trigger, held)
         gateway = Gateway(plan.recipe.model, plan.recipe.budget, progress, cancel)

@@ -3,7 +3,16 @@
 from msgspec.structs import replace
 
 from dreamlab.errors import InputError, NotFoundError
-from dreamlab.memory.entries import Entry, Line, Memory, split_stamp
+from dreamlab.memory.entries import (
+    OTHER_NOTES,
+    Entry,
+    Line,
+    Memory,
+    Section,
+    headings,
+    relabelled,
+    split_stamp,
+)
 from dreamlab.memory.merging import as_memory
 
 
@@ -14,7 +23,11 @@ def find_entry(memory: Memory, wanted: int | str) -> Entry:
     else:
         text = split_stamp(wanted)[0].casefold()
         found = [entry for entry in memory.entries if text and text in entry.text.casefold()]
-        found = [entry for entry in found if entry.text.casefold() == text][:1] or found
+        equal = {e.section: e for e in reversed(found) if e.text.casefold() == text}
+        if len(equal) > 1:
+            places = ", ".join(f"{e.id} under {e.under!r}" for e in reversed(equal.values()))
+            raise InputError(f"{wanted!r} stands in several places. Give its id: {places}.")
+        found = list(equal.values()) or found
     if not found:
         raise NotFoundError(f"No entry matches {wanted!r}.")
     if len(found) > 1:
@@ -25,9 +38,21 @@ def find_entry(memory: Memory, wanted: int | str) -> Entry:
 def rewritten(memory: Memory, text: str) -> Memory:
     """The memory that `text` spells out, one entry a line.
 
-    A line that was there before stays the same entry, with its stamp, pin and sources.
+    A line that was there before stays the same entry, with its stamp, pin and sources. A
+    heading that the memory has stays a heading.
     """
-    lines = (Line(*split_stamp(line)) for line in text.splitlines())
+    paths = dict.fromkeys(headings(entry.section) for entry in memory.entries)
+    known = dict.fromkeys(path[:end] for path in paths for end in range(1, len(path) + 1))
+    section: Section = ()
+    lines = []
+    for row in filter(None, map(str.strip, text.splitlines())):
+        if named := [path for path in known if path[-1] == row]:
+            inside = [path for path in named if path[:-1] == section[: len(path) - 1]]
+            section = max(inside or named, key=len)
+        elif known and row == f"# {OTHER_NOTES}":
+            section = ()
+        else:
+            lines.append(Line(*split_stamp(row), section=section))
     return as_memory([line for line in lines if line.text], memory)
 
 
@@ -39,7 +64,7 @@ def added(memory: Memory, text: str) -> Memory:
 def reworded(memory: Memory, wanted: int | str, text: str) -> Memory:
     entry = find_entry(memory, wanted)
     line, stamp = _entry_line(text)
-    return _swapped(memory, replace(entry, text=line, stamp=stamp))
+    return _swapped(relabelled(memory, entry, line), replace(entry, text=line, stamp=stamp))
 
 
 def pinned(memory: Memory, wanted: int | str, pin: bool) -> Memory:

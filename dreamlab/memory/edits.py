@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.memory.credentials import holds_credential
-from dreamlab.memory.entries import Entry, Memory, split_stamp
+from dreamlab.memory.entries import Entry, Memory, headings, relabelled, split_stamp
 from dreamlab.memory.wording import restates
 from dreamlab.records import Kind
 
@@ -82,7 +82,11 @@ def _objection(memory: Memory, edit: Edit) -> str | None:
         return None
     if not any(character.isalnum() for character in edit.text):
         return "it has no text"
-    for entry in memory.entries:
+    sections = {entries[target].section for target in targets} - {()}
+    if len(set(map(headings, sections)) - {()}) > 1:
+        return "it merges entries that stand under different headings"
+    # The same words under another heading say something else.
+    for entry in (e for e in memory.entries if not sections or e.section in (*sections, ())):
         if entry.id not in targets and restates(edit.text, entry.text):
             return f"it repeats an entry: {entry.text!r}"
     return unsafe(edit.text)
@@ -98,6 +102,7 @@ def _edited(memory: Memory, edit: Edit, cited: str | None, this_month: str) -> M
     if edit.op == "confirm":
         successors = {entry.id: _renewed([entry], edit, cited or this_month) for entry in named}
     elif edit.op == "replace":
+        memory = relabelled(memory, named[0], edit.text)
         successors = {named[0].id: replace(_renewed(named, edit, cited), text=edit.text)}
     kept = (e for e in memory.entries if e.id in successors or e.id not in edit.targets)
     return Memory(tuple(successors.get(entry.id, entry) for entry in kept), memory.next_id)

@@ -1,13 +1,23 @@
 """A memory and its entries."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.errors import RefusedError
 from dreamlab.records import Kind
 
+# What an entry stands under, outermost first: headings with their `#` marks, then list items.
+Section = tuple[str, ...]
+
+# The heading for entries of no section, where they would seem to belong to the one above.
+OTHER_NOTES = "Other notes"
+
+_HEADING = re.compile(r"#{1,6} ")
+_LABEL_CHARACTERS = 100
 _TRAILING_STAMP = re.compile(r" ?\[(\d{4}-(?:0[1-9]|1[0-2]))\]$")
 
 
@@ -20,6 +30,12 @@ class Entry(Struct, frozen=True):
     kind: Kind | None = None
     sources: tuple[int, ...] = ()
     pinned: bool = False
+    section: Section = ()
+
+    @property
+    def under(self) -> str:
+        """Its section in words, such as `Projects > Orchard`."""
+        return " > ".join(map(heading_text, self.section))
 
     def __str__(self) -> str:
         return with_stamp(self.text, self.stamp)
@@ -31,10 +47,11 @@ class Line(Struct, frozen=True):
     text: str
     stamp: str | None = None
     kind: Kind | None = None
+    section: Section = ()
 
     @classmethod
     def of(cls, entry: Entry) -> "Line":
-        return cls(entry.text, entry.stamp, entry.kind)
+        return cls(entry.text, entry.stamp, entry.kind, entry.section)
 
     def __str__(self) -> str:
         return with_stamp(self.text, self.stamp)
@@ -46,12 +63,48 @@ class Memory(Struct, frozen=True):
     next_id: int = 1
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.entries))
+        return "\n".join(self._rows())
 
     @property
     def size(self) -> int:
-        """Characters as rendered, stamps included."""
-        return len(str(self))
+        """Characters of the entries, one a line, with their stamps and without their headings."""
+        return len("\n".join(map(str, self.entries)))
+
+    def _rows(self) -> Iterator[str]:
+        above: Section = ()
+        for entry in self.entries:
+            own = headings(entry.section)
+            if own != above:
+                new = [row for at, row in enumerate(own, 1) if own[:at] != above[:at]]
+                yield from new or own[-1:] or [f"# {OTHER_NOTES}"]
+            above = own
+            yield "  " * (len(entry.section) - len(own)) + str(entry)
+
+
+def headings(section: Section) -> Section:
+    return tuple(filter(_HEADING.match, section))
+
+
+def heading_text(part: str) -> str:
+    return part.partition(" ")[2] if _HEADING.match(part) else part
+
+
+def label(text: str) -> str:
+    """How a list item appears in the section of those that are nested in it."""
+    text = text.lstrip("# ")
+    return text if len(text) <= _LABEL_CHARACTERS else f"{text[:_LABEL_CHARACTERS].rstrip()}…"
+
+
+def relabelled(memory: Memory, old: Entry, text: str) -> Memory:
+    """The entries that are nested in `old` now stand under its new text."""
+    was, now = ((*old.section, label(each)) for each in (old.text, text))
+    entries = (
+        replace(entry, section=now + entry.section[len(was) :])
+        if entry.section[: len(was)] == was
+        else entry
+        for entry in memory.entries
+    )
+    return Memory(tuple(entries), memory.next_id)
 
 
 def month_of(moment: datetime) -> str:

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.locking import mark_interrupted
 from dreamlab.dreaming.runtime import Runtime
+from dreamlab.dreaming.syncing import tells_of_failed_export
 from dreamlab.store import dreams, jobs, locks, owners, runs
 from dreamlab.store.runs import Run, Status
 from dreamlab.store.session import Session
@@ -115,6 +116,8 @@ def _of_dream(db: Session, run: Run, ending: Ending) -> tuple[Status, str]:
         return ending.status, ending.detail
     after = f"After that: {ending.detail}" if ending.status == "failed" else None
     said = filter(None, (f"{phrases.result(dream).capitalize()}.", after, dream.warning))
+    if tells_of_failed_export(dream.warning):
+        return "failed", " ".join(said)
     return "held" if dream.status == "held" else "complete", " ".join(said)
 
 
@@ -132,7 +135,7 @@ def _dream(standing: Standing) -> Iterator[Due]:
             yield Due(owner.id, "", None, number)
     elif not standing.closed_gate():
         attempt = standing.next_attempt
-        idle = not (owner.profile.sources or standing.anything_unread)
+        idle = not (owner.profile.sources or owner.profile.export_to or standing.anything_unread)
         yield Due(owner.id, "", attempt.slot, attempt.number, idle)
 
 

@@ -18,7 +18,8 @@ from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.planning import Order, settle_recipe
 from dreamlab.dreaming.rooms import dreaming_profile
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.errors import DreamlabError, InputError, NotFoundError
+from dreamlab.dreaming.syncing import export_changes
+from dreamlab.errors import DreamlabError, ExportError, InputError, NotFoundError
 from dreamlab.models.keys import without_secrets
 from dreamlab.schedule import reports
 from dreamlab.schedule.agenda import DELETED, NOTHING_UNREAD, Ending
@@ -43,7 +44,21 @@ def _work(runtime: Runtime, run_id: int) -> Ending:
     if run.job:
         return _job(runtime, run, owner)
     unimported = _import(runtime, owner) if owner.profile.sources else ""
-    return replace(_dream(runtime, run, owner), unimported=unimported)
+    # Also on a night without a dream, so that a retry makes up for an export that failed.
+    unexported = _export(runtime, owner)
+    ending = _dream(runtime, run, owner)
+    if unexported and ending.status == "skipped":
+        ending = Ending("failed", unexported)
+    return replace(ending, unimported=unimported)
+
+
+def _export(runtime: Runtime, owner: Owner) -> str:
+    """Returns why it failed, if it did."""
+    try:
+        export_changes(runtime, owner.id)
+    except ExportError as error:
+        return str(error)
+    return ""
 
 
 def _import(runtime: Runtime, bot: Owner) -> str:

@@ -13,7 +13,7 @@ from dreamlab.store.session import Session, to_text
 
 T = TypeVar("T")
 
-MarkKind = Literal["log", "memory", "setting", "dream", "note", "proposal", "room"]
+MarkKind = Literal["log", "memory", "export", "setting", "dream", "note", "proposal", "room"]
 
 WORKSPACE = 0
 

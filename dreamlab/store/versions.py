@@ -78,6 +78,11 @@ def written_by_user(db: Session, owner_id: int) -> set[tuple[int, str]]:
     return set(rows)
 
 
+def largest_import(db: Session, owner_id: int) -> int:
+    query = "select max(size) from store.versions where owner_id = ? and author = 'import'"
+    return db.value(query, owner_id) or 0
+
+
 def made_at(db: Session, owner_id: int) -> datetime | None:
     """Of the latest version."""
     made: datetime | None = db.value(

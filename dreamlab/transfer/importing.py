@@ -1,7 +1,9 @@
 """Importing whatever a path holds: logs, memory files or a Hexbot home."""
 
 import dataclasses
+import math
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -14,16 +16,20 @@ from msgspec.structs import replace
 from dreamlab.binding import refuse_in_job
 from dreamlab.dreaming import syncing
 from dreamlab.dreaming.runtime import Runtime
-from dreamlab.errors import InputError, NotFoundError, suggest
-from dreamlab.files import path_key
+from dreamlab.errors import ExportError, InputError, NotFoundError, suggest
+from dreamlab.exporting.sync import read_place
+from dreamlab.files import MAX_TEXT_CHARACTERS, path_key
 from dreamlab.formats import FORMATS, Skip, log_files
 from dreamlab.formats.hexbot import home_of
 from dreamlab.formats.memory_files import MEMORY_FORMATS, holds_memory, is_text
 from dreamlab.memory.diff import diff
-from dreamlab.records import Progress, silent
+from dreamlab.records import Profile, Progress, silent
 from dreamlab.store import owners
 from dreamlab.store.backups import copy_store
 from dreamlab.store.database import Store
+from dreamlab.store.owners import Owner
+from dreamlab.store.session import Session
+from dreamlab.store.versions import Version
 from dreamlab.transfer.hexbot import import_home
 from dreamlab.transfer.intake import Intake
 from dreamlab.transfer.logs import import_files, import_frame
@@ -32,6 +38,8 @@ from dreamlab.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_NEARLY_FULL = 0.9
 
 
 class Request(Struct, frozen=True):
@@ -68,6 +76,8 @@ def import_logs(
         for frame in frames:
             import_frame(intake, frame, request.bot, request.split)
         intake.commit()
+        if intake.counts["memory_changes"] and not request.dry_run:
+            _export(intake)
     report = report_of(intake, request.dry_run)
     if not intake.found:
         names = [*map(path_key, paths), *("the DataFrame" for _ in frames)]
@@ -133,14 +143,16 @@ def _import_memory(intake: Intake, path: Path, request: Request) -> None:
         bot = intake.find(db, name)
     try:
         place = syncing.find_place(runtime, bot.id if bot else None, path, request.format)
-        files, others = syncing.read_place(place)
+        files, others = read_place(place)
         if not bot and not any(file.lines for file in files):
             raise InputError("a memory without entries")
     except InputError as error:
         intake.skipped.append(Skip(path_key(path), None, str(error)))
         return
     with runtime.store.write() as db:
-        before, after = syncing.take_in(runtime, intake.bot(db, name).id, place, files)
+        bot = intake.bot(db, name)
+        before, after = syncing.take_in(runtime, bot.id, place, files)
+        _make_room(intake, db, bot, before, after)
     intake.found = True
     intake.counts.update(
         files=len(files), memory_changes=len(diff(before.memory, after.memory).changes)
@@ -150,6 +162,31 @@ def _import_memory(intake: Intake, path: Path, request: Request) -> None:
     if path.is_dir() and (unread := place.unread_user_file()):
         reason = f"not part of a {place.format} memory; import it by its own path"
         intake.skipped.append(Skip(path_key(unread), None, reason))
+
+
+def _make_room(intake: Intake, db: Session, bot: Owner, before: Version, after: Version) -> None:
+    """A bot whose memory is full learns nothing. A cap that someone chose is left to them."""
+    size, cap = after.memory.size, bot.profile.memory_cap
+    if size <= cap * _NEARLY_FULL or size <= before.memory.size:
+        return
+    roomy = min(math.ceil(max(size * 1.25, size + 1000) / 100) * 100, MAX_TEXT_CHARACTERS)
+    if before.number == 0 and cap == Profile().memory_cap:
+        owners.set_profile(db, bot.id, replace(bot.profile, memory_cap=roomy))
+        advice = f"So that it can go on learning, its memory_cap is now {roomy:,}."
+    else:
+        advice = (
+            f"Its memory_cap is {cap:,}. To leave room for more, run "
+            f"`dreamlab bots {shlex.quote(bot.name)} --memory-cap {roomy}`."
+        )
+    intake.advice.append(f"{bot.name}'s memory has {size:,} characters. {advice}")
+
+
+def _export(intake: Intake) -> None:
+    for bot_id in intake.bots:
+        try:
+            syncing.export_changes(intake.runtime, bot_id)
+        except ExportError as error:
+            intake.advice.append(str(error))
 
 
 @contextmanager

@@ -47,6 +47,7 @@ class Intake:
         self.formats: Counter[str] = Counter()
         self.skipped: list[Skip] = []
         self.estimates: list[Skip] = []
+        self.advice: list[str] = []
         self.histories: set[str] = set()
         # Whether anything that can be imported was found, new or not.
         self.found = False

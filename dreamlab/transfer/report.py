@@ -39,6 +39,8 @@ class ImportReport(Struct, frozen=True):
     notes: int = 0
     proposals: int = 0
     dry_run: bool = False
+    # What to know of the memory's cap and of its export.
+    advice: tuple[str, ...] = ()
 
 
 def report_of(intake: Intake, dry_run: bool) -> ImportReport:
@@ -49,6 +51,7 @@ def report_of(intake: Intake, dry_run: bool) -> ImportReport:
         bots=tuple(intake.bots.values()),
         histories=len(intake.histories),
         dry_run=dry_run,
+        advice=tuple(intake.advice),
         **intake.counts,
     )
 

@@ -127,7 +127,8 @@ def imported(report: ImportReport) -> list[str]:
         "Conversations that were deleted, and stay so": report.deleted,
         "Skipped or to check": len(report.skipped),
     }
-    return lines + [f"{remark}: {number:,}." for remark, number in remarks.items() if number]
+    lines += [f"{remark}: {number:,}." for remark, number in remarks.items() if number]
+    return [*lines, *report.advice]
 
 
 def trial(played: Trial) -> str:

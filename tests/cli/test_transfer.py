@@ -18,11 +18,13 @@ def test_from_a_hexbot_home_to_a_dream_and_back_into_its_memory_file(tmp_path):
     assert (settings["sources"], settings["export_to"]) == ([str(hexbot.path)], str(file))
 
     file.write_text("Likes tea\nSails")
-    assert "not exported" in run(lab, "dream").stderr
-    assert "changed outside" in run(lab, "export", file, code=1).stderr
-    run(lab, "import", file, "--bot", "owl")
-    run(lab, "export", file)
-    assert file.read_text() == "Likes tea\nPrefers uv to pip [2025-06]\nSails"
+    run(lab, "dream")
+    assert file.read_text() == "Likes tea\nSails\nPrefers uv to pip [2025-06]"
+    run(lab, "restore")
+    assert file.read_text() == "Likes tea\nSails"
+
+    file.write_bytes("Likes tea".encode("utf-16"))
+    assert "not exported" in run(lab, "dream", code=1).stderr
 
     run(lab, "bots", "owl", "--source", "", "--export-to", "")
     assert run(lab, "export", tmp_path / "entries.csv").stdout == f"{tmp_path / 'entries.csv'}\n"

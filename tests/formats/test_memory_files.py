@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from dreamlab.errors import InputError
 from dreamlab.formats.memory_files import Place, holds_memory, locate
-from dreamlab.memory.entries import Line, split_stamp
+from dreamlab.memory.entries import Entry, Line, split_stamp
 
 TEA, UV = Line("Likes tea", "2026-05"), Line("Prefers uv")
 
@@ -56,7 +56,7 @@ def test_a_typed_folder_is_read_from_its_files_not_from_its_index(save):
         "# Index\n- [Tea](user_tea.md) — Lik...\n- Prefers uv".encode(), name="m/MEMORY.md"
     )
     expected = [
-        UV,
+        Line("Prefers uv", section=("# Index",)),
         Line("Rule: use uv: Never pip.", kind="feedback"),
         Line("Likes tea", "2026-05", "user"),
         Line("Docs: see wiki", kind="reference"),
@@ -72,7 +72,7 @@ def test_other_text_does_not_pass_for_a_memory(save):
 
 entries = st.lists(
     st.text(st.characters(codec="utf-8", exclude_characters="\0\x1b"), max_size=200).map(
-        lambda text: split_stamp(f"A{text}")[0]
+        lambda text: split_stamp(f"{text}A")[0]
     ),
     unique=True,
     max_size=4,
@@ -82,15 +82,18 @@ entries = st.lists(
 @pytest.mark.parametrize("format", ["hexbot", "hermes", "typed"])
 @given(entries)
 def test_any_entries_come_back_as_they_were_written(tmp_path, format, texts):
+    # Hermes has no way to tell a list marker from an entry's own dash.
+    texts = [f"A{text}" for text in texts] if format == "hermes" else texts
     place = Place(tmp_path / "memory", format, folder=format == "typed")
-    files = place.render([Line(text, "2026-05") for text in texts], [])
+    written = place.write({}, [Entry(n, text, "2026-05") for n, text in enumerate(texts, 1)])
+    files = {path: str(document) for path, document in written.items()}
     found = [line for path, text in files.items() for line in place.parse(path, text).lines]
     assert [str(line) for line in found] == [f"{text} [2026-05]" for text in texts]
     for path, text in files.items():
         if path.name.startswith("project_"):
             assert yaml.safe_load(text.split("\n---\n")[0])["type"] == "project"
         elif format == "typed":
-            assert all(len(row) <= 150 for row in text.split("\n"))
+            assert all(f") — {each}\n" in text for each in texts)
 
 
 @given(st.lists(st.sampled_from(["---", "\n", "type:", "name: ", '"', "'", "§", "[a](b.md)", " "])))
@@ -104,3 +107,45 @@ def test_no_text_makes_a_reader_raise(tmp_path, pieces):
 def test_entries_between_rules_do_not_pass_for_front_matter(save):
     file = save(b"---\nEditor: vim\n---\nPrefers uv", name="MEMORY.md")
     assert read(file) == [Line("Editor: vim"), UV]
+
+
+def test_markdown_is_read_by_its_structure(save):
+    text = """\
+---
+owner: ops
+---
+Ops
+===
+<!-- Kept by hand.
+     Ask first. -->
+The deploy runs from the build machine, and it
+takes ten minutes.
+Nobody deploys on Fridays.
+
+1. Never touch
+   * the billing
+     tables
+
+## Hosts
+| Name | Role |
+|---|---|
+| elm | mail |
+
+> Ask [Mira][m]
+
+[m]: https://example.com/mira
+
+~~~
+# no heading
+~~~
+"""
+    ops, hosts = ("# Ops",), ("# Ops", "## Hosts")
+    assert [(line.section, line.text) for line in read(save(text.encode(), name="a.md"))] == [
+        (ops, "The deploy runs from the build machine, and it takes ten minutes."),
+        (ops, "Nobody deploys on Fridays."),
+        (ops, "Never touch"),
+        ((*ops, "Never touch"), "the billing tables"),
+        ((*hosts, "| Name | Role |"), "| elm | mail |"),
+        (hosts, "Ask [Mira][m]"),
+        (hosts, "~~~ # no heading ~~~"),
+    ]

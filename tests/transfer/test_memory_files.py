@@ -61,26 +61,11 @@ def test_an_export_reads_back_as_the_same_memory(lab, bot, tmp_path, name, forma
     assert sorted(lines(other)) == sorted(lines(bot))
 
 
-def test_a_file_that_was_never_synced_or_was_edited_since_is_not_overwritten(bot, file):
-    bot.memory.add("Mine")
-    with pytest.raises(RefusedError, match=r"never synced.*dreamlab import .*MEMORY.md --bot ada"):
-        bot.export(file)
+def test_a_hermes_file_that_only_another_bot_has_synced_is_not_written(lab, bot, file):
+    file.write_text("One\n§\nTwo", "utf-8")
     bot.import_logs(file)
-    bot.export(file)
-    file.write_text(edited := file.read_text() + "\nAdded by the agent")
-    with pytest.raises(RefusedError, match="changed outside"):
-        bot.export(file)
-    assert file.read_text() == edited
-    bot.import_logs(file)
-    bot.memory.remove("Mine")
-    bot.export(file)
-    assert file.read_text() == f"{TEA}\nHas a cat\nSails\nAdded by the agent"
-
-
-def test_one_bots_sync_does_not_let_another_overwrite(lab, bot, file):
-    bot.import_logs(file)
-    with pytest.raises(RefusedError, match="never synced"):
-        lab.add_bot("other").export(file)
+    with pytest.raises(RefusedError, match=r"never synced.*dreamlab import .*MEMORY.md --bot bo"):
+        lab.add_bot("bo").export(file)
 
 
 def test_a_file_keeps_its_format_its_mode_and_its_link(bot, tmp_path, file):
@@ -115,8 +100,8 @@ def test_a_typed_export_touches_only_the_entries_that_changed(bot, tmp_path):
         "# Index\n- [t](user_tea.md) - t\n- [Sails](project_sails.md) — Sails\n"
     )
     (folder / "user_tea.md").unlink()
-    with pytest.raises(RefusedError, match="removed outside"):
-        bot.export(folder)
+    bot.export(folder)
+    assert lines(bot) == ["Sails"]
 
 
 @pytest.mark.parametrize("written", range(3))
@@ -153,13 +138,25 @@ def test_a_dream_exports_when_it_is_committed_and_a_preview_does_not(bot, tmp_pa
     assert file.read_text().splitlines() == lines(bot) != ["Prefers uv to pip [2026-06]"]
 
 
-def test_a_refused_export_is_a_warning_of_a_dream_that_stands(lab, bot, file, caplog):
-    bot.export_to = file
+def test_a_failed_export_is_a_warning_of_a_dream_that_stands(lab, bot, file, caplog):
+    bot.export_to = file / "MEMORY.md"
     tell(bot, "I prefer uv to pip.")
     dream = bot.dream()
-    assert (dream.status, file.read_text()) == ("complete", f"{TEA}\nHas a cat\nSails\n")
+    assert dream.status == "complete"
     for seen in (caplog.text, str(lab.dream(dream.id)), lab.frames.dreams().warning[0]):
         assert "not exported" in seen
+
+
+def test_a_new_bot_gets_a_cap_that_fits_and_another_is_told_what_to_set(lab, bot, file):
+    file.write_text("\n".join(f"- Host {number} is in rack {number}" for number in range(400)))
+    assert "memory_cap is now" in str(lab.import_logs(file, bot="new"))
+    lab.bot("new").memory.add("There is room for this")
+    bot.memory.add("Was here first")
+    assert "dreamlab bots ada --memory-cap 1" in str(bot.import_logs(file))
+    imported = bot.memory.version
+    bot.memory.remove("Was here first")
+    bot.restore(version=imported)
+    assert (bot.memory_cap, len(bot.memory)) == (2200, 401)
 
 
 def test_a_user_file_that_a_folders_format_leaves_out_is_reported(bot, tmp_path):

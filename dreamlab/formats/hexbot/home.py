@@ -11,7 +11,7 @@ from dreamlab.errors import InputError
 from dreamlab.files import path_key, read_text
 from dreamlab.formats.io.source import Skip, Source
 from dreamlab.formats.memory_files import Place
-from dreamlab.formats.memory_files.typed import front_matter
+from dreamlab.formats.memory_files.front_matter import front_matter
 
 CATALOGUE = "hexbot.db"
 MESSAGES = "hexbot-runtime.db"
@@ -48,7 +48,9 @@ class Home:
         return self.path / "profiles" / bot
 
     def memory(self, bot: str) -> Place:
-        return Place((self.profile(bot) / "memories" / "MEMORY.md").resolve(), "hexbot")
+        return Place(
+            (self.profile(bot) / "memories" / "MEMORY.md").resolve(), "hexbot", by_line=True
+        )
 
     def soul(self, bot: str) -> str | None:
         return self._text(self.profile(bot) / "SOUL.md")

@@ -1,25 +1,41 @@
 """Where a memory is kept, and in which format."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.errors import InputError, suggest
 from dreamlab.files import read_text
 from dreamlab.formats.memory_files import lines as plain
-from dreamlab.formats.memory_files import typed
-from dreamlab.formats.memory_files.lines import MemoryFile
-from dreamlab.memory.entries import Line
+from dreamlab.formats.memory_files import markdown, markdown_writer, marked_block, typed
+from dreamlab.formats.memory_files.pieces import Document, Piece, choose_pieces, line_end_of
+from dreamlab.memory.entries import Entry, Line
 from dreamlab.records import Kind
 
-MEMORY_FORMATS = ("hexbot", "hermes", "typed")
+MEMORY_FORMATS = ("hexbot", "markdown", "hermes", "typed")
 
 _MAIN = typed.INDEX
 _USER = "USER.md"
-_TEXT_SUFFIXES = (".md", ".markdown", ".txt")
+_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+_INSTRUCTION_FILES = (
+    *("agents.md", "agents.override.md", "claude.md", "claude.local.md"),
+    *("gemini.md", "copilot-instructions.md"),
+)
+
+
+class MemoryFile(Struct, frozen=True):
+    path: Path
+    text: str
+    document: Document
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        return self.document.lines
 
 
 class Place(Struct, frozen=True):
@@ -28,6 +44,10 @@ class Place(Struct, frozen=True):
     path: Path
     format: str
     folder: bool = False
+    # Each line is an entry, whatever Markdown makes of it, as Hexbot itself has it.
+    by_line: bool = False
+    # The bot whose marked block is all that is read and written of the file.
+    block: str | None = None
 
     def covers(self, file: Path) -> bool:
         if not self.folder:
@@ -43,7 +63,7 @@ class Place(Struct, frozen=True):
         found, others = [], []
         for path in filter(self.covers, _files_in(self.path) if self.folder else [self.path]):
             if path.is_file() if self.folder else path.exists():
-                if file := self.parse(path, read_text(path)):
+                if file := self.parse(path, read_text(path, exact=True)):
                     found.append(file)
                 else:
                     others.append(path)
@@ -54,53 +74,101 @@ class Place(Struct, frozen=True):
         return file if not self.folder and file != self.path and file.is_file() else None
 
     def parse(self, path: Path, text: str) -> MemoryFile | None:
-        if self.format == "hexbot":
-            return MemoryFile(path, text, plain.read_lines(typed.past_front_matter(text)))
-        if self.format == "hermes":
-            kind: Kind | None = "user" if _is_named(path, _USER) else None
-            lines = plain.read_blocks(typed.past_front_matter(text), kind)
-            return MemoryFile(path, text, lines)
-        if _is_named(path, _MAIN):
-            return MemoryFile(path, text, typed.read_index(text))
-        return MemoryFile(path, text, (line,)) if (line := typed.read_entry(text)) else None
+        inner = marked_block.inside(path, text, self.block) if self.block else text
+        document = Document.of(inner or "", partial(self._split, path))
+        if self.block:
+            document = replace(document, line_end=line_end_of(text), final_line_end=True)
+        is_other_markdown = self._is_entry_file(path) and not document.lines
+        return None if is_other_markdown else MemoryFile(path, text, document)
 
-    def render(
-        self, lines: Sequence[Line], present: Sequence[MemoryFile]
-    ) -> dict[Path, str | None]:
-        """Each file's new text, or None to remove it, in the order in which to do so."""
+    def as_read(self, path: Path, document: Document, text: str) -> Document:
+        """The document that gives `text`, with each entry as a later reading will find it."""
+        file = self.parse(path, text)
+        found = [piece for piece in file.document.pieces if piece.line] if file else []
+        if len(found) != len(document.lines):
+            return document
+        pieces = list(document.pieces)
+        shown = (at for at, piece in enumerate(pieces) if piece.shows_entry)
+        for at, read in zip(shown, found, strict=True):
+            pieces[at] = replace(pieces[at], line=read.line, section=read.section)
+        return document.holding(pieces)
+
+    def text_of(self, path: Path, document: Document, present: str | None) -> str | None:
+        """What the file is to hold, or None if there is to be no file."""
+        if self.block:
+            return marked_block.with_block(path, present or "", self.block, str(document))
+        if self._is_entry_file(path):
+            return str(document) if document.lines else None
+        is_needless_index = self.format == "typed" and present is None and not str(document)
+        return None if is_needless_index else str(document)
+
+    def write(
+        self,
+        documents: Mapping[Path, Document],
+        entries: Sequence[Entry],
+        elsewhere: Iterable[Document] = (),
+    ) -> dict[Path, Document]:
+        """The documents with these entries. Code blocks keep the rows they have `elsewhere`."""
+        chosen = dict(zip(documents, choose_pieces([*documents.values()], entries), strict=True))
         if self.format == "typed":
             if not self.folder:
                 raise InputError(f"A typed memory is a folder, and {self.path} is a file in one.")
             taken = [path.name for path in _files_in(self.path)]
-            return typed.write(self.path, lines, present, taken)
-        if not self.folder:
-            write = plain.write_blocks if self.format == "hermes" else plain.write_lines
-            return {self.path: write(lines)}
-        in_main = {
-            line.text for file in present if _is_named(file.path, _MAIN) for line in file.lines
-        }
-        about_user = [line for line in lines if line.kind == "user" and line.text not in in_main]
-        rest = [line for line in lines if line not in about_user]
-        return {
-            _named(self.path, _MAIN): plain.write_blocks(rest),
-            _named(self.path, _USER): plain.write_blocks(about_user),
-        }
+            return typed.write(_named(self.path, _MAIN), documents, chosen, entries, taken)
+        shares = self._shares(chosen, entries) if self.folder else {self.path: entries}
+        written = {}
+        for path, share in shares.items():
+            document = documents.get(path, Document(final_line_end=bool(self.block)))
+            own = chosen.get(path, {})
+            if self.format == "hermes" or self.by_line:
+                separator = "§" if self.format == "hermes" else ""
+                written[path] = plain.write(document, own, share, separator)
+            else:
+                code = markdown_writer.code_blocks(elsewhere)
+                written[path] = markdown_writer.write(document, own, share, code, bool(self.block))
+        return written
+
+    def _shares(
+        self, chosen: Mapping[Path, Mapping[int, Entry]], entries: Sequence[Entry]
+    ) -> Mapping[Path, Sequence[Entry]]:
+        """Which of Hermes's two files has each entry. One that has a file stays there."""
+        main, user = _named(self.path, _MAIN), _named(self.path, _USER)
+        homes = {entry.id: path for path, each in chosen.items() for entry in each.values()}
+        shares: dict[Path, list[Entry]] = {path: [] for path in (main, user, *chosen)}
+        for entry in entries:
+            shares[homes.get(entry.id, user if entry.kind == "user" else main)].append(entry)
+        return shares
+
+    def _split(self, path: Path, text: str) -> Iterable[Piece]:
+        if self.format == "hermes":
+            kind: Kind | None = "user" if _is_named(path, _USER) else None
+            return plain.split_blocks(text, kind)
+        if self._is_entry_file(path):
+            return typed.split_entry(text)
+        pieces = plain.split_lines(text) if self.by_line else markdown.split(text)
+        return typed.as_index(pieces, self.by_line) if self.format == "typed" else pieces
+
+    def _is_entry_file(self, path: Path) -> bool:
+        return self.format == "typed" and not _is_named(path, _MAIN)
 
 
 def locate(path: Path, format: str | None, known: Mapping[Path, str]) -> Place:
     """`known` has the format of each file that was synced before, which its text may not show."""
     if format is not None and format not in MEMORY_FORMATS:
         raise InputError(f"There is no memory format {format!r}. {suggest(format, MEMORY_FORMATS)}")
+    format = "hexbot" if format == "markdown" else format
     # Of a path that is yet to be made, only its name and the format tell.
     names_file = is_text(path) if format == "typed" else path.suffix or format == "hexbot"
     if path.is_dir() or not (path.exists() or path in known or names_file):
         main = _named(path, _MAIN)
         format = format or known.get(main) or _format_of_folder(path)
-        return Place(main, format) if format == "hexbot" else Place(path, format, folder=True)
+        if format != "hexbot":
+            return Place(path, format, folder=True)
+        path = main
     format = format or known.get(path) or _format_of_file(path)
     if format == "typed" and _is_named(path, _MAIN):
         return Place(path.parent, format, folder=True)
-    return Place(path, format)
+    return Place(path, format, by_line=format == _format_by_home(path.parent) == "hexbot")
 
 
 def holds_memory(path: Path) -> bool:
@@ -113,6 +181,7 @@ def holds_memory(path: Path) -> bool:
     return bool(
         "memor" in path.name.lower()
         or _is_named(path, _USER)
+        or is_instruction_file(path)
         or plain.SEPARATOR.search(text)
         or typed.read_entry(text)
         or any(line.stamp for line in plain.read_lines(text))
@@ -120,7 +189,16 @@ def holds_memory(path: Path) -> bool:
 
 
 def is_text(path: Path) -> bool:
-    return path.suffix.lower() in _TEXT_SUFFIXES
+    return is_markdown(path) or path.suffix.lower() == ".txt"
+
+
+def is_markdown(path: Path) -> bool:
+    return path.suffix.lower() in _MARKDOWN_SUFFIXES
+
+
+def is_instruction_file(path: Path) -> bool:
+    """One that people write for their agents, and in which a memory is only a guest."""
+    return path.name.lower() in _INSTRUCTION_FILES
 
 
 def _format_of_folder(folder: Path) -> str:
@@ -133,6 +211,8 @@ def _format_of_folder(folder: Path) -> str:
 
 
 def _format_of_file(file: Path) -> str:
+    if is_instruction_file(file):
+        return "hexbot"
     text = _peek(file)
     if _is_named(file, _MAIN):
         if _has_typed_files(file.parent) or _is_index(text):
@@ -153,7 +233,8 @@ def _format_by_home(folder: Path) -> str | None:
 
 
 def _is_index(text: str) -> bool:
-    return any(map(typed.linked_file, text.split("\n"))) and not typed.read_index(text)
+    pieces = list(typed.as_index(plain.split_lines(text), by_line=True))
+    return any(piece.link for piece in pieces) and not any(piece.line for piece in pieces)
 
 
 def _has_typed_files(folder: Path) -> bool:

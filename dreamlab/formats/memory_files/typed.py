@@ -2,54 +2,37 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from click import unstyle
+from msgspec.structs import replace
 
-from dreamlab.formats.memory_files.lines import MemoryFile, read_lines
-from dreamlab.memory.entries import Line, split_stamp
+from dreamlab.formats.memory_files import markdown_writer
+from dreamlab.formats.memory_files.front_matter import front_matter, split_front_matter, with_field
+from dreamlab.formats.memory_files.pieces import (
+    Document,
+    Piece,
+    in_context,
+    new_piece,
+    respelt,
+    updated,
+    without_leftovers,
+)
+from dreamlab.memory.entries import Entry, Line, split_stamp, with_stamp
+from dreamlab.memory.wording import content_words
 from dreamlab.records import KINDS, Kind
 
 INDEX = "MEMORY.md"
 
-_FENCE = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
-_FIELD = re.compile(r"([ \t]*)([\w-]+)[ \t]*:(.*)")
-_LINK = re.compile(r"\s*(?:[-*+•]|\d+\.)?\s*\**\[.{0,300}?\]\((?:\./)?([^():]{1,255}\.md)\)", re.I)
-_EDITORS_KEYS = {
-    *("title", "name", "description", "summary", "author", "tags", "aliases", "version"),
-    *("date", "created", "updated", "modified", "last_updated"),
-}
-_INDEX_LINE = 150
+_LINK = re.compile(
+    r"\s*(?:[-*+•]|\d+\.)?\s*\**\[.{0,300}?\]\((?:\./)?([^():]{1,255}\.md)\)\**", re.IGNORECASE
+)
+_DESCRIPTION = 150
 _NAME_WORDS = 6
-
-
-def front_matter(text: str) -> tuple[dict[str, str], str] | None:
-    """The fields and the body. This is not quite YAML: WYN360 leaves colons in values unquoted."""
-    parts = _FENCE.split(text, maxsplit=2)
-    if len(parts) < 3 or parts[0].strip():
-        return None
-    fields: dict[str, str] = {}
-    key = ""
-    for line in parts[1].split("\n"):
-        field = _FIELD.fullmatch(line)
-        # An indented line carries on a value, unless it is nested under a key that has none.
-        if field and not (field[1] and key in ("name", "description") and key in fields):
-            key = field[2].lower()
-            fields[key] = field[3].strip()
-        elif key and not line.lstrip().startswith("#"):
-            fields[key] += f" {line.strip()}"
-    return {key: _unquoted(value.strip()) for key, value in fields.items()}, parts[2]
-
-
-def past_front_matter(text: str) -> str:
-    """Entries between two rules can pass for front matter, so its keys must be an editor's."""
-    fields, body = front_matter(text) or ({}, text)
-    return body if fields and fields.keys() <= _EDITORS_KEYS else text
 
 
 def read_entry(text: str) -> Line | None:
@@ -65,9 +48,16 @@ def read_entry(text: str) -> Line | None:
     return Line(body, stamp, KINDS.get(fields.get("type", "").lower())) if body else None
 
 
-def read_index(text: str) -> tuple[Line, ...]:
-    """What was written straight into the index, rather than into a file of its own."""
-    return tuple(line for row in text.split("\n") for line in _own_lines(row))
+def split_entry(text: str) -> list[Piece]:
+    return [Piece(text, read_entry(text))]
+
+
+def as_index(pieces: Iterable[Piece], by_line: bool) -> Iterator[Piece]:
+    """Its entries are what was written straight into it, rather than into a file of its own."""
+    for piece in pieces:
+        link = linked_file(piece.raw) if piece.line else None
+        is_heading = by_line and piece.raw.lstrip().startswith("#")
+        yield replace(piece, line=None, link=link) if link or is_heading else piece
 
 
 def linked_file(row: str) -> str | None:
@@ -75,78 +65,149 @@ def linked_file(row: str) -> str | None:
 
 
 def write(
-    folder: Path, lines: Sequence[Line], present: Sequence[MemoryFile], taken: Collection[str]
-) -> dict[Path, str | None]:
-    """New files, the index, then None for each file to remove. Unchanged entries keep theirs."""
-    wanted = Counter((line.text, line.stamp) for line in lines)
-    kinds = {line.text: line.kind for line in lines}
+    index: Path,
+    documents: Mapping[Path, Document],
+    chosen: Mapping[Path, Mapping[int, Entry]],
+    entries: Sequence[Entry],
+    taken: Collection[str],
+) -> dict[Path, Document]:
+    """The entries' files, and then the index."""
+    files = {}
+    for path, document in documents.items():
+        if path != index:
+            respell = partial(_respelt, line_end=document.line_end)
+            pieces = updated(document.pieces, chosen[path], respell)
+            files[path] = document.holding(without_leftovers(pieces))
+    placed = {entry.id for each in chosen.values() for entry in each.values()}
+    reserved = (path.name for path, document in documents.items() if document.pieces)
+    names = {name.lower() for name in (*taken, *reserved)}
+    for entry in entries:
+        if entry.id not in placed:
+            names.add(name := _file_name(entry, names))
+            piece = new_piece(_entry_text(entry), entry)
+            files[index.with_name(name)] = Document((piece,), final_line_end=True)
 
-    def claim(held: Sequence[Line]) -> bool:
-        """Whether they are all still wanted. If so, they need no other place."""
-        keys = [(line.text, line.stamp) for line in held]
-        found = all(wanted[key] for key in keys) and all(
-            None in (line.kind, kinds[line.text]) or line.kind == kinds[line.text] for line in held
-        )
-        if found:
-            wanted.subtract(keys)
-        return found
-
-    index = next((file for file in present if file.path.name.lower() == INDEX.lower()), None)
-    stale = [file.path for file in present if file is not index and not claim(file.lines)]
-    gone = {path.name for path in stale}
-    rows = index.text.rstrip().split("\n") if index and index.text.strip() else []
-    rows = [row for row in rows if linked_file(row) not in gone and claim(_own_lines(row))]
-    listed = {*gone, *map(linked_file, rows)}
-    unlisted = (file for file in present if file is not index and file.path.name not in listed)
-    rows += [_index_row(file.lines[0], file.path.name) for file in unlisted]
-    files: dict[Path, str | None] = {}
-    names = {name.lower() for name in taken}
-    for line in lines:
-        if wanted[line.text, line.stamp] and claim([line]):
-            name = _file_name(line, names)
-            names.add(name)
-            files[folder / name] = _entry_text(line)
-            rows.append(_index_row(line, name))
-    files[index.path if index else folder / INDEX] = "".join(f"{row}\n" for row in rows)
-    return files | dict.fromkeys(stale)
+    listing = documents.get(index, Document(final_line_end=True))
+    own = chosen.get(index, {})
+    listing = markdown_writer.write(listing, own, list(own.values()), {})
+    linked = {row.link for row in listing.pieces}
+    was = {path.name: _shown(document) for path, document in documents.items()}
+    now = {path.name: _shown(document) for path, document in files.items()}
+    # A file that dreamlab made always has a row, even after an export that was cut short.
+    was |= {p.name: None for p, each in files.items() if p.name not in linked and _is_ours(each)}
+    by_id = {entry.id: entry for entry in entries}
+    return files | {index: _relisted(listing, was, now, by_id)}
 
 
-def _index_row(line: Line, name: str) -> str:
-    link = f"- [{_title(line)}]({quote(name, errors='surrogateescape')}) — "
-    return link + _cut(line.text, max(_INDEX_LINE - len(link), 1))
+def _relisted(
+    listing: Document,
+    was: Mapping[str, Piece | None],
+    now: Mapping[str, Piece | None],
+    entries: Mapping[int, Entry],
+) -> Document:
+    """A row changes only with the words of its file. It then has them all: agents load no more."""
+    changed = {name for name, piece in now.items() if _words(piece) != _words(was.get(name))}
+    # A hidden row's `synced` has the words that it was the row for.
+    rows = [
+        replace(row, hidden=True, synced=Line(_words(was.get(row.link))))
+        if row.link and not row.hidden and (row.link in changed or _was_cut(row, now.get(row.link)))
+        else row
+        for row in listing.pieces
+    ]
+    listed = {row.link for row in rows if not row.hidden}
+    wanted = {name: piece for name, piece in now.items() if piece and name not in listed}
+    earlier = [
+        bool(row.link and row.synced == Line(_words(wanted.get(row.link))))
+        and not _was_cut(row, wanted.get(row.link or ""))
+        for row in rows
+    ]
+    listed |= {row.link for row, fits in zip(rows, earlier, strict=True) if fits}
+    pieces = []
+    for row, fits in zip(rows, earlier, strict=True):
+        pieces.append(replace(row, hidden=False) if fits else row)
+        if row.link in wanted and row.link not in listed and (link := _LINK.match(row.raw)):
+            raw = f"{link[0]} — {in_context(entries[wanted[row.link].id])}{listing.line_end}"
+            pieces.append(replace(row, raw=raw, generated=True, hidden=False))
+            listed.add(row.link)
+    outline = markdown_writer.Outline(pieces, listing.line_end, bullets=True)
+    for name, piece in wanted.items():
+        if name not in listed and name in changed and piece.generated:
+            entry, link_to = entries[piece.id], quote(name, errors="surrogateescape")
+            raw = f"[{_title(entry.text)}]({link_to}) — {in_context(entry)}"
+            outline.append(Piece(raw, link=name, generated=True))
+    return listing.holding(outline.finished(set(entries)))
 
 
-def _own_lines(row: str) -> tuple[Line, ...]:
-    return () if linked_file(row) or row.lstrip().startswith("#") else read_lines(row)
+def _was_cut(row: Piece, file: Piece | None) -> bool:
+    """Whether it is a row that the first release wrote, with the entry cut short."""
+    words, (link, _, rest) = _words(file), row.raw.rstrip().partition(") — ")
+    is_ours = link.startswith(f"- [{_title(words)}](")
+    return is_ours and rest.endswith("…") and rest != words and words.startswith(rest[:-1])
 
 
-def _unquoted(value: str) -> str:
-    if value[:1] == value[-1:] == "'":
-        return value[1:-1].replace("''", "'")
-    if value[:1] == '"':
-        with suppress(ValueError):
-            return str(json.loads(value)).encode(errors="replace").decode()
-    return re.sub(r"^[>|][+-]?(?: |$)", "", value)
+def _is_ours(document: Document) -> bool:
+    return all(piece.generated for piece in document.pieces)
 
 
-def _entry_text(line: Line) -> str:
-    fields = {"name": _title(line), "description": _cut(line.text, _INDEX_LINE)}
-    # A JSON string is a YAML string too, so no text can break the front matter.
-    quoted = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
-    return f"---\n{''.join(quoted)}type: {_type(line)}\n---\n\n{line}\n"
+def _shown(document: Document) -> Piece | None:
+    return next((piece for piece in document.pieces if piece.shows_entry), None)
 
 
-def _type(line: Line) -> Kind:
-    return line.kind or "project"
+def _words(piece: Piece | None) -> str:
+    return piece.synced.text if piece and piece.synced else ""
 
 
-def _title(line: Line) -> str:
-    return " ".join(re.findall(r"[\w']+", line.text)[:_NAME_WORDS])[:40].strip() or "memory"
+def _respelt(piece: Piece, entry: Entry, line_end: str) -> str:
+    head, body = split_front_matter(piece.raw)
+    if entry.kind and piece.synced and entry.kind != piece.synced.kind:
+        head = with_field(head, "type", entry.kind)
+    text = in_context(entry)
+    if _words(piece) != entry.text:
+        about = (front_matter(piece.raw) or ({}, ""))[0].get("description", "")
+        new_about, text = _parted(text, " ".join(about.split()), split_stamp(body)[0])
+        if new_about:
+            head = with_field(head, "description", _quoted(_cut(new_about, _DESCRIPTION)))
+    if not body.strip():
+        text = "" if _words(piece) == entry.text else text
+        rest = with_stamp(text, entry.stamp).strip()
+        return head + (line_end + rest + line_end if rest else body)
+    return head + respelt(body, piece, entry, text, line_end)
 
 
-def _file_name(line: Line, taken: Collection[str]) -> str:
-    slug = "_".join(re.findall(r"[a-z0-9]+", _title(line).lower())) or "memory"
-    names = (f"{_type(line)}_{slug}{f'_{n}' if n > 1 else ''}.md" for n in count(1))
+def _parted(text: str, about: str, body: str) -> tuple[str | None, str]:
+    """A new description, unless the old one still holds, and the new body."""
+    if body and text.endswith(f": {body}") and len(text) - len(body) <= _DESCRIPTION:
+        return text.removesuffix(f": {body}"), body
+    text = text.removeprefix(f"{about.rstrip('.')}: ")
+    dropped = set(content_words(body or about)) - set(content_words(text))
+    is_copy = about.rstrip(".…").casefold() in body.casefold()
+    outdated = about.rstrip(".…") not in text if is_copy else dropped & set(content_words(about))
+    return text if outdated else None, text
+
+
+def _entry_text(entry: Entry) -> str:
+    text = in_context(entry)
+    fields = {"name": _title(entry.text), "description": _cut(text, _DESCRIPTION)}
+    quoted = "".join(f"{key}: {_quoted(value)}\n" for key, value in fields.items())
+    return f"---\n{quoted}type: {_type(entry)}\n---\n\n{with_stamp(text, entry.stamp)}\n"
+
+
+def _quoted(value: str) -> str:
+    """A JSON string is a YAML string too, so no text can break the front matter."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _type(entry: Entry) -> Kind:
+    return entry.kind or "project"
+
+
+def _title(text: str) -> str:
+    return " ".join(re.findall(r"[\w']+", text)[:_NAME_WORDS])[:40].strip() or "memory"
+
+
+def _file_name(entry: Entry, taken: Collection[str]) -> str:
+    slug = "_".join(re.findall(r"[a-z0-9]+", _title(entry.text).lower())) or "memory"
+    names = (f"{_type(entry)}_{slug}{f'_{n}' if n > 1 else ''}.md" for n in count(1))
     return next(name for name in names if name not in taken)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from dreamlab.dreaming import syncing
 from dreamlab.dreaming.names import is_name
 from dreamlab.errors import InputError, NotFoundError, suggest
+from dreamlab.exporting.state import last_lines
 from dreamlab.files import path_key
 from dreamlab.formats.hexbot import BotRow, Catalogue, Conversations, Home
 from dreamlab.formats.hexbot.home import is_folder_name
@@ -99,12 +100,12 @@ def _import_past(intake: Intake, home: Home, catalogue: Catalogue, name: str) ->
         home.skip(place.path, str(error))
     with intake.runtime.store.write() as db:
         bot = intake.bot(db, name)
-        past = Past(intake, db, bot, syncing.last_synced(db, bot.id, place))
+        past = Past(intake, db, bot, last_lines(db, bot.id, place))
         for dream in catalogue.dreams:
             if dream.bot == name and not dream.room_id:
                 past.add_dream(dream, dream.memory_before, dream.memory_after)
         if files:
             past.arrive_at(files[0].lines)
-            syncing.remember(db, bot.id, place, files)
+            syncing.take_in(intake.runtime, bot.id, place, files)
         past.move_cutoff(catalogue)
         import_proposals(intake, db, catalogue, bot, name)
