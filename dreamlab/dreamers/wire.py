@@ -91,7 +91,8 @@ def is_json_object(text: str) -> bool:
 def require_fit(task: Task, after: Memory) -> None:
     if not fits(task.memory, after, task.cap):
         raise UnusableReplyError(
-            f"{FULL}: it would leave {after.size:,} characters, over the cap of {task.limit:,}"
+            f"{FULL}: it would leave {after.size:,} characters of memory, "
+            f"over the cap of {task.limit:,}"
         )
 
 

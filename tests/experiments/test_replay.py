@@ -187,7 +187,7 @@ def holding(lab, text):
 
 
 def test_deleting_a_bot_takes_its_experiments_rulings_and_replies(lab, bot, server):
-    other = daily(lab.add_bot("bob", **server.model), FACTS[3])
+    other = daily(lab.add_bot("bob", recipe="hexbot", **server.model), FACTS[3])
     run = lab.replay(bots=[daily(bot, *FACTS[:2]), other])
     run.overrule("boat", FACTS[1], True, bot="ada")
     assert any(name.endswith(".jsonl") for name in holding(lab, "canoe"))

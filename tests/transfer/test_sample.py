@@ -11,7 +11,7 @@ def test_the_sample_ends_yesterday_and_loads_only_once(lab, clock):
     messages = lab.frames.messages().query("conversation != 'Dreams'")
     assert messages.created_at.max().date() == (NOON - timedelta(days=1)).date()
 
-    digest = lab.bot("ada").digest()
+    digest = lab.bot("ada").digest(recipe="hexbot")
     assert "conversation cap" in digest.left_out
     assert any(transcript.summaries for transcript in digest.transcripts)
     assert messages.text.str.contains("drop.example.com").any()
