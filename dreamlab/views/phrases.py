@@ -19,7 +19,10 @@ if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the d
     from dreamlab.store.runs import Run
     from dreamlab.transfer.report import ImportReport
 
-BUILTIN_NOTICE = "builtin uses no model and ignores the prompt: it picks out what people stated."
+BUILTIN_NOTICE = (
+    "builtin is only a baseline: it uses no model, ignores the prompt, and misses most of what "
+    "people say. To name a model: dreamlab bots NAME --model MODEL"
+)
 SIGNS = {"added": "+", "removed": "-", "reworded": "~", "merged": "&", "restamped": "@"}
 _BOTS_NAMED = 20
 

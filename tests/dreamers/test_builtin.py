@@ -12,6 +12,7 @@ from dreamlab.dreamers.builtin import dream
 from dreamlab.dreamers.task import Task
 from dreamlab.memory.entries import Entry, Memory, fits
 from dreamlab.records import Message, NoteDay, Persona, Proposal
+from tests.support.world import run
 
 NOW = datetime(2026, 12, 9, tzinfo=UTC)
 
@@ -248,3 +249,14 @@ def test_sections_that_say_the_same_are_both_kept(lab, tmp_path):
     memory = "# Projects\n" + section.format("Orchard") + section.format("Harbour")
     dream = imported(lab, tmp_path, memory, "What time is it?").dream()
     assert dream.after == dream.before and str(dream.after).count("Postgres 16") == 2
+
+
+def test_a_person_is_told_that_it_is_a_baseline_until_they_name_a_model(lab, tmp_path):
+    (chat := tmp_path / "chat.csv").write_text("role,text,created_at\nuser,Hello,2026-01-05\n")
+    imported = run(lab.home, "import", chat, "--bot", "ada").stderr
+    bot = lab.bot("ada")
+    dream, status = bot.dream(), bot.status()
+    for text in (imported, str(dream), dream._repr_html_(), str(status), status._repr_html_()):
+        assert "only a baseline" in text and "--model" in text
+    bot.configure(model="openai/local")
+    assert "baseline" not in str(bot.status())
