@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dreamlab.cli.common import json_option, note, open_lab, print_json, progress
+from dreamlab.cli.transfer import exit_unless_exported
 
 if TYPE_CHECKING:
     from dreamlab.api.experiment import Experiment
@@ -82,6 +83,7 @@ def replay(
         (backfill,) = owner.dreams(1)
         click.echo(f"\n{backfill._styled()}")
         note(f"It is applied. `dreamlab restore {backfill.id}` undoes it.")
+        exit_unless_exported(backfill.warning)
     _report_trouble(run)
 
 

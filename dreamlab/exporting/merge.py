@@ -122,11 +122,13 @@ def _with_history(pieces: list[Piece], old: Sequence[Piece]) -> list[Piece]:
             spots.append(min(new_start + offset + 1, new_end))
             if change == "equal" and shown[start + offset].generated:
                 pieces[new_start + offset] = replace(pieces[new_start + offset], generated=True)
+    # An earlier wording stays beside the entry's present one.
+    beside = {piece.id: count for count, piece in enumerate(pieces) if piece.line}
     hidden: dict[int, list[Piece]] = {}
     passed = 0
     for piece in old:
         if piece.hidden:
-            hidden.setdefault(spots[passed], []).append(piece)
+            hidden.setdefault(beside.get(piece.id, spots[passed]), []).append(piece)
         else:
             passed += 1
     result = hidden.get(0, [])

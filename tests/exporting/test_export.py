@@ -9,7 +9,7 @@ import pytest
 import dreamlab
 from dreamlab.errors import ExportError, InputError, RefusedError
 from dreamlab.store import marks
-from tests.support.model_server import Says, edits, text_of
+from tests.support.model_server import Says, calls, edits, text_of
 from tests.support.world import lines, tell
 
 CASES = Path(__file__).parent / "cases"
@@ -96,6 +96,8 @@ def test_an_item_stays_in_the_file_while_others_are_nested_in_it(bot, case):
     assert bot.memory.entries[1].under == "Notes > Never write to"
     bot.memory.remove("staging")
     assert file.read_text() == original.replace("touch", "write to")
+    block = bot.export(file.with_name("AGENTS.md")).read_text()
+    assert "- Never write to\n  - the billing tables\n- The staging tables: are fair" in block
     bot.memory.remove("fair game")
     assert "staging" not in file.read_text()
 
@@ -219,6 +221,12 @@ def test_an_import_from_elsewhere_reaches_the_export_unless_it_is_a_dry_run(bot,
     assert "tea" not in sections.read_text()
     bot.import_logs(other)
     assert "tea" in sections.read_text()
+
+
+def test_the_bots_own_edit_reaches_the_export(bot, server, sections):
+    server.play(calls("memory", {"action": "add", "text": "Likes tea"}), Says("Noted."))
+    bot.conversation("chat").send("I like tea.")
+    assert sections.read_text().endswith("- Likes tea [2026-06]\n")
 
 
 def test_a_change_that_cannot_be_exported_stands_and_says_so(bot, sections):

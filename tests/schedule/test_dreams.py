@@ -183,3 +183,12 @@ def test_plain_papermill_dreams_as_the_docs_show(lab):
     subprocess.run([sys.executable, "-m", *shlex.split(line)], cwd=lab.home, check=True)
     assert [entry.text for entry in bot.memory] == ["Prefers uv to pip"]
     assert "Prefers uv to pip" in (lab.home / "out.ipynb").read_text()
+
+
+def test_an_export_that_fails_fails_the_run_and_leaves_the_dream(before, lab, tmp_path):
+    (tmp_path / "file").touch()
+    bot = before.add_bot("ada", export_to=tmp_path / "file" / "MEMORY.md")
+    tell(bot, "I prefer uv to pip.", at=utc_now() - timedelta(days=2))
+    (ended,) = tick(lab)
+    assert (ended.status, bot.dreams()[0].status) == ("failed", "complete")
+    assert "not exported" in ended.detail

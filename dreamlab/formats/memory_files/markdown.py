@@ -68,7 +68,7 @@ class _Reader:
                 self._heading(int(token.tag[1]), self._tokens[at + 1].content, start, end)
             elif token.type in ("paragraph_open", "heading_open"):
                 for first, last in self._statements(start, end):
-                    if first > start and not prefix_of(self._rows[first]):
+                    if first > start and self._rows[first][0] not in " \t>":
                         # A row at the margin is no part of the list above it.
                         self._items = [""] * len(self._items)
                     self._entry(first, last, "text")

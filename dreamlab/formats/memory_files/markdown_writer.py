@@ -61,6 +61,8 @@ class Outline:
         at = next((at for at in shown if self._pieces[at].id == beside), None) if beside else None
         if at is None:
             section = self._section_for(entry.section)
+            while not (_is_table(section) or self._has_item(section)):
+                section = section[:-1]
             at = self._end_of(section)
         else:
             section = self._pieces[at].section
@@ -71,7 +73,10 @@ class Outline:
         elif _is_table(section):
             self._put(at, replace(piece, shape="table row"), _table_row(entry.text))
         else:
-            self._put(at, piece, with_stamp(_escaped(entry.text), entry.stamp))
+            # An item that it is nested in, but that this file lacks, goes before its own words.
+            lacking = _items(entry.section)[len(_items(section)) :]
+            text = _escaped(": ".join((*lacking, entry.text)))
+            self._put(at, piece, with_stamp(text, entry.stamp))
 
     def append(self, piece: Piece) -> None:
         """A list item that belongs under none of the headings."""
@@ -95,31 +100,45 @@ class Outline:
 
         A heading that dreamlab added goes with the last entry under it.
         """
-        kept, below, dropped = [], 0, False
+        kept, dropped = [], False
+        # What the next piece that is shown stands under.
+        below: Section = ()
         for piece in reversed(self._pieces):
-            depth = len(piece.section) - (piece.shape == "heading")
-            if piece.line and piece.id not in ids and below > depth:
+            path = _path(piece)
+            is_needed = (
+                len(below) >= len(path)
+                if piece.shape == "heading"
+                else (below[: len(path)] == path)
+            )
+            if piece.line and piece.id not in ids and is_needed:
                 piece = replace(piece, hidden=False)
             is_spare = (
-                below <= depth if piece.shape == "heading" else dropped and piece.raw.isspace()
+                not is_needed if piece.shape == "heading" else dropped and piece.raw.isspace()
             )
             if dropped := piece.generated and (piece.hidden or is_spare):
                 continue
             if not piece.hidden and (piece.line or piece.link or piece.shape == "heading"):
-                below = depth
+                below = piece.section[:-1] if piece.shape == "heading" else piece.section
             kept.append(piece)
         return kept[::-1]
+
+    def _has_item(self, section: Section) -> bool:
+        """Whether the list item that the section ends in, if any, is in the file."""
+        shown = (piece for piece in reversed(self._pieces) if piece.shows_entry)
+        return not _items(section) or any(_path(piece) == section for piece in shown)
 
     def _end_of(self, section: Section) -> int:
         """Where the section ends. The headings that the file lacks are added first."""
         own = headings(section)
-        for at in range(len(self._pieces) - 1, -1, -1):
+        is_there = not own or own in self._headings
+        for at in range(len(self._pieces) - 1, -1, -1) if is_there else ():
             piece = self._pieces[at]
             if piece.hidden or not (piece.line or piece.link or piece.shape == "heading"):
                 continue
-            path = (*piece.section, label(piece.line.text)) if piece.line else piece.section
-            if path[: len(section)] == section and headings(piece.section) == own:
+            if _path(piece)[: len(section)] == section and headings(piece.section) == own:
                 return at + 1
+            if piece.shape == "heading" and piece.section == own:
+                break
         if not section:
             return len(self._pieces)
         if section != own:
@@ -162,7 +181,7 @@ class Outline:
         else:
             rows = [text if piece.shape == "table row" else marker + text]
         above = self._above(at)
-        if above and (above.shape == "table row") and piece.shape != "table row":
+        if above and _is_table(above.section) and piece.shape != "table row":
             rows.insert(0, "")
         self._pieces.insert(at, replace(piece, raw="".join(row + self._end for row in rows)))
 
@@ -220,6 +239,15 @@ def _escaped(text: str) -> str:
 
 def _table_row(text: str) -> str:
     return text if "|" in text and not prefix_of(text) else f"| {text} |"
+
+
+def _path(piece: Piece) -> Section:
+    """The section of whatever stands directly under it."""
+    return (*piece.section, label(piece.line.text)) if piece.line else piece.section
+
+
+def _items(section: Section) -> Section:
+    return section[len(headings(section)) :]
 
 
 def _is_table(section: Section) -> bool:
