@@ -14,7 +14,7 @@ from typing import Any
 from uuid import UUID
 
 from dreamlab.formats import Reading, log_files
-from dreamlab.transfer.sample import DATA
+from dreamlab.importing.sample import DATA
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 _ID = re.compile(r'((?:uuid|Uuid|sessionId|messageId)": ?")([^"]+)')

@@ -5,7 +5,7 @@ import subprocess
 import dreamlab
 from benchmarks import faults
 from benchmarks.faults import checks
-from dreamlab.dreaming.locking import dream_lock
+from dreamlab.store.dream_locks import dream_lock
 
 HARMS = [
     ("delete from store.messages where text = 'Step 0.0'", checks.lost_messages),

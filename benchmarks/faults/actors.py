@@ -10,9 +10,9 @@ from pathlib import Path
 
 import dreamlab
 from dreamlab.files import write_atomically
+from dreamlab.importing import intake
 from dreamlab.schedule import tick
 from dreamlab.times import utc_now
-from dreamlab.transfer import intake
 
 # How far a victim has come, which it keeps in memory that the killer can read.
 STARTING, BEGINNING, UNDER_WAY = range(3)

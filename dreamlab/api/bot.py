@@ -8,15 +8,16 @@ from dreamlab.api.job import Job
 from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.results import CompactionStatus, ImportReport, shown
 from dreamlab.binding import current_binding
+from dreamlab.bots import jobs, notes, proposals
 from dreamlab.chat import compacting
 from dreamlab.chat.side import Side
-from dreamlab.dreaming import jobs, notes, proposals, syncing
 from dreamlab.errors import InputError
+from dreamlab.exporting import syncing
+from dreamlab.importing.run import Request, import_logs
 from dreamlab.records import NoteDay, Progress, Proposal, silent
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.store.proposals import every
 from dreamlab.times import When
-from dreamlab.transfer.importing import Request, import_logs
 
 if TYPE_CHECKING:
     from pandas import DataFrame

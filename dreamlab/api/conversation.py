@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from dreamlab.api.arguments import announce_waits
 from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
 from dreamlab.api.turns import Turns, plain_turns
+from dreamlab.bots import deleting
 from dreamlab.chat import appending, compacting, prompt, replying
 from dreamlab.chat.side import Side
 from dreamlab.compaction.compact import POLICIES
 from dreamlab.compaction.context import is_reply
-from dreamlab.dreaming import deleting
 from dreamlab.dreaming.planning import Order
 from dreamlab.errors import RefusedError
 from dreamlab.recipe import Recipe
@@ -22,7 +22,7 @@ from dreamlab.store import compactions
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from dreamlab.experiments.probe_files import Probes
+    from dreamlab.probes.files import Probes
 
 
 class Conversation:
@@ -91,8 +91,8 @@ class Conversation:
     def _survival(self, probes: "Probes", trials: Mapping[str, Trial]) -> "DataFrame":
         from pandas import DataFrame
 
-        from dreamlab.experiments.probe_files import read_probes
-        from dreamlab.experiments.survival import survival
+        from dreamlab.probes.files import read_probes
+        from dreamlab.scoring.survival import survival
 
         with self._side.runtime.store.read() as db:
             name = self._side.bot(db).name

@@ -9,7 +9,6 @@ from click import unstyle
 
 from dreamlab.api.results import Diff, Digest, shown
 from dreamlab.dreaming import commit
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.memory.edits import Edit
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome
@@ -17,6 +16,7 @@ from dreamlab.recipe import Recipe
 from dreamlab.records import ModelCall
 from dreamlab.store import calls, dreams, owners, versions
 from dreamlab.store.dreams import DreamRecord
+from dreamlab.store.runtime import Runtime
 from dreamlab.views import html, phrases, terminal
 
 

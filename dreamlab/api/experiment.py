@@ -15,27 +15,28 @@ from dreamlab.api.dream import Dream
 from dreamlab.api.replaying import Limits, Replaying, Running
 from dreamlab.api.results import Diff, shown
 from dreamlab.dreaming.planning import Order, settle_recipe
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, NotFoundError, suggest
-from dreamlab.experiments import backfill, baselines, replay
-from dreamlab.experiments import estimate as estimating
-from dreamlab.experiments.adoption import adopt
-from dreamlab.experiments.probe_files import read_probes
-from dreamlab.experiments.scoring import Judge, Played, score
-from dreamlab.experiments.setting_up import Recipes, forked
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory, split_stamp
+from dreamlab.probes.files import read_probes
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Profile, Progress, silent
+from dreamlab.replay import backfill, running
+from dreamlab.replay import estimate as estimating
+from dreamlab.replay.adoption import adopt
+from dreamlab.replay.setup import Recipes, forked
+from dreamlab.scoring import baselines
+from dreamlab.scoring.score import Judge, Played, score
 from dreamlab.store import experiments, queries
 from dreamlab.store.experiments import Arm, Night, Record
-from dreamlab.views import html, paging, standings
+from dreamlab.store.runtime import Runtime
+from dreamlab.views import html, leaderboard, paging
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from dreamlab.api.scores import Scores
-    from dreamlab.experiments.probe_files import Probes
+    from dreamlab.probes.files import Probes
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class Which(TypedDict, total=False):
 
 class Estimate(estimating.Estimate):
     def __repr__(self) -> str:
-        return standings.estimate(self)
+        return leaderboard.estimate(self)
 
 
 class Experiment:
@@ -199,7 +200,7 @@ class Experiment:
 
     def delete(self) -> None:
         """Its replies stay in the cache."""
-        replay.delete(self._runtime, self.id)
+        running.delete(self._runtime, self.id)
 
     @cached_property
     def _played(self) -> Played:

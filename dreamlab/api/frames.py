@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dreamlab.dreaming import notes
-from dreamlab.dreaming.locking import notice_interruptions
-from dreamlab.dreaming.runtime import Runtime
+from dreamlab.api.frame_files import export_frames
+from dreamlab.bots import notes
 from dreamlab.store import queries
-from dreamlab.transfer.frames import export_frames
+from dreamlab.store.dream_locks import notice_interruptions
+from dreamlab.store.runtime import Runtime
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -75,9 +75,9 @@ class Frames:
 
     def experiments(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
         """A row for each history of each replay."""
-        from dreamlab.experiments import replay
+        from dreamlab.replay import running
 
-        replay.notice_interruptions(self._runtime)
+        running.notice_interruptions(self._runtime)
         return self._view("experiments", bot, room)
 
     def nights(self, bot: str | None = None, room: str | None = None) -> "DataFrame":

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from dreamlab.binding import VARIABLE, Binding
-from dreamlab.dreaming.proposals import bind, propose
-from dreamlab.dreaming.runtime import Runtime
+from dreamlab.bots.proposals import bind, propose
 from dreamlab.records import Action, Proposal
+from dreamlab.store.runtime import Runtime
 
 
 class Job:

@@ -11,16 +11,16 @@ from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.results import ImportReport, shown
 from dreamlab.api.room import Room, name_of
 from dreamlab.binding import current_binding
-from dreamlab.dreaming import bots, rooms
-from dreamlab.dreaming.locking import notice_interruptions
-from dreamlab.dreaming.runtime import Runtime
+from dreamlab.bots import profiles, rooms
 from dreamlab.errors import InputError, NotFoundError
+from dreamlab.importing.run import Request, import_logs
+from dreamlab.importing.sample import load_sample
 from dreamlab.recipe import BASE_RECIPE, Recipe, recipe_files
 from dreamlab.records import Clock, Progress, silent
 from dreamlab.store import backups, dreams, experiments, owners, queries
+from dreamlab.store.dream_locks import notice_interruptions
+from dreamlab.store.runtime import Runtime
 from dreamlab.times import utc_now
-from dreamlab.transfer.importing import Request, import_logs
-from dreamlab.transfer.sample import load_sample
 from dreamlab.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
     from dreamlab.api.experiment import Estimate, Experiment
     from dreamlab.api.replaying import Replaying
-    from dreamlab.experiments.setting_up import Recipes
+    from dreamlab.replay.setup import Recipes
 
 
 class Lab:
@@ -55,11 +55,11 @@ class Lab:
 
     @about_you.setter
     def about_you(self, text: str) -> None:
-        bots.set_about_you(self._runtime, text)
+        profiles.set_about_you(self._runtime, text)
 
     def add_bot(self, name: str, **settings: object) -> Bot:
         """Takes the settings of `Bot.configure`."""
-        return Bot(self._runtime, bots.create(self._runtime, "bot", name, settings))
+        return Bot(self._runtime, profiles.create(self._runtime, "bot", name, settings))
 
     def bot(self, name: str | None = None) -> Bot:
         """The bot of that name. Without a name, a job's own bot, or the only one."""
@@ -145,9 +145,9 @@ class Lab:
     def experiment(self, experiment_id: int) -> "Experiment":
         """The stored replay with this id."""
         from dreamlab.api.experiment import Experiment
-        from dreamlab.experiments import replay
+        from dreamlab.replay import running
 
-        replay.notice_interruptions(self._runtime)
+        running.notice_interruptions(self._runtime)
         with self._runtime.store.read() as db:
             return Experiment(self._runtime, experiments.get(db, experiment_id))
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from dreamlab.api.job import Job
 from dreamlab.api.results import Diff, shown
 from dreamlab.binding import current_binding
-from dreamlab.dreaming import revising
-from dreamlab.dreaming.runtime import Runtime
+from dreamlab.bots import revising
 from dreamlab.errors import InputError
 from dreamlab.memory import by_hand
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Entry, Memory
 from dreamlab.records import Proposal
 from dreamlab.store import owners, versions
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.versions import Version
 from dreamlab.times import When
 from dreamlab.views import html

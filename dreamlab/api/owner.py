@@ -9,26 +9,26 @@ from dreamlab.api.arguments import announce_waits, refuse_unknown
 from dreamlab.api.dream import Dream
 from dreamlab.api.memory import LiveMemory, changes
 from dreamlab.api.results import Diff, Digest, Status, shown
-from dreamlab.dreaming import bots, deleting, revising
+from dreamlab.bots import deleting, profiles, revising
+from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.inspection import Inspection, inspect
-from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.planning import Order
-from dreamlab.dreaming.rooms import dreaming_profile
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.status import status
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
+from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.dreams import Trigger
 from dreamlab.store.owners import Owner
+from dreamlab.store.runtime import Runtime
 from dreamlab.times import When
 
 if TYPE_CHECKING:
     from dreamlab.api.experiment import Estimate, Experiment
     from dreamlab.api.replaying import Replaying
-    from dreamlab.experiments.setting_up import Recipes
+    from dreamlab.replay.setup import Recipes
 
 
 class Choices(TypedDict, total=False):
@@ -58,7 +58,7 @@ class MemoryOwner:
 
     def configure(self, **settings: object) -> None:
         """Change any of `settings`. A room uses only memory_cap, dreaming and schedule."""
-        bots.configure(self._runtime, self._id, settings)
+        profiles.configure(self._runtime, self._id, settings)
 
     def delete(self) -> None:
         """Delete it for good, with its memory, conversations, dreams and runs."""

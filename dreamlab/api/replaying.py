@@ -9,15 +9,15 @@ from numbers import Real
 from typing import TypedDict
 
 from dreamlab.api.arguments import announce_waits, refuse_unknown
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError
-from dreamlab.experiments import replay
-from dreamlab.experiments.setting_up import Recipes, Wish, set_up
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.spending import Amount
 from dreamlab.recipe import Recipe
 from dreamlab.records import Progress
+from dreamlab.replay import running
+from dreamlab.replay.setup import Recipes, Wish, set_up
 from dreamlab.store.experiments import Record, Setup
+from dreamlab.store.runtime import Runtime
 from dreamlab.times import When
 
 DEFAULT_COST = 10.0
@@ -81,7 +81,7 @@ def start(runtime: Runtime, setups: Mapping[int, Setup], options: Running) -> Re
     budget = budget_of(options, (stage.recipe for stages in variants for stage in stages))
     name = options.get("name") or " vs ".join(next(iter(setups.values())).variants)
     progress = options.get("progress", announce_waits)
-    record = replay.run(
+    record = running.run(
         runtime, setups, name, budget, options.get("executor"), progress, options.get("cancel")
     )
     if record.error and "progress" not in options:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 from click import unstyle
 
+from dreamlab.bots import deleting
 from dreamlab.chat import compacting
 from dreamlab.compaction import compact
 from dreamlab.digest import contents
-from dreamlab.dreaming import deleting, status
+from dreamlab.dreaming import status
+from dreamlab.importing import report
 from dreamlab.memory import diff
-from dreamlab.transfer import report
 from dreamlab.views import html, phrases, terminal
 
 if TYPE_CHECKING:

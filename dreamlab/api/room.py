@@ -5,9 +5,9 @@ from typing import Any
 from dreamlab.api.conversation import Conversation
 from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.turns import Turns, plain_turns
+from dreamlab.bots import rooms
 from dreamlab.chat import appending
 from dreamlab.chat.side import Side
-from dreamlab.dreaming import rooms
 from dreamlab.errors import InputError
 from dreamlab.store import owners
 from dreamlab.store.rooms import members

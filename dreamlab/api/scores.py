@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from click import unstyle
 from pandas import DataFrame
 
-from dreamlab.experiments import tables
-from dreamlab.experiments.cards import Card
 from dreamlab.recipe import BUILTIN
-from dreamlab.views import html, paging, standings
+from dreamlab.scoring import tables
+from dreamlab.scoring.scorecards import Card
+from dreamlab.views import html, leaderboard, paging
 
 if TYPE_CHECKING:
     from dreamlab.api.experiment import Experiment
@@ -67,16 +67,16 @@ class Scores:
     def _remarks(self) -> list[str]:
         uses_builtin = any(recipe.model.name == BUILTIN for recipe in self._run.recipes.values())
         histories = len({card.arm.owner_id for card in self._cards if card.facts})
-        return standings.remarks(
+        return leaderboard.remarks(
             self._run.status, self.judge, histories, self._left_out, uses_builtin
         )
 
     def _styled(self) -> str:
-        return standings.as_text(paging.records(self.leaderboard), self._remarks)
+        return leaderboard.as_text(paging.records(self.leaderboard), self._remarks)
 
     def __repr__(self) -> str:
         return unstyle(self._styled())
 
     def _repr_html_(self) -> str:
         rows = paging.records(self.leaderboard)
-        return html.view("leaderboard", rows=rows, cells=standings.cells, remarks=self._remarks)
+        return html.view("leaderboard", rows=rows, cells=leaderboard.cells, remarks=self._remarks)

@@ -13,7 +13,6 @@ from dreamlab.chat.compacting import compact_if_due
 from dreamlab.chat.side import Side
 from dreamlab.compaction.context import is_reply, is_result
 from dreamlab.dreaming.background import dream_if_due
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamlabError, InputError, RefusedError
 from dreamlab.formats.io.json_file import FAULTS, explain
 from dreamlab.formats.io.timestamps import read_timestamp
@@ -21,6 +20,7 @@ from dreamlab.formats.openai import TIME_FIELDS, to_messages
 from dreamlab.records import Message
 from dreamlab.store import conversations, owners
 from dreamlab.store.conversations import ConversationRow
+from dreamlab.store.runtime import Runtime
 
 LONGEST_MESSAGE = 20_000_000
 

@@ -10,11 +10,11 @@ from dreamlab.binding import refuse_in_job
 from dreamlab.chat.side import Side, logged_calls
 from dreamlab.compaction.compact import Trial, compact, try_out
 from dreamlab.dreaming.planning import Order, settle_recipe
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import NotFoundError, RefusedError, suggest
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.store import compactions, conversations, owners
+from dreamlab.store.runtime import Runtime
 
 
 class CompactionStatus(Struct, frozen=True):

@@ -8,13 +8,13 @@ from functools import partial
 import msgspec
 
 from dreamlab.binding import refuse_in_job
+from dreamlab.bots import notes
+from dreamlab.bots.revising import revise
 from dreamlab.chat.appending import after_reply, append
 from dreamlab.chat.prompt import as_turns, next_turn
 from dreamlab.chat.side import Side, logged_calls
 from dreamlab.dreamers import memory_tool
 from dreamlab.dreamers.wire import UnusableReplyError
-from dreamlab.dreaming import notes
-from dreamlab.dreaming.revising import revise
 from dreamlab.errors import ExportError, InputError, ModelError, RefusedError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import apply_edits, unsafe

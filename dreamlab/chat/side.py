@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from dreamlab.bots import rooms
 from dreamlab.compaction.context import Context
-from dreamlab.dreaming import rooms
 from dreamlab.dreaming.planning import Order, settle_recipe
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.models.gateway import Gateway
 from dreamlab.recipe import Recipe
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, compactions, conversations, owners
 from dreamlab.store.conversations import ConversationRow
 from dreamlab.store.owners import Owner
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 
 

@@ -88,8 +88,8 @@ def bots(
 def status(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show where each bot and room stands, and why no dream is due."""
     # Monitors poll this command, so it goes past the API, which imports every reader and dreamer.
-    from dreamlab.dreaming.runtime import Runtime
     from dreamlab.dreaming.status import statuses_of
+    from dreamlab.store.runtime import Runtime
     from dreamlab.views import terminal
 
     refuse_both(bot, room)

@@ -57,7 +57,7 @@ def replay(
     **options: Any,
 ) -> None:
     """Dream through a history night by night with each recipe, and score the memories."""
-    from dreamlab.experiments.probe_files import read_probes
+    from dreamlab.probes.files import read_probes
 
     lab, named = open_lab(), [*recipes, *more_recipes]
     owners = [
@@ -103,7 +103,7 @@ def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str
 
 
 def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
-    from dreamlab.views import paging, standings, terminal
+    from dreamlab.views import paging, terminal
 
     if as_json:
         frames = {

@@ -25,7 +25,7 @@ from dreamlab.cli.common import (
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
     from dreamlab.api.owner import MemoryOwner
-    from dreamlab.dreaming.appointments import Appointment
+    from dreamlab.dreaming.listing import Appointment
     from dreamlab.store.runs import Run
 
 
@@ -113,7 +113,7 @@ def job(
     remove: bool,
 ) -> None:
     """Add a job, or change what is given of one."""
-    from dreamlab.dreaming import jobs
+    from dreamlab.bots import jobs
 
     owner = open_lab().bot(bot)
     if remove:
@@ -132,7 +132,7 @@ def job(
 @json_option
 def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show each dream and job, with its last run and its next."""
-    from dreamlab.dreaming.appointments import appointments
+    from dreamlab.dreaming.listing import appointments
 
     rows = [
         each for owner in open_owners(bot, room) for each in appointments(owner._runtime, owner._id)
@@ -144,7 +144,7 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
 
 
 def _confirm(owner: "MemoryOwner") -> None:
-    from dreamlab.dreaming.appointments import appointments
+    from dreamlab.dreaming.listing import appointments
 
     _print_appointments(appointments(owner._runtime, owner._id))
     if not owner.status().scheduler_last_seen:
@@ -152,7 +152,7 @@ def _confirm(owner: "MemoryOwner") -> None:
 
 
 def _print_appointments(rows: Sequence["Appointment"]) -> None:
-    from dreamlab.dreaming.appointments import Appointment
+    from dreamlab.dreaming.listing import Appointment
     from dreamlab.views import phrases, terminal
 
     columns = Appointment.__struct_fields__

@@ -44,8 +44,8 @@ def import_(
         raise click.UsageError(
             "A watched path is read by its content, without --split or --format."
         )
+    from dreamlab.importing.run import existing
     from dreamlab.recipe import BUILTIN
-    from dreamlab.transfer.importing import existing
     from dreamlab.views.phrases import BUILTIN_NOTICE
 
     # Before a workspace is made for it.
@@ -100,7 +100,7 @@ def export(
     Only the lines that changed are written, and edits made there meanwhile are merged. A
     Markdown file that the bot has not imported gets a marked block.
     """
-    from dreamlab.transfer.frames import TABLE_FORMATS, table_format
+    from dreamlab.api.frame_files import TABLE_FORMATS, table_format
     from dreamlab.views.terminal import safe
 
     if str(path) == "-":
@@ -123,7 +123,7 @@ def export(
 
 def exit_unless_exported(warning: str | None) -> None:
     """The reason has been printed by now."""
-    from dreamlab.dreaming.syncing import tells_of_failed_export
+    from dreamlab.exporting.syncing import tells_of_failed_export
 
     if tells_of_failed_export(warning):
         sys.exit(1)

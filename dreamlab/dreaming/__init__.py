@@ -1,1 +1,1 @@
-"""One dream from lock to commit, and the other changes to a memory."""
+"""One dream from lock to commit, and what is due."""

@@ -10,10 +10,10 @@ from pathlib import Path
 from dreamlab.dreaming.children import as_child, start_child
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.locking import notice_interruptions
 from dreamlab.dreaming.planning import Order
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import DreamError, DreamlabError
+from dreamlab.store.dream_locks import notice_interruptions
+from dreamlab.store.runtime import Runtime
 
 # A process needs a moment to take the dream lock, and the gates look open until it has.
 _started: dict[tuple[Path, int], subprocess.Popen[bytes]] = {}

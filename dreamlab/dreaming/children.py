@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store.database import Store
+from dreamlab.store.runtime import Runtime
 from dreamlab.times import utc_now
 from dreamlab.workspace import Workspace
 

@@ -3,16 +3,16 @@
 from msgspec.structs import replace
 
 from dreamlab.digest.window import advance
-from dreamlab.dreaming.locking import dream_lock
-from dreamlab.dreaming.runtime import Runtime
-from dreamlab.dreaming.syncing import export_after
 from dreamlab.errors import RefusedError
+from dreamlab.exporting.syncing import export_after
 from dreamlab.memory.entries import require_fit
 from dreamlab.records import Message
 from dreamlab.store import conversations, dreams, owners, proposals, versions
+from dreamlab.store.dream_locks import dream_lock
 from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.store.versions import Version
 

@@ -8,26 +8,26 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from dreamlab.binding import RUN_VARIABLE
+from dreamlab.bots import notes
 from dreamlab.digest.contents import Digest
-from dreamlab.dreaming import notes
 from dreamlab.dreaming.commit import commit
 from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.locking import dream_lock, mark_interrupted
+from dreamlab.dreaming.engine import full_memory, think
 from dreamlab.dreaming.planning import Order, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
-from dreamlab.dreaming.runtime import Runtime
-from dreamlab.dreaming.syncing import export_after, take_in_edits
-from dreamlab.dreaming.think import full_memory, think
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, InputError, RefusedError
+from dreamlab.exporting.syncing import export_after, take_in_edits
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.keys import without_secrets
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
+from dreamlab.store.dream_locks import dream_lock, mark_interrupted
 from dreamlab.store.dreams import Basis, DreamRecord, Status, Trigger
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.history import Activity
 from dreamlab.digest.window import choose_window
-from dreamlab.dreaming.rooms import dreaming_profile
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.dreaming.timetable import Attempt, activity_attempt, next_attempt
 from dreamlab.errors import DreamlabError
 from dreamlab.recipe import Recipe
@@ -20,6 +19,7 @@ from dreamlab.store.history import StoredHistory
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.times import BEGINNING
 

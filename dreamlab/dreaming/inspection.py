@@ -15,7 +15,6 @@ from dreamlab.digest.transcript import whole_transcript
 from dreamlab.digest.window import Window, choose_window
 from dreamlab.dreaming.planning import Order, history_for, make_plan
 from dreamlab.dreaming.reading import Plan, read
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.gateway import Gateway, request_tokens
 from dreamlab.models.provider import Json, compose
@@ -23,6 +22,7 @@ from dreamlab.recipe import BUILTIN
 from dreamlab.records import Message
 from dreamlab.store import dreams, owners
 from dreamlab.store.history import StoredHistory
+from dreamlab.store.runtime import Runtime
 
 
 class Request(Struct, frozen=True):

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dreamlab.bots.notes import oldest_day
+from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import choose_window
-from dreamlab.dreaming.notes import oldest_day
 from dreamlab.dreaming.reading import Plan, read
-from dreamlab.dreaming.rooms import dreaming_profile
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.naming import resolve_model
@@ -20,6 +19,7 @@ from dreamlab.records import Persona, Profile
 from dreamlab.store import dreams, owners, versions
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.store.versions import Version
 

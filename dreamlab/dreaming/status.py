@@ -5,10 +5,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.locking import notice_interruptions
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.store import jobs, owners, runs, versions
+from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.owners import OwnerKind
+from dreamlab.store.runtime import Runtime
 
 
 class Status(Struct, frozen=True):

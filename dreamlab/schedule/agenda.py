@@ -14,11 +14,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.locking import mark_interrupted
-from dreamlab.dreaming.runtime import Runtime
-from dreamlab.dreaming.syncing import tells_of_failed_export
+from dreamlab.exporting.syncing import tells_of_failed_export
 from dreamlab.store import dreams, jobs, locks, owners, runs
+from dreamlab.store.dream_locks import mark_interrupted
 from dreamlab.store.runs import Run, Status
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.times import BEGINNING
 from dreamlab.views import phrases

@@ -14,10 +14,10 @@ import msgspec
 import psutil
 
 from dreamlab.dreaming.children import start_child
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.models.keys import without_secrets
 from dreamlab.schedule.agenda import Ending
 from dreamlab.store.runs import Run
+from dreamlab.store.runtime import Runtime
 
 MOST_OUTPUT = 100 * 2**20
 TOO_MUCH_OUTPUT = "It printed over 100 MB."

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from dreamlab.digest.contents import conversation_marker
-from dreamlab.dreaming.runtime import Runtime
 from dreamlab.files import write_atomically
 from dreamlab.store import owners, runs
 from dreamlab.store.runs import Run
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.views import html, phrases
 

@@ -10,12 +10,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 from dreamlab.api.lab import Lab
-from dreamlab.dreaming.locking import mark_interrupted
 from dreamlab.errors import DreamlabError, StoreError
 from dreamlab.schedule import agenda, reports
 from dreamlab.schedule.agenda import Ending
 from dreamlab.schedule.process import RunProcess
 from dreamlab.store import migrations, runs
+from dreamlab.store.dream_locks import mark_interrupted
 from dreamlab.store.runs import Run
 from dreamlab.store.session import Session
 from dreamlab.workspace import Workspace

@@ -13,13 +13,13 @@ import psutil
 from msgspec.structs import replace
 
 from dreamlab.binding import RUN_VARIABLE, Binding
+from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.children import as_child
 from dreamlab.dreaming.due import Standing
 from dreamlab.dreaming.planning import Order, settle_recipe
-from dreamlab.dreaming.rooms import dreaming_profile
-from dreamlab.dreaming.runtime import Runtime
-from dreamlab.dreaming.syncing import export_changes
 from dreamlab.errors import DreamlabError, ExportError, InputError, NotFoundError
+from dreamlab.exporting.syncing import export_changes
+from dreamlab.importing.run import import_sources
 from dreamlab.models.keys import without_secrets
 from dreamlab.schedule import reports
 from dreamlab.schedule.agenda import DELETED, NOTHING_UNREAD, Ending
@@ -27,7 +27,7 @@ from dreamlab.schedule.process import kill, kill_group
 from dreamlab.store import jobs, owners, runs
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
-from dreamlab.transfer.importing import import_sources
+from dreamlab.store.runtime import Runtime
 from dreamlab.views import terminal
 
 

@@ -13,11 +13,11 @@ if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the d
     from dreamlab.compaction.compact import Trial
     from dreamlab.digest.contents import Omission
     from dreamlab.digest.window import Window
+    from dreamlab.importing.report import ImportReport
     from dreamlab.memory.diff import Diff
     from dreamlab.records import ModelCall
     from dreamlab.store.dreams import DreamRecord
     from dreamlab.store.runs import Run
-    from dreamlab.transfer.report import ImportReport
 
 BUILTIN_NOTICE = (
     "builtin is only a baseline: it uses no model, ignores the prompt, and misses most of what "

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from dreamlab.experiments.baselines import EMPTY
+from dreamlab.scoring.baselines import EMPTY
 from dreamlab.views import charts
 
 if TYPE_CHECKING:

@@ -17,13 +17,13 @@ from dreamlab.records import ModelCall
 from dreamlab.views import phrases
 
 if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the dreamers.
+    from dreamlab.bots.deleting import Remains
     from dreamlab.compaction.compact import Trial
-    from dreamlab.dreaming.deleting import Remains
     from dreamlab.formats import Skip
+    from dreamlab.importing.report import ImportReport
     from dreamlab.memory.diff import Change, Diff
     from dreamlab.memory.word_diff import Word
     from dreamlab.store.dreams import DreamRecord
-    from dreamlab.transfer.report import ImportReport
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {"added": "green", "removed": "red", "restamped": "cyan"}

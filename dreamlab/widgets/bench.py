@@ -16,12 +16,12 @@ from dreamlab.api.owner import Choices, MemoryOwner
 from dreamlab.api.room import Room
 from dreamlab.dreaming.inspection import Inspection
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
-from dreamlab.experiments.probe_files import SAMPLE, read_probes
-from dreamlab.experiments.probes import Probe
+from dreamlab.importing.sample import is_sample_bot
+from dreamlab.probes.files import SAMPLE, read_probes
+from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.times import When
-from dreamlab.transfer.sample import is_sample_bot
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -10,8 +10,8 @@ import ipywidgets as w
 
 from dreamlab.api.bot import Bot
 from dreamlab.binding import Mode
-from dreamlab.dreaming.appointments import appointments
-from dreamlab.dreaming.jobs import amend
+from dreamlab.bots.jobs import amend
+from dreamlab.dreaming.listing import appointments
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.widgets.controls import field, row, show
 from dreamlab.widgets.panel import Panel

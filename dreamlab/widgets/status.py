@@ -6,7 +6,7 @@ import ipywidgets as w
 
 from dreamlab.api.results import Status
 from dreamlab.api.room import Room
-from dreamlab.dreaming.bots import configure
+from dreamlab.bots.profiles import configure
 from dreamlab.recipe import BUILTIN
 from dreamlab.widgets.controls import checkbox, field, row
 from dreamlab.widgets.panel import Panel

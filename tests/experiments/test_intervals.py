@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dreamlab.experiments.intervals import paired
+from dreamlab.scoring.bootstrap import paired
 
 
 def history(won, lost, tied):

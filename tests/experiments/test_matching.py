@@ -1,7 +1,7 @@
 import pytest
 
-from dreamlab.experiments.matching import says
-from dreamlab.experiments.probes import Probe
+from dreamlab.probes.probe import Probe
+from dreamlab.probes.words import says
 
 
 @pytest.mark.parametrize(

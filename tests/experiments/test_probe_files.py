@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from dreamlab.errors import InputError, NotFoundError
-from dreamlab.experiments.probe_files import read_probes, write_probes
-from dreamlab.experiments.probes import MOST_PROBES, Probe
+from dreamlab.probes.files import read_probes, write_probes
+from dreamlab.probes.probe import MOST_PROBES, Probe
 from tests.support.replays import rows
 
 CLEAN = """\

@@ -78,7 +78,9 @@ def test_the_name_works_wherever_a_model_is_asked_for(ada, server, use):
 
 def test_the_name_works_for_a_judge(ada, server, tmp_path):
     server.play(edits("Uses uv"), Says('{"pairs": []}'))
-    (probes := tmp_path / "probes.csv").write_text("name,text\ninstaller,Prefers a fast installer\n")
+    (probes := tmp_path / "probes.csv").write_text(
+        "name,text\ninstaller,Prefers a fast installer\n"
+    )
     ada.replay(**server.model).score(probes, judge="work")
     assert server.addressed[-1][1]["X-Team"] == TEAM
 

@@ -6,8 +6,8 @@ import ipywidgets as w
 from pandas import DataFrame
 
 from dreamlab.api.experiment import Which
-from dreamlab.experiments.cards import Card
-from dreamlab.experiments.facts import Fact
+from dreamlab.scoring.facts import Fact
+from dreamlab.scoring.scorecards import Card
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.study import StudyPanel
 from dreamlab.widgets.controls import field, row

@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from dreamlab.errors import InputError
 from dreamlab.records import Progress
-from dreamlab.views import html, paging, recall, standings
+from dreamlab.views import html, leaderboard, paging, recall
 from dreamlab.widgets.compare.study import StudyPanel
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.worker import Worker
@@ -44,7 +44,7 @@ class LeaderboardPanel(StudyPanel):
     def _html(self) -> str:
         scores, rows = self.bench.scores, paging.records(self.value)
         board = html.fragment(
-            "leaderboard", rows=rows, cells=standings.cells, remarks=scores._remarks
+            "leaderboard", rows=rows, cells=leaderboard.cells, remarks=scores._remarks
         )
         return board + self._render(
             "recall",

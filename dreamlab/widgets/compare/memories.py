@@ -7,9 +7,9 @@ from functools import partial
 import ipywidgets as w
 
 from dreamlab.api.results import Diff, shown
-from dreamlab.experiments.cards import Card
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory
+from dreamlab.scoring.scorecards import Card
 from dreamlab.views import phrases
 from dreamlab.widgets.compare.facts import CardPanel
 from dreamlab.widgets.controls import field, row

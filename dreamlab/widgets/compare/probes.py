@@ -7,8 +7,8 @@ import ipywidgets as w
 from pandas import DataFrame
 
 from dreamlab.errors import RefusedError
-from dreamlab.experiments.probe_files import read_probes, write_probes
-from dreamlab.experiments.probes import COLUMNS, Kind, Probe
+from dreamlab.probes.files import read_probes, write_probes
+from dreamlab.probes.probe import COLUMNS, Kind, Probe
 from dreamlab.widgets.compare.study import StudyPanel
 from dreamlab.widgets.controls import field, row, show
 

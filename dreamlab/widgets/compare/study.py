@@ -13,8 +13,8 @@ from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.replaying import Limits
 from dreamlab.api.scores import Scores
 from dreamlab.errors import InputError, ModelError, RefusedError
-from dreamlab.experiments.probe_files import read_probes
-from dreamlab.experiments.probes import Probe
+from dreamlab.probes.files import read_probes
+from dreamlab.probes.probe import Probe
 from dreamlab.records import Progress
 from dreamlab.widgets.bench import Bench, NothingToShowError, check_action
 from dreamlab.widgets.panel import Panel

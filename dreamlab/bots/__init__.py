@@ -1,0 +1,1 @@
+"""Bots and rooms: their settings, notes, proposals, jobs, edits by hand and deletion."""

@@ -1,1 +1,0 @@
-"""Replay, probes and scores."""

@@ -1,0 +1,1 @@
+"""Logs, memory files and Hexbot homes into the store."""

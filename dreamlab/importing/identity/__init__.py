@@ -1,0 +1,1 @@
+"""Which stored conversation a log belongs to, where ids do not tell."""

@@ -1,0 +1,1 @@
+"""What a memory should hold, and the matchers that tell whether it does."""

@@ -1,0 +1,1 @@
+"""Many nights of dreams, on the side."""

@@ -1,0 +1,77 @@
+"""The summaries that a recipe's compaction would have written, as the history goes by."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import accumulate, repeat
+from operator import itemgetter
+
+from msgspec.structs import replace
+
+from dreamlab.compaction.compact import compact
+from dreamlab.compaction.context import Context, is_reply, leaving
+from dreamlab.models.gateway import Gateway
+from dreamlab.models.steps import Course, Errand, Result
+from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.records import Compaction, Message
+from dreamlab.replay.history import ReplayedHistory
+from dreamlab.store.past import Line
+
+_CHARACTERS_A_TOKEN = 5
+
+
+class Compactor:
+    def __init__(
+        self, history: ReplayedHistory, sides: Mapping[int, Sequence[Message]], bot: str
+    ) -> None:
+        self._history = history
+        self._bot = bot
+        self._contexts: dict[int, Context] = defaultdict(Context)
+        self._coming = deque(sorted(_in_time(sides), key=itemgetter(0)))
+
+    def advance(self, until: datetime, recipe: Recipe) -> Course[list[tuple[int, Result]]]:
+        """Returns each compaction's conversation and result. A failed one changes nothing."""
+        results = []
+        while self._coming and self._coming[0][0] < until:
+            at, talk, message = self._coming.popleft()
+            context = self._contexts[talk]
+            self._contexts[talk] = context = replace(context, messages=(*context.messages, message))
+            if not (
+                recipe.compaction.enabled
+                and is_reply(message)
+                and leaving(context, recipe.compaction)
+            ):
+                continue
+            work = partial(_compact, context, self._bot, recipe, at)
+            free = partial(work, Gateway(replace(recipe.model, name=BUILTIN), recipe.budget))
+            if recipe.model.name == BUILTIN or recipe.compaction.policy == "drop":
+                result = Result(free())
+            else:
+                size = recipe.compaction.summary_chars // _CHARACTERS_A_TOKEN
+                result = yield Errand(recipe, work, free, reply_tokens=size)
+                results.append((talk, result))
+            if result.value:
+                self._contexts[talk], step = result.value
+                self._post(talk, step)
+        return results
+
+    def _post(self, talk: int, step: Compaction) -> None:
+        if step.summary:
+            own = self._history.own_summaries
+            # Only their order among themselves matters, and that their ids are no message's.
+            summary = Message("summary", step.summary, step.created_at, id=-1 - len(own))
+            own.append(Line(talk, len(own), summary))
+
+
+def _in_time(sides: Mapping[int, Sequence[Message]]) -> Iterator[tuple[datetime, int, Message]]:
+    """A conversation keeps its order, also where its times run backwards."""
+    for talk, messages in sides.items():
+        times = accumulate((message.created_at for message in messages), max)
+        yield from zip(times, repeat(talk), messages, strict=False)
+
+
+def _compact(
+    context: Context, bot: str, recipe: Recipe, at: datetime, gateway: Gateway
+) -> tuple[Context, Compaction] | None:
+    return compact(context, bot, recipe.compaction, gateway, at)

@@ -1,0 +1,141 @@
+"""One arm of a replay: the steps of a live dream, folded over the nights of a history."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from functools import cached_property, partial
+
+from dreamlab.digest.contents import Digest
+from dreamlab.digest.window import Cursor, Span, advance, choose_window
+from dreamlab.dreaming.engine import think
+from dreamlab.dreaming.reading import Plan, read
+from dreamlab.errors import InputError, ModelError
+from dreamlab.memory.entries import Memory
+from dreamlab.memory.outcome import Outcome
+from dreamlab.models.catalogue import look_up
+from dreamlab.models.spending import Amount
+from dreamlab.models.steps import Course, Errand, Result
+from dreamlab.records import Message, Verdict
+from dreamlab.replay.compacting import Compactor
+from dreamlab.replay.history import ReplayedHistory
+from dreamlab.replay.triggers import Trigger
+from dreamlab.store.experiments import Arm, Night, Reading, Setup
+from dreamlab.store.past import Past
+
+# A model looks, edits and sums up in turns of their own.
+_CALLS_WITH_TOOLS = 2
+
+
+@dataclass(frozen=True)
+class World:
+    """One history, as every arm that replays it is given it."""
+
+    setup: Setup
+    # It goes on past the replay's end, which tells a fact yet to come from one never said.
+    whole: Past
+    # The conversations that the recipes compact for themselves, and the long ones' messages.
+    recompacted: set[int]
+    sides: Mapping[int, Sequence[Message]]
+    note_days: int
+    zone: tzinfo
+
+    @cached_property
+    def past(self) -> Past:
+        return self.whole.before(self.setup.until)
+
+    @cached_property
+    def speech(self) -> dict[int, str]:
+        """Each message by id, with the name of whoever said it."""
+        return {m.id: f"{m.speaker} {m.text}" for _, _, m in self.past.lines}
+
+
+def dream_through(world: World, arm: Arm, tell: Callable[[Night], object]) -> Course[None]:
+    setup = world.setup
+    history = ReplayedHistory(world.past, world.recompacted, world.note_days, world.zone)
+    trigger = Trigger(history, setup, world.zone)
+    compactor = Compactor(history, world.sides, setup.persona.name)
+    cursor = Cursor((Span(None, setup.since, setup.arrivals),) if setup.since else ())
+    memory, number = setup.start, 1
+    last: Night | None = None
+    compactions: list[tuple[int, Result]] = []
+    while True:
+        recipe = [s.recipe for s in setup.variants[arm.recipe] if s.first_night <= number][-1]
+        if not (due := trigger.after(last, cursor, recipe.trigger)):
+            return
+        window = choose_window(cursor, due, setup.arrivals)
+        at = window.end
+        compactions += yield from compactor.advance(at, recipe)
+        if not trigger.is_unread(window):
+            last = Night(number, at, "complete", Outcome(memory, memory))
+            continue
+        plan = Plan(recipe, setup.persona, memory, arm.cap, window, world.zone, setup.exclude)
+        digests, result = yield from _dream(plan, history)
+        last = _night(number, at, memory, digests, result, compactions)
+        tell(last)
+        if not result.error:
+            memory, cursor = last.outcome.after, advance(cursor, window, None)
+            history.consumed_proposals.update(each.proposal_id for each in last.outcome.verdicts)
+        number, compactions = number + 1, []
+
+
+def _dream(plan: Plan, history: ReplayedHistory) -> Course[tuple[list[Digest], Result]]:
+    recipe = plan.recipe
+    try:
+        digests = read(plan, history, look_up(recipe.model))
+    except (ModelError, InputError) as error:
+        return [], Result(None, error)
+    result = yield Errand(
+        recipe,
+        partial(think, recipe, plan.task(digests[0]), digests),
+        partial(_no_change, plan.memory, digests),
+        calls=len(digests) * (_CALLS_WITH_TOOLS if recipe.reply.protocol == "tools" else 1),
+        # The memory will have filled up, and is listed as JSON.
+        unseen_tokens=max(0, plan.cap - plan.memory.size) // 2,
+    )
+    return digests, result
+
+
+def _no_change(memory: Memory, digests: Sequence[Digest]) -> Outcome:
+    read = (Verdict(proposal.id, False) for digest in digests for proposal in digest.proposals)
+    return Outcome(memory, memory, verdicts=tuple(read))
+
+
+def _night(
+    number: int,
+    at: datetime,
+    memory: Memory,
+    digests: Sequence[Digest],
+    result: Result,
+    compactions: Sequence[tuple[int, Result]],
+) -> Night:
+    outcome: Outcome = result.value or Outcome(memory, memory)
+    results = [*(each for _, each in compactions), result]
+    paid = sum((each.paid for each in results), Amount())
+    read = {talk.conversation_id for digest in digests for talk in digest.transcripts}
+    return Night(
+        number,
+        at,
+        "failed" if result.error else "flagged" if outcome.drastic else "complete",
+        outcome,
+        str(result.error) if result.error else None,
+        _reading(digests),
+        tuple(sorted(read | {talk for talk, _ in compactions})),
+        tuple(call for each in results for call in each.calls),
+        int(paid.calls),
+        paid.cost,
+    )
+
+
+def _reading(digests: Sequence[Digest]) -> Reading:
+    talks = [talk for digest in digests for talk in digest.transcripts]
+    messages: dict[int, int | None] = {m.id: None for talk in talks for m in talk.messages}
+    messages |= {t.messages[0].id: len(t.messages[0].text) for t in talks if t.cut and t.messages}
+    others = [
+        *(note.text for digest in digests for note in digest.notes),
+        *(proposal.text for digest in digests for proposal in digest.proposals),
+        *(summary.text for talk in talks for summary in talk.summaries),
+    ]
+    lost = (each for digest in digests for each in digest.omissions if each.what == "conversation")
+    cuts = {each.conversation_id: each.reason for each in lost}
+    shortened = {number: length for talk in talks for number, length in talk.shortened.items()}
+    return Reading(messages, tuple(others), cuts, shortened)

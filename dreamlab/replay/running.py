@@ -1,0 +1,158 @@
+"""Running a replay, and storing its nights."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dreamlab.errors import BusyError, DreamlabError
+from dreamlab.models.cache import ReplyFile
+from dreamlab.models.dispatch import Dispatcher, Runner
+from dreamlab.models.spending import Amount
+from dreamlab.records import Progress
+from dreamlab.replay.nights import dream_through
+from dreamlab.replay.setup import load_world
+from dreamlab.store import erasure, experiments, locks, owners
+from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
+from dreamlab.store.runtime import Runtime
+from dreamlab.store.session import Session
+
+_THREADS = 8
+_SAVE_SECONDS = 3.0
+_SAVE_NIGHTS = 200
+
+
+def run(
+    runtime: Runtime,
+    setups: Mapping[int, Setup],
+    name: str,
+    budget: Amount,
+    executor: Executor | None,
+    progress: Progress,
+    cancel: threading.Event | None,
+) -> Record:
+    """A replay that is cancelled or out of budget is returned as `stopped`, with its nights."""
+    with ExitStack() as held:
+        with runtime.store.write() as db:
+            record = Record(
+                db.take_ids("experiments"), name, runtime.now(), "running", None, dict(setups)
+            )
+            experiments.add(db, record)
+            held.callback(_lock_file(runtime, record.id).unlink, missing_ok=True)
+            held.enter_context(locks.exclusively(_lock_file(runtime, record.id), "It is running."))
+        log = _Log(runtime, record, progress)
+        try:
+            with dispatcher(executor, budget, progress, cancel) as dispatch:
+                dispatch.run(runners_of(runtime, record, log.add), log.save_now_and_then)
+        except DreamlabError as error:
+            return log.close("stopped", str(error))
+        except BaseException:
+            log.close("interrupted", "It was stopped before it finished.")
+            raise
+        return log.close("complete", None)
+
+
+def delete(runtime: Runtime, experiment_id: int) -> None:
+    with runtime.store.write() as db:
+        if experiment_id in experiments.running(db) and locks.is_held(
+            _lock_file(runtime, experiment_id)
+        ):
+            raise BusyError(f"Experiment {experiment_id} is running. Let it end, or cancel it.")
+        experiments.remove(db, experiment_id)
+
+
+def notice_interruptions(runtime: Runtime) -> None:
+    """Call before showing experiments. It writes only if a process has died."""
+
+    def orphans(db: Session) -> list[int]:
+        return [n for n in experiments.running(db) if not locks.is_held(_lock_file(runtime, n))]
+
+    with runtime.store.read() as db:
+        if not orphans(db):
+            return
+    with runtime.store.write(even_in_job=True) as db:
+        for each in orphans(db):
+            experiments.mark(db, each, "interrupted", "Its process ended before it finished.")
+
+
+@contextmanager
+def dispatcher(
+    executor: Executor | None, budget: Amount, progress: Progress, cancel: threading.Event | None
+) -> Iterator[Dispatcher]:
+    """On threads of its own, unless it is given an executor or a Dask client."""
+    with ExitStack() as held:
+        pool = executor or held.enter_context(ThreadPoolExecutor(_THREADS, "dreamlab"))
+        # A Dask client has `submit` too, but futures of its own kind.
+        if hasattr(pool, "get_executor"):
+            pool = pool.get_executor(pure=False)
+        yield Dispatcher(pool, budget, progress, cancel or threading.Event())
+
+
+def runners_of(
+    runtime: Runtime, record: Record, tell: Callable[[Arm, Night], object]
+) -> list[Runner]:
+    worlds = {}
+    for owner_id, setup in record.setups.items():
+        with runtime.store.read() as db:
+            worlds[owner_id] = load_world(runtime, db, owner_id, setup)
+    files = {owner_id: ReplyFile(runtime.workspace.home, owner_id) for owner_id in worlds}
+    known = {owner_id: file.read() for owner_id, file in files.items()}
+    return [
+        Runner(
+            dream_through(worlds[arm.owner_id], arm, partial(tell, arm)),
+            files[arm.owner_id],
+            known[arm.owner_id],
+            arm.repeat,
+        )
+        for arm in record.arms
+    ]
+
+
+def _lock_file(runtime: Runtime, experiment_id: int) -> Path:
+    return runtime.workspace.locks / f"experiment-{experiment_id}"
+
+
+class _Log:
+    """Nights are stored in batches, since a transaction takes longer than a cached night."""
+
+    def __init__(self, runtime: Runtime, record: Record, progress: Progress) -> None:
+        self._runtime = runtime
+        self._record = record
+        self._progress = progress
+        self._unsaved: list[tuple[Arm, Night]] = []
+        self._saved_at = time.monotonic()
+        self._count = 0
+
+    def add(self, arm: Arm, night: Night) -> None:
+        self._unsaved.append((arm, night))
+        self._count += 1
+        whose = self._record.setups[arm.owner_id].persona.name
+        day = self._runtime.local(night.at).date()
+        self._progress(f"Nights dreamt: {self._count:,}. {arm.recipe} has reached {whose}'s {day}")
+
+    def save_now_and_then(self) -> None:
+        overdue = time.monotonic() - self._saved_at > _SAVE_SECONDS
+        if len(self._unsaved) >= _SAVE_NIGHTS or (overdue and self._unsaved):
+            with self._runtime.store.write() as db:
+                self._save(db)
+
+    def close(self, status: Status, error: str | None) -> Record:
+        with self._runtime.store.write() as db:
+            self._save(db)
+            experiments.mark(db, self._record.id, status, error)
+        return replace(self._record, status=status, error=error)
+
+    def _save(self, db: Session) -> None:
+        """Without whatever has been deleted while the replay ran."""
+        standing = owners.names(db)
+        for gone in self._record.setups.keys() - standing:
+            ReplyFile(self._runtime.workspace.home, gone).path.unlink(missing_ok=True)
+        nights = [(arm, night) for arm, night in self._unsaved if arm.owner_id in standing]
+        experiments.add_nights(db, self._record.id, nights)
+        erasure.scrub_nights(db)
+        self._unsaved, self._saved_at = [], time.monotonic()

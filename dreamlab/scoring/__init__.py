@@ -1,0 +1,1 @@
+"""What replayed memories hold, and where the rest was lost."""

@@ -1,0 +1,58 @@
+"""What a recipe has to beat, at the same cap and without a model."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from dreamlab.memory.credentials import mask_credentials
+from dreamlab.memory.entries import Entry, Memory
+from dreamlab.memory.outcome import Outcome
+from dreamlab.models.steps import attempt
+from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.replay.history import between, is_excluded, is_open
+from dreamlab.replay.nights import World, dream_through
+from dreamlab.store.experiments import Arm, Night, Reading, Stage
+
+EMPTY, RECENT, EXTRACTED = NAMES = ("(empty memory)", "(recent messages)", "(builtin)")
+
+
+def baselines(world: World, owner_id: int, cap: int) -> dict[Arm, list[Night]]:
+    """All three have the nights of the default recipe."""
+    extracted = _builtin(world, Arm(owner_id, EXTRACTED, cap, 1))
+    empty = [Night(n.number, n.at, "complete", Outcome(Memory(), Memory())) for n in extracted]
+    nights = {EMPTY: empty, RECENT: list(_recent(world, empty, cap)), EXTRACTED: extracted}
+    return {Arm(owner_id, name, cap, 1): each for name, each in nights.items()}
+
+
+def _builtin(world: World, arm: Arm) -> list[Night]:
+    nights: list[Night] = []
+    variants = {arm.recipe: (Stage(1, Recipe.load().change(model=BUILTIN)),)}
+    plain = dataclasses.replace(world, setup=replace(world.setup, variants=variants), sides={})
+    course = dream_through(plain, arm, nights.append)
+    with suppress(StopIteration):
+        errand = next(course)
+        while True:
+            errand = course.send(attempt(errand.recipe, errand.work, {}, 1).result)
+    return nights
+
+
+def _recent(world: World, nights: list[Night], cap: int) -> Iterator[Night]:
+    memory = Memory()
+    for night in nights:
+        entries: list[Entry] = []
+        room = cap + len("\n")
+        for talk_id, _, message in reversed(between(world.past.lines, world.setup.since, night.at)):
+            talk = world.past.talks[talk_id]
+            excluded = is_excluded(talk, world.setup.exclude)
+            if message.role == "summary" or excluded or not is_open(talk, night.at):
+                continue
+            text = " ".join(mask_credentials(message.text).split())
+            if len(text) >= room and entries:
+                break
+            entries.append(Entry(message.id, text[-cap:].lstrip()))
+            room -= len(text) + len("\n")
+        before, memory = memory, Memory(tuple(reversed(entries)))
+        read = Reading(dict.fromkeys(entry.id for entry in entries))
+        yield replace(night, outcome=Outcome(before, memory), reading=read)

@@ -1,0 +1,141 @@
+"""From a stored replay and probes to a card for each arm."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from dreamlab.binding import refuse_in_job
+from dreamlab.errors import InputError
+from dreamlab.models.cache import ReplyFile
+from dreamlab.models.dispatch import Runner
+from dreamlab.models.spending import Amount
+from dreamlab.probes import judge
+from dreamlab.probes.probe import Probe
+from dreamlab.recipe import Recipe
+from dreamlab.records import Progress
+from dreamlab.replay.nights import World
+from dreamlab.replay.running import dispatcher
+from dreamlab.replay.setup import load_world
+from dreamlab.scoring.baselines import baselines
+from dreamlab.scoring.facts import Fact, Matcher, place
+from dreamlab.scoring.scorecards import Card
+from dreamlab.store import experiments
+from dreamlab.store.experiments import Arm, Night, Record
+from dreamlab.store.runtime import Runtime
+from dreamlab.times import BEGINNING
+
+
+@dataclass(frozen=True)
+class Judge:
+    recipe: Recipe
+    budget: Amount
+    cancel: threading.Event | None = None
+
+
+@dataclass
+class Played:
+    """A replay as read back from the store. Its baselines are worked out when first needed."""
+
+    runtime: Runtime
+    record: Record
+    nights: dict[Arm, list[Night]]
+    worlds: dict[int, World]
+    _baselines: dict[Arm, list[Night]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, runtime: Runtime, experiment_id: int) -> "Played":
+        with runtime.store.read() as db:
+            record = experiments.get(db, experiment_id)
+            nights = experiments.nights(db, record)
+        worlds = {}
+        for owner_id, setup in record.setups.items():
+            with runtime.store.read() as db:
+                worlds[owner_id] = load_world(runtime, db, owner_id, setup)
+        return cls(runtime, record, nights, worlds)
+
+    @property
+    def baselines(self) -> dict[Arm, list[Night]]:
+        if not self._baselines:
+            each = (
+                baselines(w, owner, cap) for owner, w in self.worlds.items() for cap in w.setup.caps
+            )
+            self._baselines = {arm: nights for arms in each for arm, nights in arms.items()}
+        return self._baselines
+
+    def has_entry(self, owner_id: int, text: str) -> bool:
+        def among(arms: Mapping[Arm, list[Night]]) -> bool:
+            own = (
+                night for arm, each in arms.items() if arm.owner_id == owner_id for night in each
+            )
+            return any(entry.text == text for night in own for entry in night.outcome.after.entries)
+
+        return among(self.nights) or among(self.baselines)
+
+    def end_of(self, owner_id: int) -> datetime:
+        """A replay that did not finish is scored as far as all its arms came."""
+        setup = self.record.setups[owner_id]
+        if self.record.status in ("complete", "applied"):
+            return setup.until
+        own = (nights for arm, nights in self.nights.items() if arm.owner_id == owner_id)
+        return min(nights[-1].at if nights else BEGINNING for nights in own)
+
+
+def score(
+    played: Played,
+    probes: Sequence[Probe],
+    with_baselines: bool,
+    by: Judge | None,
+    progress: Progress,
+) -> list[Card]:
+    arms = played.nights | (played.baselines if with_baselines else {})
+    placed = {n: place(probes, world) for n, world in played.worlds.items()}
+    if probes and not any(placed.values()):
+        names = ", ".join(w.setup.persona.name for w in list(played.worlds.values())[:5])
+        raise InputError(
+            f"None of the probes is for {names}. Check their `bot` and `conversation`."
+        )
+    verdicts = _judged(played.runtime, arms, placed, by, progress) if by else {}
+    cards = []
+    for owner_id, facts in placed.items():
+        with played.runtime.store.read() as db:
+            rulings = verdicts.get(owner_id, {}) | experiments.rulings(db, owner_id)
+        matcher = Matcher(rulings, facts)
+        world, end = played.worlds[owner_id], played.end_of(owner_id)
+        cards += [
+            Card(arm, [night for night in nights if night.at <= end], world, facts, matcher, end)
+            for arm, nights in arms.items()
+            if arm.owner_id == owner_id
+        ]
+    return cards
+
+
+def _judged(
+    runtime: Runtime,
+    arms: Mapping[Arm, Sequence[Night]],
+    placed: Mapping[int, Sequence[Fact]],
+    by: Judge,
+    progress: Progress,
+) -> dict[int, dict[tuple[str, str], bool]]:
+    refuse_in_job()
+    verdicts: dict[int, dict[tuple[str, str], bool]] = {owner_id: {} for owner_id in placed}
+    runners = []
+    for owner_id, facts in placed.items():
+        nights = (night for arm, each in arms.items() if arm.owner_id == owner_id for night in each)
+        # Sorted, so that the judge cannot tell whose an entry is.
+        entries = sorted({entry.text for night in nights for entry in night.outcome.after.entries})
+        # Forbidden text is looked for as it is written.
+        probes = [fact.probe for fact in facts if fact.probe.kind != "forbidden"]
+        file = ReplyFile(runtime.workspace.home, owner_id)
+        known = file.read()
+        courses = judge.hearings(by.recipe, probes, entries, verdicts[owner_id])
+        runners += [Runner(course, file, known, 1) for course in courses]
+
+    def report() -> None:
+        progress(
+            f"Judging: {sum(each.errand is None for each in runners):,} of {len(runners):,} calls"
+        )
+
+    with dispatcher(None, by.budget, progress, by.cancel) as dispatch:
+        dispatch.run(runners, report)
+    return verdicts
