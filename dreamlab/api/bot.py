@@ -10,7 +10,7 @@ from dreamlab.api.results import CompactionStatus, ImportReport, shown
 from dreamlab.binding import current_binding
 from dreamlab.bots import jobs, notes, proposals
 from dreamlab.chat import compacting
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import BotConversation
 from dreamlab.errors import InputError
 from dreamlab.exporting import syncing
 from dreamlab.importing.run import Request, import_logs
@@ -43,7 +43,7 @@ class Bot(MemoryOwner):
         """The conversation of that name. Its first message creates it."""
         if not name.strip():
             raise InputError("A conversation needs a name.")
-        return Conversation(Side(self._runtime, self._id, name))
+        return Conversation(BotConversation(self._runtime, self._id, name))
 
     def compaction_status(self) -> CompactionStatus:
         return shown(CompactionStatus, compacting.status(self._runtime, self._id))

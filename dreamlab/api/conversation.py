@@ -10,10 +10,10 @@ from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
 from dreamlab.api.turns import Turns, plain_turns
 from dreamlab.bots import deleting
 from dreamlab.chat import appending, compacting, prompt, replying
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import BotConversation
 from dreamlab.compaction.compact import POLICIES
 from dreamlab.compaction.context import is_reply
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import RefusedError
 from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Progress
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Conversation:
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: BotConversation) -> None:
         self._side = side
         self.name = side.name
 
@@ -77,8 +77,8 @@ class Conversation:
 
         `limits` are keys of a recipe's `[compaction]`, such as `policy` and `max_messages`.
         """
-        order = Order(recipe=recipe, model=model, api_base=api_base)
-        return shown(Trial, compacting.trial(self._side, order, limits, progress, cancel))
+        options = DreamOptions(recipe=recipe, model=model, api_base=api_base)
+        return shown(Trial, compacting.trial(self._side, options, limits, progress, cancel))
 
     def survival(self, probes: "Probes", **options: Any) -> "DataFrame":
         """Which of the probes that were said here are still in the context, under each policy.

@@ -14,7 +14,7 @@ from dreamlab.api.arguments import announce_waits, refuse_unknown
 from dreamlab.api.dream import Dream
 from dreamlab.api.replaying import Limits, Replaying, Running
 from dreamlab.api.results import Diff, shown
-from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory, split_stamp
@@ -26,7 +26,7 @@ from dreamlab.replay import estimate as estimating
 from dreamlab.replay.adoption import adopt
 from dreamlab.replay.setup import Recipes, forked
 from dreamlab.scoring import baselines
-from dreamlab.scoring.score import Judge, Played, score
+from dreamlab.scoring.score import Judge, LoadedExperiment, score
 from dreamlab.store import experiments, queries
 from dreamlab.store.experiments import Arm, Night, Record
 from dreamlab.store.runtime import Runtime
@@ -140,7 +140,7 @@ class Experiment:
         if judge:
             recipe = self._judge(judge, api_base)
             by = Judge(recipe, replaying.budget_of(limits, [recipe]), cancel)
-        cards = score(self._played, wanted, baselines, by, progress)
+        cards = score(self._loaded, wanted, baselines, by, progress)
         return Scores(self, cards, by.recipe.model.name if by else None, len(wanted))
 
     def overrule(self, probe: str, entry: str, holds: bool | None, bot: str | None = None) -> None:
@@ -149,7 +149,7 @@ class Experiment:
         It counts in every later scoring of this bot, whichever recipe wrote the entry.
         """
         owner_id, text = self._owner_id(bot), split_stamp(entry)[0]
-        if holds is not None and not self._played.has_entry(owner_id, text):
+        if holds is not None and not self._loaded.has_entry(owner_id, text):
             raise NotFoundError(f"No memory of this replay has the entry {text[:80]!r}.")
         with self._runtime.store.write() as db:
             experiments.rule(db, owner_id, probe, text, holds)
@@ -167,7 +167,7 @@ class Experiment:
         `night` on. Earlier nights come from the cache. `name` names the fork."""
         refuse_unknown(running, Running.__annotations__)
         trunk = self._recipe_name(of)
-        longest = max(len(each) for arm, each in self._played.nights.items() if arm.recipe == trunk)
+        longest = max(len(each) for arm, each in self._loaded.nights.items() if arm.recipe == trunk)
         if not (isinstance(night, Integral) and 1 <= night <= longest):
             raise InputError(
                 f"{trunk} has the nights 1 to {longest}, so it cannot fork at {night}."
@@ -178,7 +178,12 @@ class Experiment:
             raise InputError("Give the fork a name of its own.")
         setups = {
             owner_id: forked(
-                self._runtime, setup, trunk, name, int(night), Order(recipe=recipe, prompt=prompt)
+                self._runtime,
+                setup,
+                trunk,
+                name,
+                int(night),
+                DreamOptions(recipe=recipe, prompt=prompt),
             )
             for owner_id, setup in self._record.setups.items()
         }
@@ -203,23 +208,27 @@ class Experiment:
         running.delete(self._runtime, self.id)
 
     @cached_property
-    def _played(self) -> Played:
-        return Played.load(self._runtime, self.id)
+    def _loaded(self) -> LoadedExperiment:
+        return LoadedExperiment.load(self._runtime, self.id)
 
     def _judge(self, judge: str | Recipe, api_base: str | None) -> Recipe:
         """A model that the replay used is asked at the same server."""
         if isinstance(judge, Recipe):
-            recipe = settle_recipe(self._runtime, Profile(), Order(recipe=judge, api_base=api_base))
+            recipe = settle_recipe(
+                self._runtime, Profile(), DreamOptions(recipe=judge, api_base=api_base)
+            )
         else:
             used = (each.model for each in self.recipes.values() if each.model.name == judge)
             server = api_base or next((model.api_base for model in used), None)
-            recipe = settle_recipe(self._runtime, Profile(), Order(model=judge, api_base=server))
+            recipe = settle_recipe(
+                self._runtime, Profile(), DreamOptions(model=judge, api_base=server)
+            )
         if recipe.model.name == BUILTIN:
             raise InputError("builtin cannot judge. Name a model, or leave `judge` out.")
         return recipe
 
     def _nights_of(self, arm: Arm) -> list[Night]:
-        return (self._played.nights if arm in self._played.nights else self._played.baselines)[arm]
+        return (self._loaded.nights if arm in self._loaded.nights else self._loaded.baselines)[arm]
 
     def _recipe_name(self, name: str | None) -> str:
         return _one_of("recipe", name, list(self.recipes))
@@ -267,7 +276,7 @@ def run_replay(
     run = Experiment(runtime, replaying.start(runtime, setups, options))
     if options.get("apply") and not run.error:
         # One empty history among several is no reason to leave the others unapplied.
-        dreamt = [arm.owner_id for arm, nights in run._played.nights.items() if nights]
+        dreamt = [arm.owner_id for arm, nights in run._loaded.nights.items() if nights]
         for owner_id in dreamt or setups:
             run.apply(bot=setups[owner_id].persona.name)
     return run

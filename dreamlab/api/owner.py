@@ -13,7 +13,7 @@ from dreamlab.bots import deleting, profiles, revising
 from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.inspection import Inspection, inspect
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.dreaming.status import status
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.recipe import Recipe
@@ -158,10 +158,10 @@ class MemoryOwner:
         record = run_dream(self._runtime, self._id, order, trigger, progress, cancel)
         return Dream(self._runtime, record, self.name)
 
-    def _order(self, choices: Choices) -> Order:
+    def _order(self, choices: Choices) -> DreamOptions:
         refuse_unknown(choices, Choices.__annotations__)
         exclude, again = choices.get("exclude", ()), choices.get("again")
-        return Order(
+        return DreamOptions(
             self._runtime.time(choices.get("since")),
             self._runtime.time(choices.get("until")),
             choices.get("recipe"),

@@ -15,7 +15,7 @@ from dreamlab.models.spending import Amount
 from dreamlab.recipe import Recipe
 from dreamlab.records import Progress
 from dreamlab.replay import running
-from dreamlab.replay.setup import Recipes, Wish, set_up
+from dreamlab.replay.setup import Recipes, ReplayOptions, set_up
 from dreamlab.store.experiments import Record, Setup
 from dreamlab.store.runtime import Runtime
 from dreamlab.times import When
@@ -61,7 +61,7 @@ def setups_of(
 ) -> dict[int, Setup]:
     refuse_unknown(options, Replaying.__annotations__)
     caps = options.get("memory_cap")
-    wish = Wish(
+    wish = ReplayOptions(
         recipes,
         runtime.time(options.get("since")),
         runtime.time(options.get("until")),

@@ -7,7 +7,7 @@ from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.turns import Turns, plain_turns
 from dreamlab.bots import rooms
 from dreamlab.chat import appending
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import BotConversation
 from dreamlab.errors import InputError
 from dreamlab.store import owners
 from dreamlab.store.rooms import members
@@ -40,7 +40,7 @@ class Room(MemoryOwner):
         """That member's side of the room: its context, its replies and its compactions."""
         with self._runtime.store.read() as db:
             member = rooms.member(db, self._record(), name_of(bot))
-        return Conversation(Side(self._runtime, member.id, self.name, self._id))
+        return Conversation(BotConversation(self._runtime, member.id, self.name, self._id))
 
     def append(self, role: Turns, content: Any = None, **fields: Any) -> None:
         """Add what a person said: `room.append("user", "Hello", name="Sam")`."""

@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from dreamlab.recipe import BUILTIN
 from dreamlab.scoring import tables
-from dreamlab.scoring.scorecards import Card
+from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.views import html, leaderboard, paging
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Scores:
     """In each frame, `bot` is the name of the bot or the room."""
 
     def __init__(
-        self, run: "Experiment", cards: Sequence[Card], judge: str | None, probes: int
+        self, run: "Experiment", cards: Sequence[Scorecard], judge: str | None, probes: int
     ) -> None:
         self._run = run
         self._cards = cards

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dreamlab.chat.compacting import compact_if_due
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import BotConversation
 from dreamlab.compaction.context import is_reply, is_result
 from dreamlab.dreaming.background import dream_if_due
 from dreamlab.errors import DreamlabError, InputError, RefusedError
@@ -76,7 +76,7 @@ def _check(message: Message) -> None:
         raise InputError("A tool call needs an id, and its result that tool_call_id.")
 
 
-def append(side: Side, messages: Sequence[Message]) -> None:
+def append(side: BotConversation, messages: Sequence[Message]) -> None:
     """Store them all or none."""
     if not messages:
         return
@@ -108,7 +108,7 @@ def append_to_room(runtime: Runtime, room_id: int, messages: Sequence[Message]) 
         conversations.append(db, conversation.id, messages)
 
 
-def after_reply(side: Side) -> None:
+def after_reply(side: BotConversation) -> None:
     """The messages are stored by now, so trouble here is a warning and not their failure."""
     with _as_warning():
         compact_if_due(side)

@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
-from dreamlab.chat.side import Side, logged_calls
-from dreamlab.compaction.compact import Trial, compact, try_out
-from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.chat.side import BotConversation, logged_calls
+from dreamlab.compaction.compact import Trial, compact, simulate
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import NotFoundError, RefusedError, suggest
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
@@ -29,7 +29,7 @@ class CompactionStatus(Struct, frozen=True):
     max_tokens: int | None
 
 
-def compact_if_due(side: Side) -> None:
+def compact_if_due(side: BotConversation) -> None:
     runtime = side.runtime
     with runtime.store.read() as db:
         recipe, context, bot = side.recipe(db), side.context(db), side.bot(db)
@@ -46,8 +46,8 @@ def compact_if_due(side: Side) -> None:
 
 
 def trial(
-    side: Side,
-    order: Order,
+    side: BotConversation,
+    options: DreamOptions,
     limits: Mapping[str, object],
     progress: Progress,
     cancel: threading.Event | None,
@@ -58,21 +58,21 @@ def trial(
             hint = suggest(side.name, conversations.names(db, bot.id))
             raise NotFoundError(f"{bot.name} has no conversation {side.name!r}. {hint}")
         messages = compactions.side(db, conversation.id, bot.id)
-    recipe = settle_recipe(side.runtime, bot.profile, order).change(compaction=limits)
+    recipe = settle_recipe(side.runtime, bot.profile, options).change(compaction=limits)
     with logged_calls(side, recipe, progress, cancel) as gateway:
         if recipe.model.name != BUILTIN and recipe.compaction.policy == "summarize":
             refuse_in_job()
             # A run that costs nothing, so that none is paid for and then stopped halfway.
-            dry = try_out(messages, bot.name, replace(recipe.compaction, policy="drop"), gateway)
+            dry = simulate(messages, bot.name, replace(recipe.compaction, policy="drop"), gateway)
             if len(dry.compactions) > recipe.budget.calls:
                 raise RefusedError(
                     f"That takes at least {len(dry.compactions):,} summaries, over the budget of "
                     f"{recipe.budget.calls} calls: raise the recipe's budget.calls or max_messages."
                 )
-        return try_out(messages, bot.name, recipe.compaction, gateway)
+        return simulate(messages, bot.name, recipe.compaction, gateway)
 
 
-def status(runtime: Runtime, bot_id: int, side: Side | None = None) -> CompactionStatus:
+def status(runtime: Runtime, bot_id: int, side: BotConversation | None = None) -> CompactionStatus:
     """Of one conversation, or of all the bot's."""
     with runtime.store.read() as db:
         bot = owners.get(db, bot_id)

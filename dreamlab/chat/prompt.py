@@ -7,7 +7,7 @@ from itertools import chain, count
 
 import msgspec
 
-from dreamlab.chat.side import Side
+from dreamlab.chat.side import BotConversation
 from dreamlab.compaction.context import is_result
 from dreamlab.dreamers.wire import is_json_object
 from dreamlab.dreaming.planning import persona_of
@@ -25,7 +25,7 @@ _IN_ROOM = (
 )
 
 
-def next_turn(side: Side) -> list[Json]:
+def next_turn(side: BotConversation) -> list[Json]:
     with side.runtime.store.read() as db:
         persona, context = persona_of(db, side.bot(db)), side.context(db)
         sections = {f"Your skill: {name}": text for name, text in persona.skills.items()}

@@ -12,7 +12,7 @@ from dreamlab.bots import notes
 from dreamlab.bots.revising import revise
 from dreamlab.chat.appending import after_reply, append
 from dreamlab.chat.prompt import as_turns, next_turn
-from dreamlab.chat.side import Side, logged_calls
+from dreamlab.chat.side import BotConversation, logged_calls
 from dreamlab.dreamers import memory_tool
 from dreamlab.dreamers.wire import UnusableReplyError
 from dreamlab.errors import ExportError, InputError, ModelError, RefusedError
@@ -31,7 +31,10 @@ _TOOL = memory_tool.definition(
 
 
 def reply(
-    side: Side, heard: Sequence[Message], progress: Progress, cancel: threading.Event | None
+    side: BotConversation,
+    heard: Sequence[Message],
+    progress: Progress,
+    cancel: threading.Event | None,
 ) -> str:
     """All that the bot says in the turn, after `heard` is appended.
 
@@ -74,7 +77,7 @@ def reply(
     return "\n\n".join(spoken)
 
 
-def _prompted_by(side: Side) -> tuple[int, ...]:
+def _prompted_by(side: BotConversation) -> tuple[int, ...]:
     """The id of the last thing said to the bot, which its edits cite, if that is still in view."""
     with side.runtime.store.read() as db:
         turns = side.context(db).turns
@@ -93,7 +96,7 @@ def _masked(turn: Json) -> Json:
     return masked
 
 
-def _use_tool(side: Side, call: ToolCall, sources: tuple[int, ...]) -> str:
+def _use_tool(side: BotConversation, call: ToolCall, sources: tuple[int, ...]) -> str:
     """What the tool answers. A refusal is the model's to deal with."""
     runtime = side.runtime
     month = month_of(runtime.local(runtime.now()))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dreamlab.bots import rooms
 from dreamlab.compaction.context import Context
-from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.models.gateway import Gateway
 from dreamlab.recipe import Recipe
 from dreamlab.records import Progress, silent
@@ -19,7 +19,7 @@ from dreamlab.store.session import Session
 
 
 @dataclass(frozen=True)
-class Side:
+class BotConversation:
     runtime: Runtime
     bot_id: int
     name: str
@@ -32,7 +32,7 @@ class Side:
         return bot
 
     def recipe(self, db: Session) -> Recipe:
-        return settle_recipe(self.runtime, self.bot(db).profile, Order())
+        return settle_recipe(self.runtime, self.bot(db).profile, DreamOptions())
 
     def conversation(self, db: Session) -> ConversationRow | None:
         """None until its first message, and again once it is deleted."""
@@ -51,7 +51,10 @@ class Side:
 
 @contextmanager
 def logged_calls(
-    side: Side, recipe: Recipe, progress: Progress = silent, cancel: threading.Event | None = None
+    side: BotConversation,
+    recipe: Recipe,
+    progress: Progress = silent,
+    cancel: threading.Event | None = None,
 ) -> Iterator[Gateway]:
     """A gateway whose calls go into the log, however the work ends."""
     gateway = Gateway(recipe.model, recipe.budget, progress, cancel)

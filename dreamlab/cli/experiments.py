@@ -116,7 +116,7 @@ def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
     if len(causes := scores._causes):
         click.echo("\nWhere facts were lost, and not regained:")
         click.echo(terminal.table(list(causes.columns), causes.itertuples(index=False)))
-        click.echo(f"\n{standings.lasting_losses(paging.records(scores.losses))}")
+        click.echo(f"\n{leaderboard.lasting_losses(paging.records(scores.losses))}")
     note(f"\nFor its nights, facts and requests: compare.ipynb, or lab.experiment({run.id}).")
 
 

@@ -25,7 +25,6 @@ from dreamlab.cli.common import (
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
     from dreamlab.api.owner import MemoryOwner
-    from dreamlab.dreaming.listing import Appointment
     from dreamlab.store.runs import Run
 
 
@@ -132,10 +131,10 @@ def job(
 @json_option
 def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show each dream and job, with its last run and its next."""
-    from dreamlab.dreaming.listing import appointments
+    from dreamlab.dreaming.listing import schedule_of
 
     rows = [
-        each for owner in open_owners(bot, room) for each in appointments(owner._runtime, owner._id)
+        each for owner in open_owners(bot, room) for each in schedule_of(owner._runtime, owner._id)
     ]
     if as_json:
         print_json(rows)
@@ -144,18 +143,18 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
 
 
 def _confirm(owner: "MemoryOwner") -> None:
-    from dreamlab.dreaming.listing import appointments
+    from dreamlab.dreaming.listing import schedule_of
 
-    _print_appointments(appointments(owner._runtime, owner._id))
+    _print_appointments(schedule_of(owner._runtime, owner._id))
     if not owner.status().scheduler_last_seen:
         note("Nothing runs without `dreamlab schedule run`, or what `schedule install` prints.")
 
 
-def _print_appointments(rows: Sequence["Appointment"]) -> None:
-    from dreamlab.dreaming.listing import Appointment
+def _print_appointments(rows: Sequence["ScheduleEntry"]) -> None:
+    from dreamlab.dreaming.listing import ScheduleEntry
     from dreamlab.views import phrases, terminal
 
-    columns = Appointment.__struct_fields__
+    columns = ScheduleEntry.__struct_fields__
     cells = ([phrases.field(getattr(row, column)) for column in columns] for row in rows)
     click.echo(terminal.table(columns, cells))
 

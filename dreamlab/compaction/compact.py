@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dreamlab.compaction import drop, summarize
-from dreamlab.compaction.context import Context, is_reply, leaving, message_tokens
+from dreamlab.compaction.context import Context, is_reply, message_tokens, messages_to_compact
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.tokens import estimate_tokens
 from dreamlab.recipe import CompactionSettings
@@ -42,7 +42,7 @@ def compact(
     context: Context, bot: str, limits: CompactionSettings, gateway: Gateway, now: datetime
 ) -> tuple[Context, Compaction] | None:
     """The smaller context and a record of the step, or None if none is needed."""
-    if not (older := leaving(context, limits)):
+    if not (older := messages_to_compact(context, limits)):
         return None
     summary = POLICIES[limits.policy](context.summary, older, bot, limits, gateway)
     gone = {message.id for message in older}
@@ -53,7 +53,7 @@ def compact(
     return Context(kept, summary, now if summary else None), step
 
 
-def try_out(
+def simulate(
     messages: Sequence[Message], bot: str, limits: CompactionSettings, gateway: Gateway
 ) -> Trial:
     context, compactions = Context(), []

@@ -42,7 +42,7 @@ def is_result(message: Message) -> bool:
     return message.role == "tool" and not message.tool_calls
 
 
-def leaving(context: Context, limits: CompactionSettings) -> Sequence[Message]:
+def messages_to_compact(context: Context, limits: CompactionSettings) -> Sequence[Message]:
     """The older messages that must go: none while the context is within its limits."""
     turns = context.turns
     too_many = len(turns) > limits.max_messages

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dreamlab.dreaming.children import as_child, start_child
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.due import DueState
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import DreamError, DreamlabError
 from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.runtime import Runtime
@@ -24,13 +24,13 @@ def dream_if_due(runtime: Runtime, bot_id: int) -> None:
     if key in _started and _started[key].returncode is None:
         return
     with runtime.store.read() as db:
-        standing = Standing.of(runtime, db, bot_id)
+        due = DueState.of(runtime, db, bot_id)
         # A dream that seems to run may have died, and is looked into below.
-        if standing.daily or (standing.closed_gate() and not standing.tally.running):
+        if due.daily or (due.closed_gate() and not due.tally.running):
             return
     notice_interruptions(runtime)
     with runtime.store.read() as db:
-        if Standing.of(runtime, db, bot_id).closed_gate():
+        if DueState.of(runtime, db, bot_id).closed_gate():
             return
     _started[key] = process = _start(runtime, bot_id)
     threading.Thread(target=process.wait, daemon=True).start()
@@ -49,7 +49,7 @@ def _main() -> None:
     runtime, bot_id = as_child()
     # A failure is in the dream log, and a refusal means that another process came first.
     with suppress(DreamlabError):
-        run_dream(runtime, bot_id, Order(), "activity")
+        run_dream(runtime, bot_id, DreamOptions(), "activity")
 
 
 if __name__ == "__main__":

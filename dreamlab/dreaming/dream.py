@@ -11,9 +11,9 @@ from dreamlab.binding import RUN_VARIABLE
 from dreamlab.bots import notes
 from dreamlab.digest.contents import Digest
 from dreamlab.dreaming.commit import commit
-from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.engine import full_memory, think
-from dreamlab.dreaming.planning import Order, make_plan, read_store
+from dreamlab.dreaming.due import DueState
+from dreamlab.dreaming.engine import consolidate, full_memory
+from dreamlab.dreaming.planning import DreamOptions, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, InputError, RefusedError
 from dreamlab.exporting.syncing import export_after, take_in_edits
@@ -34,7 +34,7 @@ from dreamlab.store.session import Session
 def run_dream(
     runtime: Runtime,
     owner_id: int,
-    order: Order,
+    options: DreamOptions,
     trigger: Trigger = "manual",
     progress: Progress = silent,
     cancel: threading.Event | None = None,
@@ -43,14 +43,14 @@ def run_dream(
     if trigger != "preview":
         take_in_edits(runtime, owner_id)
     with ExitStack() as held:
-        dream, plan = _begin(runtime, owner_id, order, trigger, held)
+        dream, plan = _begin(runtime, owner_id, options, trigger, held)
         gateway = Gateway(plan.recipe.model, plan.recipe.budget, progress, cancel)
         started = time.perf_counter()
         digests: list[Digest] = []
         try:
             progress("Reading the window")
             digests = read_store(runtime, owner_id, plan)
-            outcome = think(plan.recipe, plan.task(digests[0]), digests, gateway)
+            outcome = consolidate(plan.recipe, plan.task(digests[0]), digests, gateway)
             gateway.stop_if_cancelled()
             dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
             dream = replace(dream, warning=full_memory(outcome, plan.cap))
@@ -69,7 +69,7 @@ def run_dream(
 
 
 def _begin(
-    runtime: Runtime, owner_id: int, order: Order, trigger: Trigger, held: ExitStack
+    runtime: Runtime, owner_id: int, options: DreamOptions, trigger: Trigger, held: ExitStack
 ) -> tuple[DreamRecord, Plan]:
     """The window is fixed inside a transaction, so no append can fall between two windows."""
     with runtime.store.write() as db:
@@ -80,10 +80,10 @@ def _begin(
         if run:
             trigger = "schedule" if run.slot else "activity"
         # Asked again here, since another process may have dreamt since the caller looked.
-        if trigger == "activity" and (gate := Standing(runtime, db, owner).closed_gate()):
+        if trigger == "activity" and (gate := DueState(runtime, db, owner).closed_gate()):
             raise RefusedError(f"No dream is due: {gate}.")
-        plan, version = make_plan(runtime, db, owner, order)
-        if order.api_base and not order.model and plan.recipe.model.name == BUILTIN:
+        plan, version = make_plan(runtime, db, owner, options)
+        if options.api_base and not options.model and plan.recipe.model.name == BUILTIN:
             raise InputError(
                 f"A server is given, but {owner.name} has no model. Name the one that it serves, "
                 "as in openai/NAME or ollama_chat/NAME."

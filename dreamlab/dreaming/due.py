@@ -32,7 +32,7 @@ class _Failure(NamedTuple):
     reason: str
 
 
-class Standing:
+class DueState:
     """Each fact is looked up when first needed, as the gates are checked after every reply."""
 
     def __init__(self, runtime: Runtime, db: Session, owner: Owner) -> None:
@@ -45,7 +45,7 @@ class Standing:
         self.profile = dreaming_profile(db, owner) if self._has_dreamer else owner.profile
 
     @classmethod
-    def of(cls, runtime: Runtime, db: Session, owner_id: int) -> "Standing":
+    def of(cls, runtime: Runtime, db: Session, owner_id: int) -> "DueState":
         return cls(runtime, db, owners.get(db, owner_id))
 
     @property

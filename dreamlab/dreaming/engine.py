@@ -32,7 +32,7 @@ _CARRIED_OUT_BY: dict[Action, tuple[Op, ...]] = {
 }
 
 
-def think(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gateway) -> Outcome:
+def consolidate(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gateway) -> Outcome:
     """Read each digest in turn in place of the task's own, carrying the memory along."""
     dreamer = dreamer_for(recipe, task.persona)
     if len(digests) > 1 and recipe.model.name != BUILTIN:

@@ -13,7 +13,7 @@ from dreamlab.digest.history import Activity
 from dreamlab.digest.shortening import missing_part
 from dreamlab.digest.transcript import whole_transcript
 from dreamlab.digest.window import Window, choose_window
-from dreamlab.dreaming.planning import Order, history_for, make_plan
+from dreamlab.dreaming.planning import DreamOptions, history_for, make_plan
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.gateway import Gateway, request_tokens
@@ -50,22 +50,22 @@ class Inspection:
         return [request for request in made if request]
 
 
-def inspect(runtime: Runtime, owner_id: int, order: Order) -> Inspection:
+def inspect(runtime: Runtime, owner_id: int, options: DreamOptions) -> Inspection:
     with runtime.store.read() as db:
-        plan, _ = make_plan(runtime, db, owners.get(db, owner_id), order)
+        plan, _ = make_plan(runtime, db, owners.get(db, owner_id), options)
     model = look_up(plan.recipe.model)
     with runtime.store.read() as db:
         history = history_for(runtime, db, owner_id, plan)
         return Inspection(plan, read(plan, history, model), history.activity(plan.window))
 
 
-def window_of(runtime: Runtime, owner_id: int, order: Order) -> Window:
+def window_of(runtime: Runtime, owner_id: int, options: DreamOptions) -> Window:
     """It needs no recipe, so it can be shown while that is broken."""
     with runtime.store.read() as db:
-        if order.again is not None:
-            return dreams.get(db, order.again).basis.window
+        if options.again is not None:
+            return dreams.get(db, options.again).basis.window
         cursor, arrivals = owners.get(db, owner_id).cursor, db.last_id("messages")
-    return choose_window(cursor, runtime.now(), arrivals, order.since, order.until)
+    return choose_window(cursor, runtime.now(), arrivals, options.since, options.until)
 
 
 def first_request(plan: Plan, digest: Digest) -> Request | None:

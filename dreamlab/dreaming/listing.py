@@ -4,12 +4,12 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dreamlab.dreaming.due import Standing
+from dreamlab.dreaming.due import DueState
 from dreamlab.store import jobs
 from dreamlab.store.runtime import Runtime
 
 
-class Appointment(Struct, frozen=True):
+class ScheduleEntry(Struct, frozen=True):
     """A line of the schedule: a job, or without one the dream."""
 
     owner: str
@@ -20,15 +20,17 @@ class Appointment(Struct, frozen=True):
     last_status: str | None
 
 
-def appointments(runtime: Runtime, owner_id: int) -> list[Appointment]:
+def schedule_of(runtime: Runtime, owner_id: int) -> list[ScheduleEntry]:
     with runtime.store.read() as db:
-        standing = Standing.of(runtime, db, owner_id)
-        name = standing.owner.name
-        last = {job: run.status for job, run in standing.last_runs.items()}
-        cron = standing.cron if standing.daily else "on activity"
-        enabled = not standing.switched_off()
-        found = [Appointment(name, None, cron, enabled, standing.next_run, last.get(""))]
+        due = DueState.of(runtime, db, owner_id)
+        name = due.owner.name
+        last = {job: run.status for job, run in due.last_runs.items()}
+        cron = due.cron if due.daily else "on activity"
+        enabled = not due.switched_off()
+        found = [ScheduleEntry(name, None, cron, enabled, due.next_run, last.get(""))]
         for job in jobs.of_bot(db, owner_id):
-            at = runtime.local(standing.next_job_attempt(job).at) if job.enabled else None
-            found.append(Appointment(name, job.name, job.cron, job.enabled, at, last.get(job.name)))
+            at = runtime.local(due.next_job_attempt(job).at) if job.enabled else None
+            found.append(
+                ScheduleEntry(name, job.name, job.cron, job.enabled, at, last.get(job.name))
+            )
     return found

@@ -25,7 +25,7 @@ from dreamlab.store.versions import Version
 
 
 @dataclass(frozen=True)
-class Order:
+class DreamOptions:
     """What a user may choose for one dream. None leaves it to the recipe or the bot."""
 
     since: datetime | None = None
@@ -43,22 +43,24 @@ class Order:
     again: int | None = None
 
 
-def settle_recipe(runtime: Runtime, profile: Profile, order: Order, room: bool = False) -> Recipe:
+def settle_recipe(
+    runtime: Runtime, profile: Profile, options: DreamOptions, room: bool = False
+) -> Recipe:
     """The recipe, filled in. The order comes first, then the recipe, then the bot."""
-    recipe = runtime.recipe(order.recipe or profile.recipe)
+    recipe = runtime.recipe(options.recipe or profile.recipe)
     choices = [
-        (order.model, order.api_base),
+        (options.model, options.api_base),
         (recipe.model.name, recipe.model.api_base),
         (profile.model, profile.api_base),
     ]
     name = next((name for name, _ in choices if name), BUILTIN)
     # A server is never inherited from another model: it would get that model's key and prompt.
     api_base = next((base for model, base in choices if base and model in (name, None)), None)
-    if order.prompt is not None:
-        prompt = {"prompt": order.prompt}
+    if options.prompt is not None:
+        prompt = {"prompt": options.prompt}
         recipe = recipe.change(room=prompt) if room else recipe.change(**prompt)
-    if order.sweep is not None:
-        recipe = recipe.change(digest={"sweep": order.sweep})
+    if options.sweep is not None:
+        recipe = recipe.change(digest={"sweep": options.sweep})
     # Through `change`, which checks the types of what the user gave.
     recipe = recipe.change(model={"name": name, "api_base": api_base})
     return replace(recipe, model=resolve_model(runtime.workspace, name, api_base, recipe.model))
@@ -71,31 +73,33 @@ def persona_of(db: Session, owner: Owner) -> Persona:
     return Persona(owner.name, owner.profile.soul, owner.profile.skills, owners.about_you(db))
 
 
-def make_plan(runtime: Runtime, db: Session, owner: Owner, order: Order) -> tuple[Plan, Version]:
+def make_plan(
+    runtime: Runtime, db: Session, owner: Owner, options: DreamOptions
+) -> tuple[Plan, Version]:
     profile = owner.profile
-    number = order.version
-    if order.again is None:
+    number = options.version
+    if options.again is None:
         arrivals = db.last_id("messages")
-        window = choose_window(owner.cursor, runtime.now(), arrivals, order.since, order.until)
+        window = choose_window(owner.cursor, runtime.now(), arrivals, options.since, options.until)
     else:
-        past = dreams.get(db, order.again)
+        past = dreams.get(db, options.again)
         if past.owner_id != owner.id:
             raise RefusedError(f"Dream {past.id} is not {owner.name}'s.")
-        if order.since or order.until:
+        if options.since or options.until:
             raise InputError("`again` takes that dream's window, so give no `since` or `until`.")
         window, number = past.basis.window, past.version_before if number is None else number
     version = (
         versions.latest(db, owner.id) if number is None else versions.get(db, owner.id, number)
     )
     plan = Plan(
-        settle_recipe(runtime, dreaming_profile(db, owner), order, owner.kind == "room"),
+        settle_recipe(runtime, dreaming_profile(db, owner), options, owner.kind == "room"),
         persona_of(db, owner),
         version.memory,
         profile.memory_cap,
         window,
         runtime.zone,
-        (*profile.exclude, *order.exclude),
-        as_then=order.again is not None,
+        (*profile.exclude, *options.exclude),
+        as_then=options.again is not None,
     )
     return plan, version
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dreamlab.dreaming.due import Standing
+from dreamlab.dreaming.due import DueState
 from dreamlab.store import jobs, owners, runs, versions
 from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.owners import OwnerKind
@@ -44,37 +44,37 @@ class Status(Struct, frozen=True):
 def status(runtime: Runtime, owner_id: int) -> Status:
     notice_interruptions(runtime)
     with runtime.store.read() as db:
-        standing = Standing.of(runtime, db, owner_id)
-        owner, recipe, tally = standing.owner, standing.recipe, standing.tally
+        due = DueState.of(runtime, db, owner_id)
+        owner, recipe, tally = due.owner, due.recipe, due.tally
         memory = versions.latest(db, owner_id).memory
-        last_runs = (standing.last_runs.get(job.name) for job in jobs.of_bot(db, owner_id))
+        last_runs = (due.last_runs.get(job.name) for job in jobs.of_bot(db, owner_id))
         failed_jobs = [run.job for run in last_runs if run and run.failed]
         seen = runs.scheduler_seen(db)
         return Status(
             name=owner.name,
-            model=recipe.model.name or standing.profile.model,
+            model=recipe.model.name or due.profile.model,
             recipe=recipe.name,
             entries=len(memory.entries),
             size=memory.size,
             cap=owner.profile.memory_cap,
-            enabled=not standing.switched_off(),
-            trigger=f"daily ({standing.cron})" if standing.daily else "activity",
+            enabled=not due.switched_off(),
+            trigger=f"daily ({due.cron})" if due.daily else "activity",
             running=tally.running,
             held=tally.held,
             cutoff=owner.cursor.cutoff and runtime.local(owner.cursor.cutoff),
             last_run=tally.last_run and runtime.local(tally.last_run),
-            next_run=standing.next_run,
-            last_error=standing.last_error,
+            next_run=due.next_run,
+            last_error=due.last_error,
             last_warning=tally.last_warning,
             total_dreams=tally.complete,
             conversations_reviewed=tally.conversations,
-            conversations_pending=standing.new_conversations,
-            hours_since_last_dream=standing.hours_since_dream,
+            conversations_pending=due.new_conversations,
+            hours_since_last_dream=due.hours_since_dream,
             min_hours=recipe.trigger.min_hours,
             min_conversations=recipe.trigger.min_conversations,
             failed_jobs=", ".join(failed_jobs) or None,
             scheduler_last_seen=seen and runtime.local(seen),
-            closed_gate=standing.closed_gate(),
+            closed_gate=due.closed_gate(),
         )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dreamlab.bots import notes, rooms
 from dreamlab.bots.proposals import propose
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import RefusedError
 from dreamlab.files import read_toml
 from dreamlab.formats import Reading, log_files
@@ -48,7 +48,7 @@ def load_sample(runtime: Runtime, progress: Progress) -> None:
             added.append(name)
             for night in reversed(nights):
                 progress(f"Dreaming {name}'s night of {night:%Y-%m-%d}")
-                run_dream(runtime.at(night), bot_id, Order(), "schedule")
+                run_dream(runtime.at(night), bot_id, DreamOptions(), "schedule")
     with runtime.store.write() as db:
         _add_notes_and_proposals(runtime, db, sample, added, shift)
         if added == sample["room"]["bots"] and not owners.find(db, "room", sample["room"]["name"]):

@@ -18,7 +18,7 @@ from dreamlab.models.cache import ReplyFile
 from dreamlab.models.gateway import LOADING
 from dreamlab.models.provider import Reply, is_loaded
 from dreamlab.models.spending import Amount
-from dreamlab.models.steps import Attempt, Course, Errand, Result, attempt
+from dreamlab.models.steps import Attempt, Step, StepResult, Steps, attempt
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 
@@ -36,30 +36,30 @@ class OverBudgetError(RefusedError):
 class Runner:
     """A course, the cache that it draws on, and the errand that it waits for."""
 
-    course: Course[object]
+    steps: Steps[object]
     file: ReplyFile
     known: dict[str, Reply]
     sample: int
-    errand: Errand | None = None
+    step: Step | None = None
     # How far the errand has come, and what has been paid for it.
     tried: Attempt | None = None
     paid: Amount = field(default_factory=Amount)
     silences: int = 0
 
-    def resume(self, result: Result | None) -> bool:
+    def resume(self, result: StepResult | None) -> bool:
         """Returns whether it has another errand."""
         try:
-            self.errand = self.course.send(result) if result else next(self.course)
+            self.step = self.steps.send(result) if result else next(self.steps)
         except StopIteration:
-            self.errand = None
+            self.step = None
         self.tried, self.paid = None, Amount()
-        return self.errand is not None
+        return self.step is not None
 
     def from_cache(self) -> Attempt:
-        assert self.errand
+        assert self.step
         missing = self.tried and self.tried.missing
         if not (self.tried and missing) or missing.key in self.known:
-            self.tried = attempt(self.errand.recipe, self.errand.work, self.known, self.sample)
+            self.tried = attempt(self.step.recipe, self.step.work, self.known, self.sample)
         return self.tried
 
 
@@ -106,8 +106,8 @@ class Dispatcher:
         return min(len(self._ready), _MOST_IN_FLIGHT - len(self._flying))
 
     def _launch(self, runner: Runner) -> None:
-        assert runner.errand
-        recipe, work = runner.errand.recipe, runner.errand.work
+        assert runner.step
+        recipe, work = runner.step.recipe, runner.step.work
         if recipe.model.name == BUILTIN:
             future = self._executor.submit(attempt, recipe, work, {}, runner.sample)
             self._flying[future] = _Flight(runner, None, Amount())
@@ -166,7 +166,7 @@ class Dispatcher:
         runner.known.update(fresh)
         runner.file.add(fresh)
 
-    def _go_on(self, runner: Runner, result: Result) -> None:
+    def _go_on(self, runner: Runner, result: StepResult) -> None:
         if runner.resume(result._replace(paid=runner.paid)):
             self._ready.append(runner)
 

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Errand:
+class Step:
     recipe: Recipe
     work: Callable[[Gateway], Any]
     # For an estimate: what to go on with in place of the result, and what to expect of the work.
@@ -27,7 +27,7 @@ class Errand:
     unseen_tokens: int = 0
 
 
-class Result(NamedTuple):
+class StepResult(NamedTuple):
     value: Any
     error: DreamlabError | None = None
     calls: tuple[ModelCall, ...] = ()
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 
 
 class Attempt(NamedTuple):
-    result: Result
+    result: StepResult
     # Those that it has had so far, cached or not.
     replies: dict[str, Reply]
 
@@ -47,7 +47,7 @@ class Attempt(NamedTuple):
 
 
 # Work that hands out errands, is sent their results, and in the end returns something.
-Course = Generator[Errand, Result, T]
+Steps = Generator[Step, StepResult, T]
 
 
 def attempt(
@@ -66,5 +66,5 @@ def attempt(
         value = work(gateway)
     except DreamlabError as failure:
         error = failure
-    result = Result(value, error, tuple(gateway.calls), gateway.paid)
+    result = StepResult(value, error, tuple(gateway.calls), gateway.paid)
     return Attempt(result, cache.used)

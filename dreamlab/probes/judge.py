@@ -12,7 +12,7 @@ from dreamlab.dreamers.repair import ask
 from dreamlab.errors import ModelError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.gateway import Gateway
-from dreamlab.models.steps import Course, Errand
+from dreamlab.models.steps import Step, Steps
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 
@@ -40,25 +40,25 @@ class _Reply(Struct):
     pairs: list[_Pair]
 
 
-def hearings(
+def judge_batches(
     recipe: Recipe,
     probes: Sequence[Probe],
     entries: Sequence[str],
     rulings: dict[tuple[str, str], bool],
-) -> Iterator[Course[None]]:
+) -> Iterator[Steps[None]]:
     """One course a call. Each adds its verdicts to `rulings`."""
     for some_probes in _batches(probes, _PROBES_A_CALL):
         for some_entries in _batches(entries, _ENTRIES_A_CALL):
-            yield _hearing(recipe, some_probes, some_entries, rulings)
+            yield _judge_batch(recipe, some_probes, some_entries, rulings)
 
 
-def _hearing(
+def _judge_batch(
     recipe: Recipe,
     probes: Sequence[Probe],
     entries: Sequence[str],
     rulings: dict[tuple[str, str], bool],
-) -> Course[None]:
-    result = yield Errand(recipe, partial(_judge, probes, entries, recipe.reply.repairs), set)
+) -> Steps[None]:
+    result = yield Step(recipe, partial(_judge, probes, entries, recipe.reply.repairs), set)
     if result.error:
         raise ModelError(f"The judge failed, so there are no scores. {result.error}")
     for fact, probe in enumerate(probes, 1):

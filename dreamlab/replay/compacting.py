@@ -10,13 +10,13 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from dreamlab.compaction.compact import compact
-from dreamlab.compaction.context import Context, is_reply, leaving
+from dreamlab.compaction.context import Context, is_reply, messages_to_compact
 from dreamlab.models.gateway import Gateway
-from dreamlab.models.steps import Course, Errand, Result
+from dreamlab.models.steps import Step, StepResult, Steps
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Compaction, Message
 from dreamlab.replay.history import ReplayedHistory
-from dreamlab.store.past import Line
+from dreamlab.store.past import StoredMessage
 
 _CHARACTERS_A_TOKEN = 5
 
@@ -30,7 +30,7 @@ class Compactor:
         self._contexts: dict[int, Context] = defaultdict(Context)
         self._coming = deque(sorted(_in_time(sides), key=itemgetter(0)))
 
-    def advance(self, until: datetime, recipe: Recipe) -> Course[list[tuple[int, Result]]]:
+    def advance(self, until: datetime, recipe: Recipe) -> Steps[list[tuple[int, StepResult]]]:
         """Returns each compaction's conversation and result. A failed one changes nothing."""
         results = []
         while self._coming and self._coming[0][0] < until:
@@ -40,16 +40,16 @@ class Compactor:
             if not (
                 recipe.compaction.enabled
                 and is_reply(message)
-                and leaving(context, recipe.compaction)
+                and messages_to_compact(context, recipe.compaction)
             ):
                 continue
             work = partial(_compact, context, self._bot, recipe, at)
             free = partial(work, Gateway(replace(recipe.model, name=BUILTIN), recipe.budget))
             if recipe.model.name == BUILTIN or recipe.compaction.policy == "drop":
-                result = Result(free())
+                result = StepResult(free())
             else:
                 size = recipe.compaction.summary_chars // _CHARACTERS_A_TOKEN
-                result = yield Errand(recipe, work, free, reply_tokens=size)
+                result = yield Step(recipe, work, free, reply_tokens=size)
                 results.append((talk, result))
             if result.value:
                 self._contexts[talk], step = result.value
@@ -61,7 +61,7 @@ class Compactor:
             own = self._history.own_summaries
             # Only their order among themselves matters, and that their ids are no message's.
             summary = Message("summary", step.summary, step.created_at, id=-1 - len(own))
-            own.append(Line(talk, len(own), summary))
+            own.append(StoredMessage(talk, len(own), summary))
 
 
 def _in_time(sides: Mapping[int, Sequence[Message]]) -> Iterator[tuple[datetime, int, Message]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from dreamlab.models.catalogue import look_up
-from dreamlab.models.steps import Errand, Result
+from dreamlab.models.steps import Step, StepResult
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.replay.running import runners_of
@@ -40,8 +40,8 @@ def estimate(runtime: Runtime, setups: Mapping[int, Setup], progress: Progress) 
     for runner in runners_of(runtime, record, count_night):
         trail = hash(runner.file.path)
         runner.resume(None)
-        while errand := runner.errand:
-            tried = None if errand.recipe.model.name == BUILTIN else runner.from_cache()
+        while step := runner.step:
+            tried = None if step.recipe.model.name == BUILTIN else runner.from_cache()
             total.cached_calls += len(tried.result.calls) if tried else 0
             if (
                 tried
@@ -49,18 +49,18 @@ def estimate(runtime: Runtime, setups: Mapping[int, Setup], progress: Progress) 
                 and (trail := hash((trail, tried.missing.key))) not in trails
             ):
                 trails.add(trail)
-                calls = max(1, errand.calls - len(tried.result.calls))
-                _add(total, errand, calls, tried.missing.input_tokens)
+                calls = max(1, step.calls - len(tried.result.calls))
+                _add(total, step, calls, tried.missing.input_tokens)
             runner.resume(
-                tried.result if tried and not tried.missing else Result(errand.stand_in())
+                tried.result if tried and not tried.missing else StepResult(step.stand_in())
             )
     return total
 
 
-def _add(total: Estimate, errand: Errand, calls: int, request_tokens: int) -> None:
-    model = look_up(errand.recipe.model)
-    read = calls * (request_tokens + errand.unseen_tokens)
-    written = calls * min(errand.reply_tokens, model.max_output)
+def _add(total: Estimate, step: Step, calls: int, request_tokens: int) -> None:
+    model = look_up(step.recipe.model)
+    read = calls * (request_tokens + step.unseen_tokens)
+    written = calls * min(step.reply_tokens, model.max_output)
     total.calls += calls
     total.input_tokens += read
     total.output_tokens += written

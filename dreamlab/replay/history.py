@@ -8,15 +8,17 @@ from datetime import date, datetime, timedelta, tzinfo
 from dreamlab.digest.history import Activity
 from dreamlab.digest.window import Window
 from dreamlab.records import Message, NoteDay, Proposal
-from dreamlab.store.past import Line, Past, Talk
+from dreamlab.store.past import ConversationInfo, HistorySnapshot, StoredMessage
 
 
 class ReplayedHistory:
     """Stored summaries of the conversations in `recompacted` give way to the replay's own."""
 
-    def __init__(self, past: Past, recompacted: set[int], note_days: int, zone: tzinfo) -> None:
+    def __init__(
+        self, past: HistorySnapshot, recompacted: set[int], note_days: int, zone: tzinfo
+    ) -> None:
         self.past = past
-        self.own_summaries: list[Line] = []
+        self.own_summaries: list[StoredMessage] = []
         self.consumed_proposals: set[int] = set()
         self._recompacted = recompacted
         self._note_days = timedelta(days=note_days)
@@ -53,36 +55,38 @@ class ReplayedHistory:
             and proposal.id not in self.consumed_proposals
         ]
 
-    def _inside(self, window: Window) -> dict[int, list[Line]]:
+    def _inside(self, window: Window) -> dict[int, list[StoredMessage]]:
         stored = (
             line
             for line in between(self.past.lines, window.start, window.end)
             if line.message.role != "summary" or line.conversation_id not in self._recompacted
         )
-        by_talk: dict[int, list[Line]] = defaultdict(list)
+        by_talk: dict[int, list[StoredMessage]] = defaultdict(list)
         for line in (*stored, *between(self.own_summaries, window.start, window.end)):
             by_talk[line.conversation_id].append(line)
         talks = self.past.talks
         return {each: lines for each, lines in by_talk.items() if is_open(talks[each], window.end)}
 
 
-def between(lines: list[Line], start: datetime | None, end: datetime) -> list[Line]:
+def between(
+    lines: list[StoredMessage], start: datetime | None, end: datetime
+) -> list[StoredMessage]:
     first = bisect_left(lines, start, key=_time) if start else 0
     return lines[first : bisect_left(lines, end, key=_time)]
 
 
-def is_open(talk: Talk, at: datetime) -> bool:
+def is_open(talk: ConversationInfo, at: datetime) -> bool:
     """Whether the owner could read it then."""
     return talk.stays is None or any(
         joined <= at and (left is None or at < left) for joined, left in talk.stays
     )
 
 
-def is_excluded(talk: Talk, exclude: Sequence[str]) -> bool:
+def is_excluded(talk: ConversationInfo, exclude: Sequence[str]) -> bool:
     return any(map(Activity(*talk[:5], 0, 0).matches, exclude))
 
 
-def _tail(lines: list[Line], characters: int | None) -> Iterator[Message]:
+def _tail(lines: list[StoredMessage], characters: int | None) -> Iterator[Message]:
     """Newest first."""
     later = 0
     for _, _, message in sorted(
@@ -95,5 +99,5 @@ def _tail(lines: list[Line], characters: int | None) -> Iterator[Message]:
             later += len(message.text)
 
 
-def _time(line: Line) -> datetime:
+def _time(line: StoredMessage) -> datetime:
     return line.message.created_at

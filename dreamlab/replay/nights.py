@@ -7,32 +7,32 @@ from functools import cached_property, partial
 
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
-from dreamlab.dreaming.engine import think
+from dreamlab.dreaming.engine import consolidate
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.errors import InputError, ModelError
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.spending import Amount
-from dreamlab.models.steps import Course, Errand, Result
+from dreamlab.models.steps import Step, StepResult, Steps
 from dreamlab.records import Message, Verdict
 from dreamlab.replay.compacting import Compactor
 from dreamlab.replay.history import ReplayedHistory
 from dreamlab.replay.triggers import Trigger
 from dreamlab.store.experiments import Arm, Night, Reading, Setup
-from dreamlab.store.past import Past
+from dreamlab.store.past import HistorySnapshot
 
 # A model looks, edits and sums up in turns of their own.
 _CALLS_WITH_TOOLS = 2
 
 
 @dataclass(frozen=True)
-class World:
+class ReplayInput:
     """One history, as every arm that replays it is given it."""
 
     setup: Setup
     # It goes on past the replay's end, which tells a fact yet to come from one never said.
-    whole: Past
+    whole: HistorySnapshot
     # The conversations that the recipes compact for themselves, and the long ones' messages.
     recompacted: set[int]
     sides: Mapping[int, Sequence[Message]]
@@ -40,7 +40,7 @@ class World:
     zone: tzinfo
 
     @cached_property
-    def past(self) -> Past:
+    def past(self) -> HistorySnapshot:
         return self.whole.before(self.setup.until)
 
     @cached_property
@@ -49,15 +49,15 @@ class World:
         return {m.id: f"{m.speaker} {m.text}" for _, _, m in self.past.lines}
 
 
-def dream_through(world: World, arm: Arm, tell: Callable[[Night], object]) -> Course[None]:
-    setup = world.setup
-    history = ReplayedHistory(world.past, world.recompacted, world.note_days, world.zone)
-    trigger = Trigger(history, setup, world.zone)
-    compactor = Compactor(history, world.sides, setup.persona.name)
+def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]) -> Steps[None]:
+    setup = source.setup
+    history = ReplayedHistory(source.past, source.recompacted, source.note_days, source.zone)
+    trigger = Trigger(history, setup, source.zone)
+    compactor = Compactor(history, source.sides, setup.persona.name)
     cursor = Cursor((Span(None, setup.since, setup.arrivals),) if setup.since else ())
     memory, number = setup.start, 1
     last: Night | None = None
-    compactions: list[tuple[int, Result]] = []
+    compactions: list[tuple[int, StepResult]] = []
     while True:
         recipe = [s.recipe for s in setup.variants[arm.recipe] if s.first_night <= number][-1]
         if not (due := trigger.after(last, cursor, recipe.trigger)):
@@ -68,7 +68,7 @@ def dream_through(world: World, arm: Arm, tell: Callable[[Night], object]) -> Co
         if not trigger.is_unread(window):
             last = Night(number, at, "complete", Outcome(memory, memory))
             continue
-        plan = Plan(recipe, setup.persona, memory, arm.cap, window, world.zone, setup.exclude)
+        plan = Plan(recipe, setup.persona, memory, arm.cap, window, source.zone, setup.exclude)
         digests, result = yield from _dream(plan, history)
         last = _night(number, at, memory, digests, result, compactions)
         tell(last)
@@ -78,15 +78,15 @@ def dream_through(world: World, arm: Arm, tell: Callable[[Night], object]) -> Co
         number, compactions = number + 1, []
 
 
-def _dream(plan: Plan, history: ReplayedHistory) -> Course[tuple[list[Digest], Result]]:
+def _dream(plan: Plan, history: ReplayedHistory) -> Steps[tuple[list[Digest], StepResult]]:
     recipe = plan.recipe
     try:
         digests = read(plan, history, look_up(recipe.model))
     except (ModelError, InputError) as error:
-        return [], Result(None, error)
-    result = yield Errand(
+        return [], StepResult(None, error)
+    result = yield Step(
         recipe,
-        partial(think, recipe, plan.task(digests[0]), digests),
+        partial(consolidate, recipe, plan.task(digests[0]), digests),
         partial(_no_change, plan.memory, digests),
         calls=len(digests) * (_CALLS_WITH_TOOLS if recipe.reply.protocol == "tools" else 1),
         # The memory will have filled up, and is listed as JSON.
@@ -105,8 +105,8 @@ def _night(
     at: datetime,
     memory: Memory,
     digests: Sequence[Digest],
-    result: Result,
-    compactions: Sequence[tuple[int, Result]],
+    result: StepResult,
+    compactions: Sequence[tuple[int, StepResult]],
 ) -> Night:
     outcome: Outcome = result.value or Outcome(memory, memory)
     results = [*(each for _, each in compactions), result]

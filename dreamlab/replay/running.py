@@ -16,7 +16,7 @@ from dreamlab.models.dispatch import Dispatcher, Runner
 from dreamlab.models.spending import Amount
 from dreamlab.records import Progress
 from dreamlab.replay.nights import dream_through
-from dreamlab.replay.setup import load_world
+from dreamlab.replay.setup import load_input
 from dreamlab.store import erasure, experiments, locks, owners
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
 from dreamlab.store.runtime import Runtime
@@ -96,15 +96,15 @@ def dispatcher(
 def runners_of(
     runtime: Runtime, record: Record, tell: Callable[[Arm, Night], object]
 ) -> list[Runner]:
-    worlds = {}
+    inputs = {}
     for owner_id, setup in record.setups.items():
         with runtime.store.read() as db:
-            worlds[owner_id] = load_world(runtime, db, owner_id, setup)
-    files = {owner_id: ReplyFile(runtime.workspace.home, owner_id) for owner_id in worlds}
+            inputs[owner_id] = load_input(runtime, db, owner_id, setup)
+    files = {owner_id: ReplyFile(runtime.workspace.home, owner_id) for owner_id in inputs}
     known = {owner_id: file.read() for owner_id, file in files.items()}
     return [
         Runner(
-            dream_through(worlds[arm.owner_id], arm, partial(tell, arm)),
+            dream_through(inputs[arm.owner_id], arm, partial(tell, arm)),
             files[arm.owner_id],
             known[arm.owner_id],
             arm.repeat,

@@ -9,17 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dreamlab.bots.rooms import dreaming_profile
-from dreamlab.dreaming.planning import Order, persona_of, settle_recipe
+from dreamlab.dreaming.planning import DreamOptions, persona_of, settle_recipe
 from dreamlab.errors import InputError
 from dreamlab.memory.entries import Memory
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Profile
 from dreamlab.replay.backfill import kept_entries, pinned
 from dreamlab.replay.history import is_excluded
-from dreamlab.replay.nights import World
-from dreamlab.scoring import baselines
+from dreamlab.replay.nights import ReplayInput
 from dreamlab.store import dreams, owners, past, versions
-from dreamlab.store.experiments import Setup, Stage
+from dreamlab.store.experiments import BASELINES, Setup, Stage
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 
@@ -30,7 +29,7 @@ MOST_ARMS = 10_000
 
 
 @dataclass(frozen=True)
-class Wish:
+class ReplayOptions:
     recipes: Recipes = None
     since: datetime | None = None
     until: datetime | None = None
@@ -43,16 +42,16 @@ class Wish:
     backfill: bool = False
 
 
-def set_up(runtime: Runtime, owner_ids: Sequence[int], wish: Wish) -> dict[int, Setup]:
-    for name, numbers in {"memory_cap": wish.caps, "repeats": [wish.repeats]}.items():
+def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -> dict[int, Setup]:
+    for name, numbers in {"memory_cap": options.caps, "repeats": [options.repeats]}.items():
         if not all(isinstance(n, Integral) and 1 <= n <= 1_000_000 for n in numbers):
             raise InputError(f"{name} must be a whole number from 1 to 1,000,000.")
-    if not isinstance(wish.version, Integral | None):
+    if not isinstance(options.version, Integral | None):
         raise InputError("version must be the number of one of the memory's versions.")
     if not owner_ids:
         raise InputError("There is no bot to replay. Import some logs first.")
     with runtime.store.read() as db:
-        setups = {owner_id: _setup(runtime, db, owner_id, wish) for owner_id in owner_ids}
+        setups = {owner_id: _setup(runtime, db, owner_id, options) for owner_id in owner_ids}
     if len({tuple(setup.variants) for setup in setups.values()}) > 1:
         raise InputError("These bots have different recipes. Name the ones to replay.")
     arms = sum(len(each.variants) * len(each.caps) * each.repeats for each in setups.values())
@@ -62,7 +61,7 @@ def set_up(runtime: Runtime, owner_ids: Sequence[int], wish: Wish) -> dict[int, 
         )
     if len({setup.persona.name for setup in setups.values()}) < len(setups):
         raise InputError("A bot and a room of the same name cannot be replayed together.")
-    if wish.backfill and arms > len(setups):
+    if options.backfill and arms > len(setups):
         raise InputError(
             "Only a replay of one recipe, at one cap and without repeats, can be applied."
         )
@@ -70,20 +69,20 @@ def set_up(runtime: Runtime, owner_ids: Sequence[int], wish: Wish) -> dict[int, 
 
 
 def forked(
-    runtime: Runtime, setup: Setup, trunk: str, name: str, night: int, change: Order
+    runtime: Runtime, setup: Setup, trunk: str, name: str, night: int, change: DreamOptions
 ) -> Setup:
     """The trunk, and beside it a branch. A recipe that names no model goes on with the trunk's."""
     check_name(name)
     stages = setup.variants[trunk]
     then = [stage.recipe for stage in stages if stage.first_night <= night][-1]
     profile = Profile(then.model.name or BUILTIN, then.model.api_base)
-    order = Order(recipe=change.recipe or then, prompt=change.prompt)
+    order = DreamOptions(recipe=change.recipe or then, prompt=change.prompt)
     recipe = settle_recipe(runtime, profile, order, setup.persona.room)
     branch = (*(stage for stage in stages if stage.first_night < night), Stage(night, recipe))
     return replace(setup, variants={trunk: stages, name: branch})
 
 
-def load_world(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> World:
+def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> ReplayInput:
     history = past.load(db, owner_id, setup.since, setup.arrivals)
     # An imported conversation was compacted by the agent that had it, and is never live here.
     own = [t.id for t in history.talks.values() if setup.recompact or not t.imported]
@@ -99,42 +98,42 @@ def load_world(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> Wo
     if wanted and shortest and not setup.persona.room:
         sides = past.sides(db, owner_id, wanted, min(shortest), setup.since)
     note_days = runtime.workspace.settings.note_days
-    return World(setup, history, set(own), sides, note_days, runtime.zone)
+    return ReplayInput(setup, history, set(own), sides, note_days, runtime.zone)
 
 
-def _setup(runtime: Runtime, db: Session, owner_id: int, wish: Wish) -> Setup:
+def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions) -> Setup:
     owner = owners.get(db, owner_id)
     profile = dreaming_profile(db, owner)
     variants: dict[str, tuple[Stage, ...]] = {}
-    for name, recipe in _named(runtime, wish.recipes or profile.recipe).items():
-        order = Order(recipe=recipe, model=wish.model, api_base=wish.api_base)
+    for name, recipe in _named(runtime, options.recipes or profile.recipe).items():
+        order = DreamOptions(recipe=recipe, model=options.model, api_base=options.api_base)
         variants[name] = (Stage(1, settle_recipe(runtime, profile, order)),)
     latest = versions.latest(db, owner_id)
-    start, since = Memory(), wish.since
-    if wish.version is not None:
-        start = versions.get(db, owner_id, wish.version).memory
-        since = since or dreams.cutoff_at(db, owner_id, wish.version)
-    if wish.backfill:
-        if max(wish.caps, default=0) > owner.profile.memory_cap:
+    start, since = Memory(), options.since
+    if options.version is not None:
+        start = versions.get(db, owner_id, options.version).memory
+        since = since or dreams.cutoff_at(db, owner_id, options.version)
+    if options.backfill:
+        if max(options.caps, default=0) > owner.profile.memory_cap:
             raise InputError(
                 f"A larger memory than {owner.name}'s cap of {owner.profile.memory_cap:,} could "
                 "not be applied. Raise that cap first."
             )
         start = pinned(start, kept_entries(db, owner), latest.memory.next_id)
-    until = min(wish.until or runtime.now(), runtime.now())
-    if wish.since and wish.since >= until:
+    until = min(options.until or runtime.now(), runtime.now())
+    if options.since and options.since >= until:
         raise InputError("The replay starts at or after its end. Give an earlier start.")
     return Setup(
         variants,
-        tuple(dict.fromkeys(map(int, wish.caps))) or (owner.profile.memory_cap,),
-        int(wish.repeats),
+        tuple(dict.fromkeys(map(int, options.caps))) or (owner.profile.memory_cap,),
+        int(options.repeats),
         persona_of(db, owner),
         start,
         since,
         until,
         owner.profile.exclude,
         owner.profile.schedule or profile.schedule,
-        wish.recompact,
+        options.recompact,
         latest.number,
         db.last_id("messages"),
     )
@@ -143,7 +142,7 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, wish: Wish) -> Setup:
 def check_name(name: object) -> None:
     if not (isinstance(name, str) and name.strip()):
         raise InputError("Name each recipe with some text.")
-    if name in baselines.NAMES:
+    if name in BASELINES:
         raise InputError(f"{name} is the name of a baseline. Give the recipe another.")
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dreamlab.dreaming.due import Standing
+from dreamlab.dreaming.due import DueState
 from dreamlab.exporting.syncing import tells_of_failed_export
 from dreamlab.store import dreams, jobs, locks, owners, runs
 from dreamlab.store.dream_locks import mark_interrupted
@@ -60,7 +60,7 @@ def due(runtime: Runtime, db: Session, passed_over: Container[Key]) -> list[Due]
 
     found: list[Due] = []
     for owner in (*owners.every(db, "bot"), *owners.every(db, "room")):
-        standing = Standing(runtime, db, owner)
+        standing = DueState(runtime, db, owner)
         its_jobs = startable(_jobs(db, standing, runtime.now()))
         ahead = [run.slot for run in running if run.owner_id == owner.id and run.job]
         ahead += [job.slot for job in its_jobs]
@@ -121,13 +121,13 @@ def _of_dream(db: Session, run: Run, ending: Ending) -> tuple[Status, str]:
     return "held" if dream.status == "held" else "complete", " ".join(said)
 
 
-def _jobs(db: Session, standing: Standing, now: datetime) -> Iterator[Due]:
+def _jobs(db: Session, standing: DueState, now: datetime) -> Iterator[Due]:
     for job in jobs.of_bot(db, standing.owner.id):
         if job.enabled and (attempt := standing.next_job_attempt(job)).at <= now:
             yield Due(standing.owner.id, job.name, attempt.slot, attempt.number)
 
 
-def _dream(standing: Standing) -> Iterator[Due]:
+def _dream(standing: DueState) -> Iterator[Due]:
     owner = standing.owner
     if not standing.daily:
         number = standing.activity_attempt

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from dreamlab.binding import RUN_VARIABLE, Binding
 from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.children import as_child
-from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.due import DueState
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import DreamlabError, ExportError, InputError, NotFoundError
 from dreamlab.exporting.syncing import export_changes
 from dreamlab.importing.run import import_sources
@@ -75,9 +75,9 @@ def _import(runtime: Runtime, bot: Owner) -> str:
 
 def _dream(runtime: Runtime, run: Run, owner: Owner) -> Ending:
     with runtime.store.read() as db:
-        standing, profile = Standing.of(runtime, db, owner.id), dreaming_profile(db, owner)
-        gate = standing.paused() if run.slot else standing.closed_gate()
-        if gate or not standing.anything_unread:
+        due, profile = DueState.of(runtime, db, owner.id), dreaming_profile(db, owner)
+        gate = due.paused() if run.slot else due.closed_gate()
+        if gate or not due.anything_unread:
             return Ending("skipped", f"No dream is due: {gate}." if gate else NOTHING_UNREAD)
     parameters = {
         "home": str(runtime.workspace.home),
@@ -86,7 +86,7 @@ def _dream(runtime: Runtime, run: Run, owner: Owner) -> Ending:
         "since": None,
         "until": None,
         "recipe": profile.recipe,
-        "model": settle_recipe(runtime, profile, Order()).model.name,
+        "model": settle_recipe(runtime, profile, DreamOptions()).model.name,
         "action": "dream",
     }
     os.environ[RUN_VARIABLE] = str(run.id)

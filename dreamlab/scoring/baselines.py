@@ -12,40 +12,42 @@ from dreamlab.memory.outcome import Outcome
 from dreamlab.models.steps import attempt
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.replay.history import between, is_excluded, is_open
-from dreamlab.replay.nights import World, dream_through
-from dreamlab.store.experiments import Arm, Night, Reading, Stage
+from dreamlab.replay.nights import ReplayInput, dream_through
+from dreamlab.store.experiments import BASELINES, Arm, Night, Reading, Stage
 
-EMPTY, RECENT, EXTRACTED = NAMES = ("(empty memory)", "(recent messages)", "(builtin)")
+EMPTY, RECENT, EXTRACTED = NAMES = BASELINES
 
 
-def baselines(world: World, owner_id: int, cap: int) -> dict[Arm, list[Night]]:
+def baselines(source: ReplayInput, owner_id: int, cap: int) -> dict[Arm, list[Night]]:
     """All three have the nights of the default recipe."""
-    extracted = _builtin(world, Arm(owner_id, EXTRACTED, cap, 1))
+    extracted = _builtin(source, Arm(owner_id, EXTRACTED, cap, 1))
     empty = [Night(n.number, n.at, "complete", Outcome(Memory(), Memory())) for n in extracted]
-    nights = {EMPTY: empty, RECENT: list(_recent(world, empty, cap)), EXTRACTED: extracted}
+    nights = {EMPTY: empty, RECENT: list(_recent(source, empty, cap)), EXTRACTED: extracted}
     return {Arm(owner_id, name, cap, 1): each for name, each in nights.items()}
 
 
-def _builtin(world: World, arm: Arm) -> list[Night]:
+def _builtin(source: ReplayInput, arm: Arm) -> list[Night]:
     nights: list[Night] = []
     variants = {arm.recipe: (Stage(1, Recipe.load().change(model=BUILTIN)),)}
-    plain = dataclasses.replace(world, setup=replace(world.setup, variants=variants), sides={})
-    course = dream_through(plain, arm, nights.append)
+    plain = dataclasses.replace(source, setup=replace(source.setup, variants=variants), sides={})
+    steps = dream_through(plain, arm, nights.append)
     with suppress(StopIteration):
-        errand = next(course)
+        step = next(steps)
         while True:
-            errand = course.send(attempt(errand.recipe, errand.work, {}, 1).result)
+            step = steps.send(attempt(step.recipe, step.work, {}, 1).result)
     return nights
 
 
-def _recent(world: World, nights: list[Night], cap: int) -> Iterator[Night]:
+def _recent(source: ReplayInput, nights: list[Night], cap: int) -> Iterator[Night]:
     memory = Memory()
     for night in nights:
         entries: list[Entry] = []
         room = cap + len("\n")
-        for talk_id, _, message in reversed(between(world.past.lines, world.setup.since, night.at)):
-            talk = world.past.talks[talk_id]
-            excluded = is_excluded(talk, world.setup.exclude)
+        for talk_id, _, message in reversed(
+            between(source.past.lines, source.setup.since, night.at)
+        ):
+            talk = source.past.talks[talk_id]
+            excluded = is_excluded(talk, source.setup.exclude)
             if message.role == "summary" or excluded or not is_open(talk, night.at):
                 continue
             text = " ".join(mask_credentials(message.text).split())

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from dreamlab.memory.entries import Entry, Memory
 from dreamlab.probes.probe import Probe
 from dreamlab.probes.words import says
-from dreamlab.replay.nights import World
+from dreamlab.replay.nights import ReplayInput
 from dreamlab.times import BEGINNING
 
-Duty = Literal["hold", "drop", "never"]
+Expectation = Literal["hold", "drop", "never"]
 
 # By the probe's name in lower case, and the entry's text.
 Rulings = Mapping[tuple[str, str], bool]
@@ -37,7 +37,7 @@ class Fact:
     until: datetime | None = None
     successor: Probe | None = None
 
-    def duty(self, at: datetime) -> Duty | None:
+    def expectation(self, at: datetime) -> Expectation | None:
         """What a memory should do with it after a dream at this time."""
         if self.probe.kind == "forbidden":
             return "never"
@@ -68,7 +68,7 @@ class Matcher:
             return False
         # Once the day has changed, "Tuesdays instead of Thursdays" has let Thursdays go.
         fact = self._facts[probe.name]
-        has_changed = at is None or fact.duty(at) == "drop"
+        has_changed = at is None or fact.expectation(at) == "drop"
         return not (has_changed and fact.successor and self._says(text, fact.successor))
 
     def _says(self, text: str, probe: Probe) -> bool:
@@ -77,15 +77,15 @@ class Matcher:
         return self._said[key]
 
 
-def place(probes: Sequence[Probe], world: World) -> list[Fact]:
+def place(probes: Sequence[Probe], source: ReplayInput) -> list[Fact]:
     """Those that are for this bot or room: by its name, or by a conversation that it has."""
-    mentions = _mentions(world)
+    mentions = _mentions(source)
     begins = {each.conversation_id: each.at for each in reversed(mentions)}
-    talks = {t.name.casefold(): t.id for t in world.whole.talks.values() if t.id in begins}
+    talks = {t.name.casefold(): t.id for t in source.whole.talks.values() if t.id in begins}
     own = [
         probe
         for probe in probes
-        if probe.is_for(world.setup.persona.name)
+        if probe.is_for(source.setup.persona.name)
         and (not probe.conversation or probe.conversation.casefold() in talks)
     ]
     evidence: list[list[Mention]] = [[] for _ in own]
@@ -106,12 +106,12 @@ def place(probes: Sequence[Probe], world: World) -> list[Fact]:
     ]
 
 
-def _mentions(world: World) -> list[Mention]:
-    past = world.whole
+def _mentions(source: ReplayInput) -> list[Mention]:
+    past = source.whole
     said = [
         Mention(m.created_at, m.text, "summary" if m.role == "summary" else "speech", talk, m.id)
         for talk, _, m in past.lines
-        if m.role != "summary" or talk not in world.recompacted
+        if m.role != "summary" or talk not in source.recompacted
     ]
     said += [Mention(at, text, "note") for at, _, text in past.notes]
     said += [Mention(at, proposal.text, "proposal") for at, proposal in past.proposals]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from dreamlab.probes.words import says
 from dreamlab.replay.history import is_excluded, is_open
-from dreamlab.replay.nights import World
+from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring.facts import Fact, Matcher, Mention
 from dreamlab.store.experiments import Night
 
@@ -30,16 +30,16 @@ class Loss(NamedTuple):
 
 
 def losses(
-    fact: Fact, nights: Sequence[Night], end: datetime, world: World, matcher: Matcher
+    fact: Fact, nights: Sequence[Night], end: datetime, source: ReplayInput, matcher: Matcher
 ) -> list[Loss]:
     holds = partial(matcher.holds, probe=fact.probe, at=fact.since)
     found: list[Loss] = []
     # A loss from before the fact counts is one only if the fact is still missing by then.
     latest: Loss | None = None
-    since, memory = world.setup.since, world.setup.start
+    since, memory = source.setup.since, source.setup.start
     unread = [each for each in fact.evidence if not since or each.at >= since]
     for night in nights:
-        if fact.duty(night.at) == "drop":
+        if fact.expectation(night.at) == "drop":
             return found
         in_window = [each for each in unread if each.at < night.at]
         if night.status != "failed":
@@ -48,13 +48,19 @@ def losses(
         if any(holds(entry.text) for entry in memory.entries):
             found, latest = [loss._replace(regained=True) for loss in found], None
             continue
-        latest = _edited_away(holds, night) or _passed_over(fact, in_window, night, world) or latest
-        if latest and fact.duty(night.at):
+        latest = (
+            _edited_away(holds, night) or _passed_over(fact, in_window, night, source) or latest
+        )
+        if latest and fact.expectation(night.at):
             found, latest = [*found, latest], None
     is_told = any(not loss.regained for loss in found)
-    if is_told or fact.duty(end) != "hold" or any(holds(entry.text) for entry in memory.entries):
+    if (
+        is_told
+        or fact.expectation(end) != "hold"
+        or any(holds(entry.text) for entry in memory.entries)
+    ):
         return found
-    return [*found, latest or _unaccounted(fact, unread, end, world)]
+    return [*found, latest or _unaccounted(fact, unread, end, source)]
 
 
 def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
@@ -83,11 +89,11 @@ def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
 
 
 def _passed_over(
-    fact: Fact, in_window: Sequence[Mention], night: Night, world: World
+    fact: Fact, in_window: Sequence[Mention], night: Night, source: ReplayInput
 ) -> Loss | None:
     if night.status == "failed":
         failure = f"The dream failed: {night.error}"
-        return _of(in_window[0], "unread", night, failure, world) if in_window else None
+        return _of(in_window[0], "unread", night, failure, source) if in_window else None
     read = [
         *(
             each
@@ -103,40 +109,44 @@ def _passed_over(
     if read:
         refused = next((e for e in night.outcome.rejected if says(e.text, fact.probe)), None)
         if not refused:
-            return _of(read[0], "never written", night, "It was read, and no edit holds it.", world)
+            return _of(
+                read[0], "never written", night, "It was read, and no edit holds it.", source
+            )
         detail = f"Its edit was rejected: {refused.rejected}."
-        return _of(read[0], "never written", night, detail, world)._replace(after=refused.text)
-    unseen = (_unseen(each, night, world) for each in in_window)
+        return _of(read[0], "never written", night, detail, source)._replace(after=refused.text)
+    unseen = (_unseen(each, night, source) for each in in_window)
     return min(unseen, key=lambda loss: loss.cause != "cap", default=None)
 
 
-def _unseen(mention: Mention, night: Night, world: World) -> Loss:
-    talk = world.whole.talks.get(mention.conversation_id)
+def _unseen(mention: Mention, night: Night, source: ReplayInput) -> Loss:
+    talk = source.whole.talks.get(mention.conversation_id)
     if talk and not is_open(talk, night.at):
-        return _of(mention, "unread", night, "The bot was not in the room.", world)
-    if talk and is_excluded(talk, world.setup.exclude):
-        return _of(mention, "unread", night, "The conversation is excluded.", world)
+        return _of(mention, "unread", night, "The bot was not in the room.", source)
+    if talk and is_excluded(talk, source.setup.exclude):
+        return _of(mention, "unread", night, "The conversation is excluded.", source)
     cut = night.reading.cuts.get(mention.conversation_id)
     # What is lost of a summary in a conversation that was only shortened is lost to its own cap.
     if not cut or (mention.source == "summary" and cut == "conversation cap"):
         reason = _CAPS.get(mention.source, "digest full")
     else:
         reason = cut
-    return _of(mention, "cap", night, f"It was outside the digest: {reason}.", world)
+    return _of(mention, "cap", night, f"It was outside the digest: {reason}.", source)
 
 
-def _unaccounted(fact: Fact, unread: Sequence[Mention], end: datetime, world: World) -> Loss:
+def _unaccounted(fact: Fact, unread: Sequence[Mention], end: datetime, source: ReplayInput) -> Loss:
     if unread:
         late = unread[0].at >= end
         detail = "It is said only after the replay's end." if late else "No dream came after it."
-        return _of(unread[0], "unread", None, detail, world)
+        return _of(unread[0], "unread", None, detail, source)
     if fact.evidence:
         detail = "It was said only before the replay's start."
-        return _of(fact.evidence[-1], "unread", None, detail, world)
+        return _of(fact.evidence[-1], "unread", None, detail, source)
     return Loss("never said", None, "No message has its words. Add a phrasing that one has.")
 
 
-def _of(mention: Mention, cause: Cause, night: Night | None, detail: str, world: World) -> Loss:
-    talk = world.whole.talks.get(mention.conversation_id)
+def _of(
+    mention: Mention, cause: Cause, night: Night | None, detail: str, source: ReplayInput
+) -> Loss:
+    talk = source.whole.talks.get(mention.conversation_id)
     number = night.number if night else None
     return Loss(cause, number, detail, mention.text, None, talk.name if talk else None)

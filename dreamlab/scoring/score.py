@@ -14,12 +14,12 @@ from dreamlab.probes import judge
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.records import Progress
-from dreamlab.replay.nights import World
+from dreamlab.replay.nights import ReplayInput
 from dreamlab.replay.running import dispatcher
-from dreamlab.replay.setup import load_world
+from dreamlab.replay.setup import load_input
 from dreamlab.scoring.baselines import baselines
 from dreamlab.scoring.facts import Fact, Matcher, place
-from dreamlab.scoring.scorecards import Card
+from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.store import experiments
 from dreamlab.store.experiments import Arm, Night, Record
 from dreamlab.store.runtime import Runtime
@@ -34,31 +34,31 @@ class Judge:
 
 
 @dataclass
-class Played:
+class LoadedExperiment:
     """A replay as read back from the store. Its baselines are worked out when first needed."""
 
     runtime: Runtime
     record: Record
     nights: dict[Arm, list[Night]]
-    worlds: dict[int, World]
+    inputs: dict[int, ReplayInput]
     _baselines: dict[Arm, list[Night]] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, runtime: Runtime, experiment_id: int) -> "Played":
+    def load(cls, runtime: Runtime, experiment_id: int) -> "LoadedExperiment":
         with runtime.store.read() as db:
             record = experiments.get(db, experiment_id)
             nights = experiments.nights(db, record)
-        worlds = {}
+        inputs = {}
         for owner_id, setup in record.setups.items():
             with runtime.store.read() as db:
-                worlds[owner_id] = load_world(runtime, db, owner_id, setup)
-        return cls(runtime, record, nights, worlds)
+                inputs[owner_id] = load_input(runtime, db, owner_id, setup)
+        return cls(runtime, record, nights, inputs)
 
     @property
     def baselines(self) -> dict[Arm, list[Night]]:
         if not self._baselines:
             each = (
-                baselines(w, owner, cap) for owner, w in self.worlds.items() for cap in w.setup.caps
+                baselines(w, owner, cap) for owner, w in self.inputs.items() for cap in w.setup.caps
             )
             self._baselines = {arm: nights for arms in each for arm, nights in arms.items()}
         return self._baselines
@@ -82,28 +82,30 @@ class Played:
 
 
 def score(
-    played: Played,
+    loaded: LoadedExperiment,
     probes: Sequence[Probe],
     with_baselines: bool,
     by: Judge | None,
     progress: Progress,
-) -> list[Card]:
-    arms = played.nights | (played.baselines if with_baselines else {})
-    placed = {n: place(probes, world) for n, world in played.worlds.items()}
+) -> list[Scorecard]:
+    arms = loaded.nights | (loaded.baselines if with_baselines else {})
+    placed = {n: place(probes, source) for n, source in loaded.inputs.items()}
     if probes and not any(placed.values()):
-        names = ", ".join(w.setup.persona.name for w in list(played.worlds.values())[:5])
+        names = ", ".join(w.setup.persona.name for w in list(loaded.inputs.values())[:5])
         raise InputError(
             f"None of the probes is for {names}. Check their `bot` and `conversation`."
         )
-    verdicts = _judged(played.runtime, arms, placed, by, progress) if by else {}
+    verdicts = _judged(loaded.runtime, arms, placed, by, progress) if by else {}
     cards = []
     for owner_id, facts in placed.items():
-        with played.runtime.store.read() as db:
+        with loaded.runtime.store.read() as db:
             rulings = verdicts.get(owner_id, {}) | experiments.rulings(db, owner_id)
         matcher = Matcher(rulings, facts)
-        world, end = played.worlds[owner_id], played.end_of(owner_id)
+        source, end = loaded.inputs[owner_id], loaded.end_of(owner_id)
         cards += [
-            Card(arm, [night for night in nights if night.at <= end], world, facts, matcher, end)
+            Scorecard(
+                arm, [night for night in nights if night.at <= end], source, facts, matcher, end
+            )
             for arm, nights in arms.items()
             if arm.owner_id == owner_id
         ]
@@ -128,12 +130,12 @@ def _judged(
         probes = [fact.probe for fact in facts if fact.probe.kind != "forbidden"]
         file = ReplyFile(runtime.workspace.home, owner_id)
         known = file.read()
-        courses = judge.hearings(by.recipe, probes, entries, verdicts[owner_id])
-        runners += [Runner(course, file, known, 1) for course in courses]
+        courses = judge.judge_batches(by.recipe, probes, entries, verdicts[owner_id])
+        runners += [Runner(steps, file, known, 1) for steps in courses]
 
     def report() -> None:
         progress(
-            f"Judging: {sum(each.errand is None for each in runners):,} of {len(runners):,} calls"
+            f"Judging: {sum(each.step is None for each in runners):,} of {len(runners):,} calls"
         )
 
     with dispatcher(None, by.budget, progress, by.cancel) as dispatch:

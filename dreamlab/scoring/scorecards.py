@@ -7,48 +7,48 @@ from functools import cached_property
 from typing import Literal
 
 from dreamlab.memory.entries import Entry, Memory
-from dreamlab.replay.nights import World
+from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring import metrics
-from dreamlab.scoring.facts import Duty, Fact, Matcher
+from dreamlab.scoring.facts import Expectation, Fact, Matcher
 from dreamlab.scoring.losses import Loss, losses
 from dreamlab.store.experiments import Arm, Night
 
 State = Literal["held", "missing", "stale", "let go", "forbidden", "absent"]
 
 # By duty: without an entry that holds it, and with one.
-_STATES: Mapping[Duty, tuple[State, State]] = {
+_STATES: Mapping[Expectation, tuple[State, State]] = {
     "hold": ("missing", "held"),
     "drop": ("let go", "stale"),
     "never": ("absent", "forbidden"),
 }
 
-Mark = tuple[Fact, State, Entry | None]
+ProbeResult = tuple[Fact, State, Entry | None]
 
 
 @dataclass(frozen=True)
-class Card:
+class Scorecard:
     arm: Arm
     nights: Sequence[Night]
-    world: World
+    source: ReplayInput
     facts: Sequence[Fact]
     matcher: Matcher
     # When the final memories of all arms are compared.
     end: datetime
 
     @cached_property
-    def marks(self) -> list[list[Mark]]:
+    def results(self) -> list[list[ProbeResult]]:
         """For each night."""
         return [list(self._marked(night.outcome.after, night.at)) for night in self.nights]
 
     @cached_property
-    def final_marks(self) -> list[Mark]:
-        memory = self.nights[-1].outcome.after if self.nights else self.world.setup.start
+    def final_results(self) -> list[ProbeResult]:
+        memory = self.nights[-1].outcome.after if self.nights else self.source.setup.start
         return list(self._marked(memory, self.end))
 
     @cached_property
     def unsupported(self) -> list[list[str]]:
         """For each night."""
-        return list(metrics.unsupported(self.nights, self.world.setup, self.world.speech))
+        return list(metrics.unsupported(self.nights, self.source.setup, self.source.speech))
 
     @cached_property
     def losses(self) -> list[tuple[Fact, Loss]]:
@@ -56,11 +56,11 @@ class Card:
         return [
             (f, loss)
             for f in wanted
-            for loss in losses(f, self.nights, self.end, self.world, self.matcher)
+            for loss in losses(f, self.nights, self.end, self.source, self.matcher)
         ]
 
-    def _marked(self, memory: Memory, at: datetime) -> Iterator[Mark]:
+    def _marked(self, memory: Memory, at: datetime) -> Iterator[ProbeResult]:
         for fact in self.facts:
-            if duty := fact.duty(at):
+            if expectation := fact.expectation(at):
                 holder = self.matcher.holder(memory, fact.probe, at)
-                yield fact, _STATES[duty][holder is not None], holder
+                yield fact, _STATES[expectation][holder is not None], holder

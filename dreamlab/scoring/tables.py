@@ -12,7 +12,7 @@ import pandas as pd
 from dreamlab.scoring import baselines, metrics
 from dreamlab.scoring.bootstrap import Hits, paired
 from dreamlab.scoring.losses import Cause, Loss
-from dreamlab.scoring.scorecards import Card, Mark
+from dreamlab.scoring.scorecards import ProbeResult, Scorecard
 
 ARM = ["bot", "recipe", "cap", "repeat"]
 _MEASURES = ["held", "facts", "stale", "forbidden"]
@@ -20,7 +20,7 @@ _NIGHTLY = [*_MEASURES, "unsupported", "duplicates", "size", "churn"]
 _DIFFERENCE = ["difference", "low", "high", "within_noise"]
 
 
-def nightly(cards: Sequence[Card], costs: pd.DataFrame, zone: tzinfo) -> pd.DataFrame:
+def nightly(cards: Sequence[Scorecard], costs: pd.DataFrame, zone: tzinfo) -> pd.DataFrame:
     """`costs` has the columns of `ARM`, `night`, `tokens` and `cost`."""
     rows = [
         [
@@ -28,14 +28,16 @@ def nightly(cards: Sequence[Card], costs: pd.DataFrame, zone: tzinfo) -> pd.Data
             night.number,
             night.at.astimezone(zone),
             night.status,
-            *_counted(marks),
+            *_counted(results),
             len(unsupported),
             metrics.duplicates(night.outcome.after),
             night.outcome.after.size,
             sum(change.kind != "restamped" for change in night.outcome.diff.changes),
         ]
         for card in cards
-        for night, marks, unsupported in zip(card.nights, card.marks, card.unsupported, strict=True)
+        for night, results, unsupported in zip(
+            card.nights, card.results, card.unsupported, strict=True
+        )
     ]
     frame = pd.DataFrame(rows, columns=[*ARM, "night", "dreamt_at", "status", *_NIGHTLY])
     frame.insert(7, "recall", _share(frame["held"], frame["facts"]))
@@ -47,17 +49,17 @@ def nightly(cards: Sequence[Card], costs: pd.DataFrame, zone: tzinfo) -> pd.Data
     return frame.assign(cost=pd.array([spent.get(tuple(row[:5]), 0.0) for row in rows], "float64"))
 
 
-def states(cards: Sequence[Card]) -> pd.DataFrame:
+def states(cards: Sequence[Scorecard]) -> pd.DataFrame:
     rows = [
         [*_arm(card), night.number, fact.probe.name, fact.probe.kind, state, entry and entry.text]
         for card in cards
-        for night, marks in zip(card.nights, card.marks, strict=True)
-        for fact, state, entry in marks
+        for night, results in zip(card.nights, card.results, strict=True)
+        for fact, state, entry in results
     ]
     return pd.DataFrame(rows, columns=[*ARM, "night", "probe", "kind", "state", "entry"])
 
 
-def losses(cards: Sequence[Card]) -> pd.DataFrame:
+def losses(cards: Sequence[Scorecard]) -> pd.DataFrame:
     rows = [
         [*_arm(card), fact.probe.name, *loss]
         for card in _dreamers(cards)
@@ -69,12 +71,12 @@ def losses(cards: Sequence[Card]) -> pd.DataFrame:
     )
 
 
-def causes(cards: Sequence[Card]) -> pd.DataFrame:
+def causes(cards: Sequence[Scorecard]) -> pd.DataFrame:
     """The facts that each recipe's final memories lack, by the last cause, over all its runs."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for card in _dreamers(cards):
         last = {f.probe.name: loss.cause for f, loss in card.losses}
-        missing = (fact.probe.name for fact, state, _ in card.final_marks if state == "missing")
+        missing = (fact.probe.name for fact, state, _ in card.final_results if state == "missing")
         for name in missing:
             counts[card.arm.recipe][last[name]] += 1
     seen = [cause for cause in get_args(Cause) if any(each[cause] for each in counts.values())]
@@ -82,7 +84,7 @@ def causes(cards: Sequence[Card]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["recipe", *seen])
 
 
-def unsupported(cards: Sequence[Card]) -> pd.DataFrame:
+def unsupported(cards: Sequence[Scorecard]) -> pd.DataFrame:
     """Each entry once, with the night that wrote it."""
     rows = [
         [*_arm(card), night.number, text]
@@ -95,7 +97,7 @@ def unsupported(cards: Sequence[Card]) -> pd.DataFrame:
     )
 
 
-def differences(cards: Sequence[Card]) -> pd.DataFrame:
+def differences(cards: Sequence[Scorecard]) -> pd.DataFrame:
     """Of final recall, between every two recipes at one cap, the better one first."""
     rows = []
     for cap, hits in _hits(cards).items():
@@ -106,7 +108,9 @@ def differences(cards: Sequence[Card]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["cap", "recipe", "against", *_DIFFERENCE])
 
 
-def leaderboard(cards: Sequence[Card], nights: pd.DataFrame, between: pd.DataFrame) -> pd.DataFrame:
+def leaderboard(
+    cards: Sequence[Scorecard], nights: pd.DataFrame, between: pd.DataFrame
+) -> pd.DataFrame:
     """Final memories: summed over histories and averaged over repeats. `size` is their mean."""
     rows = []
     by_arm = dict(iter(nights.groupby(ARM)))
@@ -116,7 +120,7 @@ def leaderboard(cards: Sequence[Card], nights: pd.DataFrame, between: pd.DataFra
         last = every.groupby(ARM).tail(1)
         repeats = max(card.arm.repeat for card in group)
         held, facts, stale, forbidden = (
-            np.sum([_counted(card.final_marks) for card in group], 0) / repeats
+            np.sum([_counted(card.final_results) for card in group], 0) / repeats
         )
         rows.append(
             {
@@ -154,37 +158,37 @@ def leaderboard(cards: Sequence[Card], nights: pd.DataFrame, between: pd.DataFra
     )
 
 
-def _hits(cards: Sequence[Card]) -> dict[int, dict[str, list[Hits]]]:
+def _hits(cards: Sequence[Scorecard]) -> dict[int, dict[str, list[Hits]]]:
     """By cap and recipe, for each history that has a fact to hold."""
     found: dict[int, dict[str, list[Hits]]] = defaultdict(dict)
     for (recipe, cap), group in _grouped(cards).items():
         repeats: dict[int, list[list[bool]]] = defaultdict(list)
         for card in group:
-            if held := list(_held(card.final_marks)):
+            if held := list(_held(card.final_results)):
                 repeats[card.arm.owner_id].append(held)
         if repeats:
             found[cap][recipe] = [np.array(each, float) for each in repeats.values()]
     return found
 
 
-def _dreamers(cards: Iterable[Card]) -> list[Card]:
+def _dreamers(cards: Iterable[Scorecard]) -> list[Scorecard]:
     """The baselines that only keep messages, or nothing, have no dreams to blame."""
     return [card for card in cards if card.arm.recipe not in (baselines.EMPTY, baselines.RECENT)]
 
 
-def _grouped(cards: Iterable[Card]) -> dict[tuple[str, int], list[Card]]:
+def _grouped(cards: Iterable[Scorecard]) -> dict[tuple[str, int], list[Scorecard]]:
     groups = defaultdict(list)
     for card in cards:
         groups[card.arm.recipe, card.arm.cap].append(card)
     return groups
 
 
-def _held(marks: Iterable[Mark]) -> Iterator[bool]:
-    return (state == "held" for _, state, _ in marks if state in ("held", "missing"))
+def _held(results: Iterable[ProbeResult]) -> Iterator[bool]:
+    return (state == "held" for _, state, _ in results if state in ("held", "missing"))
 
 
-def _counted(marks: Iterable[Mark]) -> list[int]:
-    seen = Counter(state for _, state, _ in marks)
+def _counted(results: Iterable[ProbeResult]) -> list[int]:
+    seen = Counter(state for _, state, _ in results)
     return [seen["held"], seen["held"] + seen["missing"], seen["stale"], seen["forbidden"]]
 
 
@@ -192,5 +196,5 @@ def _share(part: "pd.Series[Any]", whole: "pd.Series[Any]") -> "pd.Series[float]
     return (part / whole.where(whole > 0)).astype(float)
 
 
-def _arm(card: Card) -> tuple[str, str, int, int]:
-    return card.world.setup.persona.name, card.arm.recipe, card.arm.cap, card.arm.repeat
+def _arm(card: Scorecard) -> tuple[str, str, int, int]:
+    return card.source.setup.persona.name, card.arm.recipe, card.arm.cap, card.arm.repeat

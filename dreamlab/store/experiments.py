@@ -18,6 +18,8 @@ from dreamlab.records import ModelCall, Persona
 from dreamlab.store.session import Session, to_text
 
 Status = Literal["running", "complete", "stopped", "interrupted", "applied"]
+# The names of what every recipe is scored beside, which no recipe may take.
+BASELINES = ("(empty memory)", "(recent messages)", "(builtin)")
 
 
 class Stage(Struct, frozen=True):

@@ -11,7 +11,7 @@ from dreamlab.store.session import Session
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class Talk(NamedTuple):
+class ConversationInfo(NamedTuple):
     id: int
     name: str
     title: str
@@ -22,7 +22,7 @@ class Talk(NamedTuple):
     stays: list[tuple[datetime, datetime | None]] | None
 
 
-class Line(NamedTuple):
+class StoredMessage(NamedTuple):
     """Speech or a summary, with its place in its conversation."""
 
     conversation_id: int
@@ -31,10 +31,10 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Past:
-    talks: dict[int, Talk]
+class HistorySnapshot:
+    talks: dict[int, ConversationInfo]
     # Oldest first, as are the others.
-    lines: list[Line]
+    lines: list[StoredMessage]
     # Each addition: when, to which day, and what.
     notes: list[tuple[datetime, date, str]]
     # With the time from which a dream could read each.
@@ -42,8 +42,8 @@ class Past:
     # When the bot replied, with words or with tool calls.
     replies: list[datetime]
 
-    def before(self, end: datetime) -> "Past":
-        return Past(
+    def before(self, end: datetime) -> "HistorySnapshot":
+        return HistorySnapshot(
             self.talks,
             [line for line in self.lines if line.message.created_at < end],
             [note for note in self.notes if note[0] < end],
@@ -52,7 +52,7 @@ class Past:
         )
 
 
-def load(db: Session, owner_id: int, since: datetime | None, arrivals: int) -> Past:
+def load(db: Session, owner_id: int, since: datetime | None, arrivals: int) -> HistorySnapshot:
     """Without the proposals that dreams had dealt with by `since`."""
     talks = _talks(db, owner_id)
     arrived = "conversation_id in (select unnest($1)) and arrival <= $3"
@@ -80,10 +80,10 @@ def load(db: Session, owner_id: int, since: datetime | None, arrivals: int) -> P
         owner_id,
         since,
     )
-    return Past(
+    return HistorySnapshot(
         talks,
         [
-            Line(talk, position, Message(role, text, _time(at), speaker, id=number))
+            StoredMessage(talk, position, Message(role, text, _time(at), speaker, id=number))
             for talk, position, role, text, at, speaker, number in rows
         ],
         notes,
@@ -110,7 +110,7 @@ def _time(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
-def _talks(db: Session, owner_id: int) -> dict[int, Talk]:
+def _talks(db: Session, owner_id: int) -> dict[int, ConversationInfo]:
     rows = db.rows(
         "select c.id, name, title, project, origin = 'room', origin = 'import', "
         "list((joined_at, left_at)) filter (joined_at is not null) "
@@ -118,4 +118,4 @@ def _talks(db: Session, owner_id: int) -> dict[int, Talk]:
         "where (owner_id = $1 or bot_id = $1) and not deleted and origin != 'dreams' group by all",
         owner_id,
     )
-    return {row[0]: Talk(*row) for row in rows}
+    return {row[0]: ConversationInfo(*row) for row in rows}

@@ -6,7 +6,7 @@ import ipywidgets as w
 import msgspec
 
 from dreamlab.api.room import Room
-from dreamlab.dreaming.planning import Order, settle_recipe
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.naming import suggested_models
 from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file
@@ -26,7 +26,9 @@ class RecipePanel(Panel):
 
     def _settled(self, recipe: Recipe) -> Recipe:
         choices = self.bench._choices
-        order = Order(recipe=recipe, model=choices.get("model"), api_base=choices.get("api_base"))
+        order = DreamOptions(
+            recipe=recipe, model=choices.get("model"), api_base=choices.get("api_base")
+        )
         return settle_recipe(self._lab._runtime, self.bench._profile, order)
 
     def _forget(self) -> None:

@@ -11,7 +11,7 @@ import ipywidgets as w
 from dreamlab.api.bot import Bot
 from dreamlab.binding import Mode
 from dreamlab.bots.jobs import amend
-from dreamlab.dreaming.listing import appointments
+from dreamlab.dreaming.listing import schedule_of
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.widgets.controls import field, row, show
 from dreamlab.widgets.panel import Panel
@@ -75,7 +75,7 @@ class SchedulePanel(Panel):
         opened = reports.get(self._opened)
         return self._render(
             "schedule",
-            appointments=appointments(self._lab._runtime, owner._id),
+            schedule_of=schedule_of(self._lab._runtime, owner._id),
             jobs=self._jobs(),
             missing=[path for path in owner.settings.sources if not os.access(path, os.R_OK)],
             page=page,

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from dreamlab import Recipe
-from dreamlab.compaction.compact import try_out
+from dreamlab.compaction.compact import simulate
 from dreamlab.models.gateway import Gateway
 from dreamlab.records import Message, ToolCall
 from tests.support.model_server import Fails, Says
@@ -58,7 +58,7 @@ def conversation(chance, rounds):
 def test_no_result_is_orphaned_no_message_lost_and_no_summary_past_its_bound(seed, chosen):
     recipe = Recipe.load().change(model="builtin", compaction=chosen)
     messages = conversation(random.Random(seed), 30)
-    trial = try_out(messages, "ada", recipe.compaction, Gateway(recipe.model, recipe.budget))
+    trial = simulate(messages, "ada", recipe.compaction, Gateway(recipe.model, recipe.budget))
 
     turns = [message for message in messages if message.role != "system"]
     called_at = {call.id: message.id for message in turns for call in message.tool_calls}

@@ -9,7 +9,7 @@ import pytest
 import dreamlab
 from dreamlab.dreaming import background
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import DreamError, RefusedError
 from tests.support.model_server import Fails, Waits, digest_of, edits
 from tests.support.turns import assistant, calling, result, use_recipe, user
@@ -171,9 +171,9 @@ def test_a_dream_whose_process_died_does_not_keep_the_gate_closed(lab, wyn, cloc
 
 def test_of_two_processes_that_found_the_gates_open_only_one_dreams(wyn):
     hear(wyn, 3)
-    run_dream(wyn._runtime, wyn._id, Order(), "activity")
+    run_dream(wyn._runtime, wyn._id, DreamOptions(), "activity")
     with pytest.raises(RefusedError, match="No dream is due"):
-        run_dream(wyn._runtime, wyn._id, Order(), "activity")
+        run_dream(wyn._runtime, wyn._id, DreamOptions(), "activity")
 
 
 def test_a_process_that_cannot_start_is_a_warning_and_the_message_stays(wyn, monkeypatch, caplog):

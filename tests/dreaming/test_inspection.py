@@ -1,12 +1,12 @@
 import pytest
 
 from dreamlab.dreaming.inspection import cut_part, inspect, window_of
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.planning import DreamOptions
 from tests.support.world import NOON, tell
 
 
 def inspected(bot, **order):
-    return inspect(bot._runtime, bot._id, Order(**order))
+    return inspect(bot._runtime, bot._id, DreamOptions(**order))
 
 
 @pytest.mark.parametrize("characters", [100, 137, 260, 12_000])
@@ -48,4 +48,7 @@ def test_the_window_alone_is_that_of_the_plan(bot, clock, order):
     tell(bot, "I use uv.")
     bot.dream(model="builtin")
     clock.advance(days=1)
-    assert window_of(bot._runtime, bot._id, Order(**order)) == inspected(bot, **order).plan.window
+    assert (
+        window_of(bot._runtime, bot._id, DreamOptions(**order))
+        == inspected(bot, **order).plan.window
+    )

@@ -11,8 +11,8 @@ import pytest
 import dreamlab
 from dreamlab.chat import appending
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.due import Standing
-from dreamlab.dreaming.planning import Order
+from dreamlab.dreaming.due import DueState
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import DreamError
 from dreamlab.times import next_slot
 from tests.support.model_server import Fails, Says, calls, edits, text_of
@@ -63,7 +63,7 @@ class Life:
 
     def standing(self, ask):
         with self.bot._runtime.store.read() as db:
-            return ask(Standing(self.bot._runtime, db, self.dreamer._record()))
+            return ask(DueState(self.bot._runtime, db, self.dreamer._record()))
 
     def check_gates(self, runtime, bot_id):
         if bot_id == self.bot._id and not (
@@ -73,7 +73,7 @@ class Life:
 
     def dream(self, trigger):
         with suppress(DreamError):
-            record = run_dream(self.bot._runtime, self.dreamer._id, Order(), trigger)
+            record = run_dream(self.bot._runtime, self.dreamer._id, DreamOptions(), trigger)
             if record.status == "held":
                 self.lab.dream(record.id).apply()
 

@@ -7,7 +7,7 @@ from pandas import DataFrame
 
 from dreamlab.api.experiment import Which
 from dreamlab.scoring.facts import Fact
-from dreamlab.scoring.scorecards import Card
+from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.study import StudyPanel
 from dreamlab.widgets.controls import field, row
@@ -16,7 +16,7 @@ from dreamlab.widgets.controls import field, row
 class CardPanel(StudyPanel):
     """The part of a panel that offers the runs of the bot or room in hand."""
 
-    def _cards(self) -> dict[str, Card]:
+    def _cards(self) -> dict[str, Scorecard]:
         own = [
             card for card in self.bench.scores._cards if card.arm.owner_id == self.bench.owner._id
         ]
@@ -30,8 +30,8 @@ class FactsPanel(CardPanel):
     def value(self) -> DataFrame:
         card = self._card()
         states = {
-            night.number: {fact.probe.name: state for fact, state, _ in marks}
-            for night, marks in zip(card.nights, card.marks, strict=True)
+            night.number: {fact.probe.name: state for fact, state, _ in results}
+            for night, results in zip(card.nights, card.results, strict=True)
         }
         return DataFrame(states, index=[fact.probe.name for fact in card.facts])
 
@@ -39,7 +39,7 @@ class FactsPanel(CardPanel):
         self._label = ""
         self._cell: tuple[str, int] | None = None
 
-    def _card(self) -> Card:
+    def _card(self) -> Scorecard:
         cards = self._cards()
         return cards.get(self._label) or next(iter(cards.values()))
 
@@ -64,14 +64,18 @@ class FactsPanel(CardPanel):
     def _grid(self) -> str:
         if not (card := self._card()).facts:
             raise NothingToShowError("Add probes to follow facts through the nights.")
-        nights = self._page("nights", list(zip(card.nights, card.marks, strict=True)), 30, start=-1)
+        nights = self._page(
+            "nights", list(zip(card.nights, card.results, strict=True)), 30, start=-1
+        )
         return self._render(
             "facts",
             recipe=card.arm.recipe,
             facts=self._page("facts", card.facts, 25),
             nights=nights,
             states={
-                (f.probe.name, n.number): state for n, marks in nights.rows for f, state, _ in marks
+                (f.probe.name, n.number): state
+                for n, results in nights.rows
+                for f, state, _ in results
             },
             losses={(fact.probe.name, loss.night): loss for fact, loss in card.losses},
             fates={fact.probe.name: loss for fact, loss in card.losses if not loss.regained},
@@ -88,7 +92,7 @@ class FactsPanel(CardPanel):
         if not (fact and self._cell and 0 <= self._cell[1] <= len(card.nights)):
             return ""
         number, arm = self._cell[1], card.arm
-        which = Which(bot=card.world.setup.persona.name, cap=arm.cap, repeat=arm.repeat)
+        which = Which(bot=card.source.setup.persona.name, cap=arm.cap, repeat=arm.repeat)
         night = self.bench.experiment.night(arm.recipe, number, **which) if number else None
         return self._render(
             "loss",
@@ -118,8 +122,8 @@ class FactsPanel(CardPanel):
             self.bench._rescore()
 
 
-def _label(card: Card) -> str:
-    arm, setup = card.arm, card.world.setup
+def _label(card: Scorecard) -> str:
+    arm, setup = card.arm, card.source.setup
     parts = [arm.recipe]
     if len(setup.caps) > 1:
         parts.append(f"cap {arm.cap:,}")

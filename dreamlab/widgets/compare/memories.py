@@ -9,7 +9,7 @@ import ipywidgets as w
 from dreamlab.api.results import Diff, shown
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory
-from dreamlab.scoring.scorecards import Card
+from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.views import phrases
 from dreamlab.widgets.compare.facts import CardPanel
 from dreamlab.widgets.controls import field, row
@@ -32,7 +32,7 @@ class MemoriesPanel(CardPanel):
         picked = self._labels.get(side)
         return picked if picked and picked in labels else labels["AB".index(side)]
 
-    def _side(self, side: str) -> tuple[Card, int]:
+    def _side(self, side: str) -> tuple[Scorecard, int]:
         card = self._cards()[self._label(side)]
         return card, min(self._numbers.get(side, len(card.nights)), len(card.nights))
 
@@ -74,9 +74,9 @@ class MemoriesPanel(CardPanel):
         return self._render("memories", headings=headings, diff=self.value)
 
 
-def _memory(card: Card, number: int) -> Memory:
-    return card.nights[number - 1].outcome.after if number else card.world.setup.start
+def _memory(card: Scorecard, number: int) -> Memory:
+    return card.nights[number - 1].outcome.after if number else card.source.setup.start
 
 
-def _time(card: Card, number: int) -> datetime | None:
+def _time(card: Scorecard, number: int) -> datetime | None:
     return card.nights[number - 1].at if number else None
