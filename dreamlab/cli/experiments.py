@@ -103,7 +103,7 @@ def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str
 
 
 def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
-    from dreamlab.views import paging, terminal
+    from dreamlab.views import leaderboard, paging, terminal
 
     if as_json:
         frames = {

@@ -25,6 +25,7 @@ from dreamlab.cli.common import (
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
     from dreamlab.api.owner import MemoryOwner
+    from dreamlab.dreaming.listing import ScheduleEntry
     from dreamlab.store.runs import Run
 
 
