@@ -92,7 +92,9 @@ def take_in_edits(
         if state.load(db, owner_id, place) and not state.other_writer(
             db, owner_id, place, workspace
         ):
-            take_in(db, workspace, owner_id, place, read_place(place)[0], now)
+            files, _ = read_place(place)
+            if not _all_blank(files):
+                take_in(db, workspace, owner_id, place, files, now)
 
 
 def export(
@@ -147,7 +149,7 @@ def _open(
     if state.load(db, owner.id, place):
         return place, present
     memory = versions.latest(db, owner.id).memory
-    is_foreign = any(file.text.strip() for file in present) and not _spell_out(present, memory)
+    is_foreign = not (_all_blank(present) or _spell_out(present, memory))
     if (
         place.format == "hexbot"
         and not place.by_line
@@ -172,6 +174,11 @@ def _spell_out(files: Sequence[MemoryFile], memory: Memory) -> bool:
     return bool(lines) and lines == sorted(map(str, memory.entries))
 
 
+def _all_blank(files: Sequence[MemoryFile]) -> bool:
+    """As an agent leaves them that fails while it writes. That is no reason to forget it all."""
+    return not any(file.text.strip() for file in files)
+
+
 def _holds_memory(place: Place, files: Sequence[MemoryFile]) -> bool:
     if place.block:
         return any(marked_block.inside(f.path, f.text, place.block) is not None for f in files)
@@ -186,7 +193,7 @@ def _take_in_first(
     present: Sequence[MemoryFile],
     now: datetime,
 ) -> None:
-    """Files that are all gone are written anew, and so are those that change their format."""
+    """Files that are all gone or blank are written anew, as are those that change their format."""
     synced = state.load(db, owner.id, place, present)
     if any(mark.format != place.format for mark in synced.values()):
         known = {path: mark.fingerprint for path, mark in synced.items()}
@@ -196,7 +203,7 @@ def _take_in_first(
                 "Export without a format first."
             )
         state.save(db, owner.id, place, {})
-    elif _holds_memory(place, present):
+    elif _holds_memory(place, present) and not _all_blank(present):
         take_in(db, workspace, owner.id, place, present, now)
     elif not all(mark.document for mark in synced.values()):
         state.save(db, owner.id, place, {})

@@ -54,6 +54,8 @@ def test_an_import_and_an_export_leave_a_file_alone(bot, case):
     original = file.read_bytes()
     bot.import_logs(file)
     assert bot.export(file).read_bytes() == original
+    file.write_text("")
+    assert bot.export(file).read_bytes() == original
     file.unlink()
     assert bot.export(file).read_bytes() == original
 
@@ -80,9 +82,17 @@ def test_equal_lines_under_two_headings_are_two_entries(bot, server, sections):
         bot.memory.remove("Database: Postgres 16")
 
 
+def test_builtin_leaves_equal_lines_under_two_headings(bot, sections):
+    original = sections.read_text()
+    bot.import_logs(sections.with_name("chat.csv"))
+    assert bot.dream(model="builtin").status == "complete"
+    assert sections.read_text() == original
+
+
 def test_the_memory_as_text_shows_its_headings_and_can_be_set_again(bot, sections):
     original = sections.read_text()
     assert str(bot.memory).startswith("# Projects\n## Orchard\nDatabase")
+    assert "Projects &gt; Harbour" in bot.memory._repr_html_()
     bot.memory.set(str(bot.memory).replace("Deploys need a review", "Anyone deploys", 1))
     assert sections.read_text() == original.replace("Deploys need a review", "Anyone deploys", 1)
 
@@ -225,7 +235,7 @@ def test_an_import_from_elsewhere_reaches_the_export_unless_it_is_a_dry_run(bot,
 
 def test_the_bots_own_edit_reaches_the_export(bot, server, sections):
     server.play(calls("memory", {"action": "add", "text": "Likes tea"}), Says("Noted."))
-    bot.conversation("chat").send("I like tea.")
+    bot.conversation("chat").reply("I like tea.")
     assert sections.read_text().endswith("- Likes tea [2026-06]\n")
 
 
