@@ -40,5 +40,5 @@ def refuse_in_job() -> None:
     if binding := current_binding():
         raise RefusedError(
             f"The job {binding.job!r} may only read and propose. "
-            "Use `bot.propose` or `dreamlab propose`."
+            "Use `bot.memory.add`, `bot.note` or `dreamlab propose`."
         )

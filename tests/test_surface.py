@@ -1,6 +1,10 @@
 """The manual lists the public surface, which is a promise: nothing is missing on either side."""
 
+import ast
+import inspect
 import re
+import textwrap
+from functools import cached_property, partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +15,14 @@ from dreamlab.records import Profile
 from tests.support.world import tell
 
 DOCS = Path(__file__).parents[1] / "docs"
+SOURCE = Path(dreamlab.__file__).parent
+# Their keywords are another function's, or a file's.
+OPEN_ENDED = {"Job.run", "Recipe.change"}
+NOT_YET_CHECKED = {
+    *(f"{who}.{how}replay" for who in ("lab", "bot", "room") for how in ("", "estimate_")),
+    *("lab.experiment", "lab.recipe", "chat.compact", "chat.survival", "run", "scores", "recipe"),
+}
+NOT_YET_PUBLIC = ("widgets/compare/", "widgets/compaction.py", "cli/experiments.py")
 
 
 def table_rows(page):
@@ -31,26 +43,132 @@ def test_every_view_has_a_frame_and_exactly_the_documented_columns(lab):
         assert list(getattr(lab.frames, view)().columns) == documented[view], view
 
 
-def test_every_object_has_exactly_the_documented_members(lab):
+@pytest.fixture
+def objects(lab):
+    """By the names that the examples give them."""
     bot, room = lab.add_bot("ada"), lab.add_room("hall")
     tell(bot, "I prefer tea.")
-    run, listed = bot.replay(), table_rows("api.md")
-    either = listed["A bot or a room"]
-    assert public(bot) == {*either, *listed["A bot"]}
-    assert public(room) == {*either, *listed["A room"]}
-    assert set(dreamlab.schedule.__all__) == set(listed["dreamlab.schedule"])
-    others = {
-        "Lab": lab,
-        "A memory": bot.memory,
-        "A dream": bot.preview(),
-        "A conversation": bot.conversation("x"),
-        "A job's handle": bot.job(),
-        "An experiment": run,
-        "Scores": run.score(),
-        "Recipe": lab.recipe(),
+    run = bot.replay()
+    return {
+        "dreamlab": dreamlab,
+        "lab": lab,
+        "bot": bot,
+        "room": room,
+        "memory": bot.memory,
+        "dream": bot.preview(),
+        "chat": bot.conversation("x"),
+        "job": bot.job(),
+        "run": run,
+        "scores": run.score(),
+        "recipe": lab.recipe(),
+        "frames": lab.frames,
     }
-    for name, value in others.items():
-        assert public(value) == set(listed[name]), name
+
+
+def test_every_object_has_exactly_the_documented_members(objects):
+    listed = table_rows("api.md")
+    either = [*listed["A bot or a room"], *Profile.__struct_fields__]
+    assert public(objects["bot"]) == {*either, *listed["A bot"]}
+    assert public(objects["room"]) == {*either, *listed["A room"]}
+    assert set(dreamlab.schedule.__all__) == set(listed["dreamlab.schedule"])
+    rows = {
+        "lab": "Lab",
+        "memory": "A memory",
+        "dream": "A dream",
+        "chat": "A conversation",
+        "job": "A job's handle",
+        "run": "An experiment",
+        "scores": "Scores",
+        "recipe": "Recipe",
+    }
+    for name, row in rows.items():
+        assert public(objects[name]) == set(listed[row]), row
+
+
+def check_example(code, objects):
+    """Members exist, and calls fit their signatures, as far as can be told without running it."""
+
+    def find(node):
+        if isinstance(node, ast.Name):
+            return objects.get(node.id)
+        if isinstance(node, ast.Attribute) and (whose := find(node.value)) is not None:
+            return getattr(whose, node.attr)
+        return None
+
+    for node in ast.walk(ast.parse(code)):
+        find(node)
+        if isinstance(node, ast.Call) and (called := find(node.func)):
+            inspect.signature(called).bind(*node.args, **{each.arg: 0 for each in node.keywords})
+
+
+def check_help(value, objects):
+    text, name = inspect.getdoc(value) or "", value.__qualname__
+    example = re.search(r"^Example:(.*(?:\n {4}.*)*)", text, re.M)
+    assert example, f"{name} has no example"
+    check_example(textwrap.dedent(example[1]), objects)
+    if inspect.isclass(value):
+        return
+    for each in inspect.signature(value).parameters.values():
+        assert re.search(rf"\b{each.name}\b", text), f"{name} does not explain {each.name}"
+        assert each.kind != each.VAR_KEYWORD or name in OPEN_ENDED, f"{name} hides its keywords"
+
+
+def test_help_is_enough_to_use_any_member(objects):
+    for function in (dreamlab.schedule.tick, dreamlab.schedule.serve):
+        check_help(function, objects)
+    for known_as, value in objects.items():
+        if value is dreamlab or known_as in NOT_YET_CHECKED:
+            continue
+        kind = type(value)
+        check_help(kind, objects)
+        for name in public(value):
+            member = inspect.getattr_static(kind, name, None)
+            if f"{known_as}.{name}" in NOT_YET_CHECKED:
+                continue
+            if isinstance(member, property | cached_property):
+                assert member.__doc__, f"{known_as}.{name}"
+            elif not inspect.ismethod(method := getattr(value, name)):
+                assert f"`{name}`" in kind.__doc__ or name in Profile.__struct_fields__, name
+            elif known_as == "frames" and name != "export":
+                assert method.__doc__, name  # They all work as the class's example does.
+            else:
+                check_help(method, objects)
+
+
+def test_every_setting_is_a_keyword_and_a_misspelt_one_is_named(lab):
+    bot = lab.add_bot("ada")
+    for method in (bot.configure, partial(lab.add_bot, "bob")):
+        assert tuple(inspect.signature(method).parameters) == Profile.__struct_fields__
+        with pytest.raises(TypeError, match="'memory_cap'"):
+            method(memory_cp=1)
+
+
+def test_messages_recommend_only_members_that_exist(objects):
+    for file in SOURCE.rglob("*.py"):
+        for whose, name in re.findall(r"`(lab|bot|room)\.(\w+)", file.read_text("utf-8")):
+            assert hasattr(objects[whose], name), (file, name)
+
+
+def private_names(package):
+    """Of the methods and attributes that its classes define."""
+    code = "".join(file.read_text("utf-8") for file in (SOURCE / package).rglob("*.py"))
+    return set(re.findall(r"(?:def |self\.)(_[a-z]\w*[a-z])\b", code))
+
+
+def test_fronts_use_no_private_member_of_the_api():
+    private, found = private_names("api"), []
+    for front in ("cli", "widgets", "schedule", "workbench", "views/templates"):
+        for file in (SOURCE / front).rglob("*.*"):
+            place = file.relative_to(SOURCE).as_posix()
+            if file.suffix in (".py", ".html") and not place.startswith(NOT_YET_PUBLIC):
+                uses = re.findall(r"(\w*)\.(_\w+)", file.read_text("utf-8"))
+                # Panels share their bench's own private members.
+                found += [
+                    (place, name)
+                    for whose, name in uses
+                    if name in private and whose not in ("self", "bench")
+                ]
+    assert found == []
 
 
 @pytest.mark.parametrize("names", [cli.commands, Profile.__struct_fields__])

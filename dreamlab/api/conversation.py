@@ -1,13 +1,13 @@
 """A conversation, as one bot sees it."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dreamlab.api.arguments import announce_waits
+from dreamlab.api.arguments import LONG_WORK, announce_waits, takes
 from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
-from dreamlab.api.turns import Turns, plain_turns
+from dreamlab.api.turns import FIELDS, Turns, plain_turns
 from dreamlab.bots import deleting
 from dreamlab.chat import appending, compacting, prompt, replying
 from dreamlab.chat.side import BotConversation
@@ -18,6 +18,7 @@ from dreamlab.errors import RefusedError
 from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Progress
 from dreamlab.store import compactions
+from dreamlab.times import When
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -26,25 +27,46 @@ if TYPE_CHECKING:
 
 
 class Conversation:
+    """The conversation of that `name`, as one bot sees it.
+
+    Example: chat = bot.conversation("setup")
+    """
+
     def __init__(self, side: BotConversation) -> None:
         self._side = side
         self.name = side.name
 
-    def append(self, role: Turns, content: Any = None, **fields: Any) -> None:
-        """Add `("user", "text")`, one OpenAI-style message, or a list of them.
+    @takes(FIELDS)
+    def append(
+        self,
+        role: Turns,
+        content: Any = None,
+        *,
+        name: str | None = None,
+        created_at: When | None = None,
+        tool_calls: Sequence[Any] | None = None,
+        tool_call_id: str | None = None,
+    ) -> None:
+        """Add messages.
 
-        The fields are `tool_calls`, `tool_call_id`, `name` and `created_at`. After an assistant's
-        message the context is compacted if it is too long, and a dream starts if one is due.
+        After an assistant's message the context is compacted if it is too long, and a dream starts
+        if one is due.
+
+        Example: chat.append("user", "I prefer uv to pip.", created_at="1h")
         """
-        messages = appending.read_turns(self._side.runtime, plain_turns(role, content, fields))
+        messages = appending.read_turns(self._side.runtime, plain_turns(role, content, locals()))
         appending.append(self._side, messages)
         if any(map(is_reply, messages)):
             appending.after_reply(self._side)
 
     def context(self) -> list[dict[str, Any]]:
-        """OpenAI-style messages for the next turn: who the bot is, what it knows, what was said."""
+        """OpenAI-style messages for the next turn: who the bot is, what it knows, what was said.
+
+        Example: messages = chat.context()
+        """
         return prompt.next_turn(self._side)
 
+    @takes(LONG_WORK)
     def reply(
         self,
         text: str | None = None,
@@ -52,13 +74,19 @@ class Conversation:
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
     ) -> str:
-        """Take one turn on the bot's model, after appending the user's `text` if there is one."""
+        """Take one turn on the bot's model, after appending the user's `text` if there is one.
+
+        Example: print(chat.reply("Which installer do I like?"))
+        """
         turns = [] if text is None else plain_turns("user", text, {})
         heard = appending.read_turns(self._side.runtime, turns)
         return replying.reply(self._side, heard, progress, cancel)
 
     def messages(self) -> list[Message]:
-        """Every message, whether or not it is still in the active context."""
+        """Every message, whether or not it is still in the active context.
+
+        Example: [message.text for message in chat.messages()]
+        """
         with self._side.runtime.store.read() as db:
             conversation = self._side.conversation(db)
             return compactions.side(db, conversation.id, self._side.bot_id) if conversation else []
@@ -102,11 +130,18 @@ class Conversation:
         )
 
     def status(self) -> CompactionStatus:
+        """The limits of compaction, and what it has saved in this conversation.
+
+        Example: print(chat.status())
+        """
         side = self._side
         return shown(CompactionStatus, compacting.status(side.runtime, side.bot_id, side))
 
     def delete(self) -> Remains:
-        """Delete it for good. Returns what still derives from it."""
+        """Delete it for good. Returns what still derives from it.
+
+        Example: print(chat.delete())
+        """
         side = self._side
         if side.room_id:
             raise RefusedError("A room's conversation goes only with the room.")

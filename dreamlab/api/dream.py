@@ -19,8 +19,18 @@ from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.runtime import Runtime
 from dreamlab.views import html, phrases, terminal
 
+# The statuses of a dream that waits for a person to apply or discard it.
+WAITING = ("preview", "held")
+
 
 class Dream:
+    """One dream of the log, with its `id`, its `owner`'s name and its `model`.
+
+    It began at `started_at` and took `seconds`. If it failed, `error` says why.
+
+    Example: dream = bot.preview()
+    """
+
     def __init__(self, runtime: Runtime, record: DreamRecord, owner_name: str) -> None:
         self._runtime = runtime
         self._record = record
@@ -33,6 +43,7 @@ class Dream:
 
     @property
     def status(self) -> str:
+        """One of running, preview, held, complete, discarded, failed and interrupted."""
         return self._record.status
 
     @property
@@ -48,18 +59,22 @@ class Dream:
 
     @property
     def summary(self) -> str:
+        """The dreamer's own account of what it did."""
         return self._outcome.summary
 
     @property
     def before(self) -> Memory:
+        """The memory that it started from."""
         return self._outcome.before
 
     @property
     def after(self) -> Memory:
+        """The memory that it left, or would leave if it were applied."""
         return self._outcome.after
 
     @property
     def diff(self) -> Diff:
+        """The changes from `before` to `after`."""
         return shown(Diff, self._outcome.diff)
 
     @property
@@ -75,6 +90,7 @@ class Dream:
 
     @property
     def recipe(self) -> Recipe:
+        """The recipe as it ran, with the model filled in."""
         with self._runtime.store.read() as db:
             return dreams.recipe(db, self.id)
 
@@ -86,6 +102,7 @@ class Dream:
 
     @property
     def tokens(self) -> int:
+        """Read and written, over all its calls."""
         return sum(call.input_tokens + call.output_tokens for call in self.calls)
 
     @property
@@ -94,16 +111,26 @@ class Dream:
         return phrases.total_cost(self.calls)
 
     def apply(self) -> "Dream":
-        """Commit a preview or a held dream, without another model call."""
+        """Commit a preview or a held dream, without another model call.
+
+        Example: dream.apply()
+        """
         self._record = commit.apply(self._runtime, self.id)
         return self
 
     def discard(self) -> "Dream":
+        """Give up a preview or a held dream. It stays in the log.
+
+        Example: dream.discard()
+        """
         self._record = commit.discard(self._runtime, self.id)
         return self
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, as `--json` prints them."""
+        """Plain values, as `--json` prints them.
+
+        Example: dream.to_dict()["changes"]
+        """
         record, (start, end) = self._record, self.window
         values: dict[str, Any] = msgspec.to_builtins(
             {
@@ -131,13 +158,9 @@ class Dream:
         return values
 
     @property
-    def _is_waiting(self) -> bool:
-        """For a person to apply or discard it."""
-        return self.status in ("preview", "held")
-
-    def _is_stale(self) -> bool:
-        """Whether it waits, but would be refused, since memory or the cutoff has moved on."""
-        if not self._is_waiting:
+    def stale(self) -> bool:
+        """Whether it waits to be applied, but the memory or the cutoff has changed since."""
+        if self.status not in WAITING:
             return False
         record = self._record
         with self._runtime.store.read() as db:
@@ -152,11 +175,8 @@ class Dream:
             memory = versions.get(db, self._record.owner_id, self._record.version_before).memory
         return Outcome(memory, memory)
 
-    def _styled(self) -> str:
-        return terminal.dream(self._record, self.owner, self.calls, self._runtime.zone)
-
     def __str__(self) -> str:
-        return unstyle(self._styled())
+        return unstyle(terminal.dream(self._record, self.owner, self.calls, self._runtime.zone))
 
     def __repr__(self) -> str:
         result = phrases.result(self._record)

@@ -14,18 +14,24 @@ if TYPE_CHECKING:
 
 
 class Frames:
-    """Each takes the name of a bot or a room, or without one covers the workspace."""
+    """Each takes the name of a `bot` or a `room`, or without one covers the workspace.
+
+    Example: lab.frames.messages("ada")
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
     def bots(self, bot: str | None = None) -> "DataFrame":
+        """The bots and their settings."""
         return self._view("bots", bot)
 
     def conversations(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """One row a conversation."""
         return self._view("conversations", bot, room)
 
     def messages(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """One row a message, whether or not it is speech."""
         return self._view("messages", bot, room)
 
     def summaries(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -33,6 +39,7 @@ class Frames:
         return self._view("summaries", bot, room)
 
     def dreams(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """The dream log, previews and failures included."""
         notice_interruptions(self._runtime)
         return self._view("dreams", bot, room)
 
@@ -41,6 +48,7 @@ class Frames:
         return self._view("edits", bot, room)
 
     def versions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """One row a version of a memory."""
         return self._view("versions", bot, room)
 
     def entries(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -56,6 +64,7 @@ class Frames:
         return self._view("changes", bot, room)
 
     def model_calls(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """One row a request to a model."""
         return self._view("model_calls", bot, room)
 
     def notes(self, bot: str | None = None) -> "DataFrame":
@@ -64,9 +73,11 @@ class Frames:
         return self._view("notes", bot)
 
     def proposals(self, bot: str | None = None) -> "DataFrame":
+        """What jobs have proposed."""
         return self._view("proposals", bot)
 
     def rooms(self) -> "DataFrame":
+        """One row a room."""
         return self._view("rooms", None)
 
     def members(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -85,9 +96,11 @@ class Frames:
         return self._view("nights", bot, room)
 
     def night_changes(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """What each dream of a replay changed."""
         return self._view("night_changes", bot, room)
 
     def jobs(self, bot: str | None = None) -> "DataFrame":
+        """The scheduled jobs."""
         return self._view("jobs", bot)
 
     def runs(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -95,6 +108,7 @@ class Frames:
         return self._view("runs", bot, room)
 
     def compactions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """One row a compaction of a conversation's context."""
         return self._view("compactions", bot, room)
 
     def export(
@@ -106,7 +120,12 @@ class Frames:
         room: str | None = None,
         format: str | None = None,
     ) -> list[Path]:
-        """Write a frame to a `.csv` or `.parquet` file, or every frame to a folder."""
+        """Write a `frame` to a .csv or .parquet file at `path`, or every frame to a folder.
+
+        `bot` or `room` keeps only their rows. `format` is "csv" or "parquet".
+
+        Example: lab.frames.export("dreams.csv", "dreams", bot="ada")
+        """
         return export_frames(self._runtime, Path(path), frame, bot, room, format)
 
     def _view(self, name: str, bot: str | None, room: str | None = None) -> "DataFrame":

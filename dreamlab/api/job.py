@@ -12,7 +12,10 @@ from dreamlab.store.runtime import Runtime
 
 
 class Job:
-    """Inside `with job:`, this whole process and those it starts may only read and propose."""
+    """Inside `with job:`, this whole process and those it starts may only read and propose.
+
+    Example: job = bot.job("inbox")
+    """
 
     def __init__(self, runtime: Runtime, bot_id: int, binding: Binding) -> None:
         self._runtime = runtime
@@ -21,19 +24,40 @@ class Job:
         self._outer: list[str | None] = []
 
     def add(self, text: str) -> Proposal:
+        """Propose a new entry with this `text`.
+
+        Example: job.add("Works from Lisbon")
+        """
         return self._propose("add", text, "")
 
     def replace(self, old_text: str, text: str) -> Proposal:
+        """Propose `text` in place of the entry that holds `old_text`.
+
+        Example: job.replace("Lisbon", "Works from Porto")
+        """
         return self._propose("replace", text, old_text)
 
     def remove(self, old_text: str) -> Proposal:
+        """Propose to remove the entry that holds `old_text`.
+
+        Example: job.remove("Lisbon")
+        """
         return self._propose("remove", "", old_text)
 
     def note(self, text: str) -> Proposal:
+        """Propose to add `text` to today's notes.
+
+        Example: job.note("Three invoices are overdue.")
+        """
         return self._propose("note", text, "")
 
     def run(self, command: Sequence[str], **options: Any) -> "subprocess.CompletedProcess[Any]":
-        """`subprocess.run`, with the process bound as this job and pointed at this workspace."""
+        """Run a `command` that is bound as this job and pointed at this workspace.
+
+        `options` go to `subprocess.run`.
+
+        Example: job.run(["python", "inbox.py"], check=True)
+        """
         home = {"DREAMLAB_HOME": str(self._runtime.workspace.home)}
         given = options.pop("env", None)
         environment = {**(os.environ if given is None else given), **home, **self._environment()}

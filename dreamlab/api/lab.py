@@ -1,9 +1,10 @@
 """A workspace, opened."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
+from dreamlab.api.arguments import SETTINGS, AnyRecipe, changed, takes
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.frames import Frames
@@ -15,8 +16,8 @@ from dreamlab.bots import profiles, rooms
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.importing.run import Request, import_logs
 from dreamlab.importing.sample import load_sample
-from dreamlab.recipe import BASE_RECIPE, Recipe, recipe_files
-from dreamlab.records import Clock, Progress, silent
+from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, Recipe, recipe_files
+from dreamlab.records import Clock, Profile, Progress, silent
 from dreamlab.store import backups, dreams, experiments, owners, queries
 from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.runtime import Runtime
@@ -30,12 +31,17 @@ if TYPE_CHECKING:
     from dreamlab.api.replaying import Replaying
     from dreamlab.replay.setup import Recipes
 
+_NEW = Profile(recipe=NEW_BOTS_RECIPE)
+
 
 class Lab:
     """Opens the workspace at `home`, making it if need be. It holds no file open.
 
     Without `home`, that is DREAMLAB_HOME, else the nearest workspace at or above this folder.
-    `clock` stands in for the real time, in simulations and tests.
+    A new workspace gets the `timezone`, which is then its `zone`. `clock` is a function that stands
+    in for the real time, in simulations and tests. `frames` has the store as pandas frames.
+
+    Example: lab = dreamlab.Lab("my-lab", timezone="Europe/Helsinki")
     """
 
     def __init__(
@@ -46,10 +52,12 @@ class Lab:
         self._runtime = Runtime.open(workspace, clock)
         self.home = workspace.home
         self.zone = workspace.zone
+        self.clock = clock
         self.frames = Frames(self._runtime)
 
     @property
     def about_you(self) -> str:
+        """What every bot knows of the user. Assign to change it."""
         with self._runtime.store.read() as db:
             return owners.about_you(db)
 
@@ -57,17 +65,50 @@ class Lab:
     def about_you(self, text: str) -> None:
         profiles.set_about_you(self._runtime, text)
 
-    def add_bot(self, name: str, **settings: object) -> Bot:
-        """Takes the settings of `Bot.configure`."""
-        return Bot(self._runtime, profiles.create(self._runtime, "bot", name, settings))
+    @property
+    def dreaming(self) -> bool:
+        """Whether any bot or room may dream automatically. Assign to switch it."""
+        return self._runtime.workspace.settings.dreaming
+
+    @dreaming.setter
+    def dreaming(self, on: bool) -> None:
+        self._runtime.workspace.change_settings(dreaming=on)
+
+    @takes(SETTINGS)
+    def add_bot(
+        self,
+        name: str,
+        *,
+        model: str = _NEW.model,
+        api_base: str | None = _NEW.api_base,
+        recipe: AnyRecipe = _NEW.recipe,
+        soul: str = _NEW.soul,
+        skills: Mapping[str, str] = _NEW.skills,
+        memory_cap: int = _NEW.memory_cap,
+        exclude: Sequence[str] = _NEW.exclude,
+        dreaming: bool = _NEW.dreaming,
+        schedule: str | None = _NEW.schedule,
+        sources: Sequence[str | Path] | str | Path = _NEW.sources,
+        export_to: str | Path | None = _NEW.export_to,
+    ) -> Bot:
+        """Create a bot of that `name`. `configure` changes its settings later.
+
+        Example: bot = lab.add_bot("ada", memory_cap=1500)
+        """
+        given = changed(locals(), Profile.__struct_fields__)
+        settings = {key: value for key, value in given.items() if value is not getattr(_NEW, key)}
+        return Bot(self, self._runtime, profiles.create(self._runtime, "bot", name, settings))
 
     def bot(self, name: str | None = None) -> Bot:
-        """The bot of that name. Without a name, a job's own bot, or the only one."""
+        """The bot of that `name`. Without one, a job's own bot, or the only bot.
+
+        Example: bot = lab.bot("ada")
+        """
         if name is None and (binding := current_binding()):
             name = binding.bot
         if name is not None:
             with self._runtime.store.read() as db:
-                return Bot(self._runtime, owners.named(db, "bot", name))
+                return Bot(self, self._runtime, owners.named(db, "bot", name))
         if not (known := self.bots()):
             raise NotFoundError("There is no bot yet. `dreamlab import PATH --bot NAME` makes one.")
         if len(known) > 1:
@@ -75,8 +116,12 @@ class Lab:
         return known[0]
 
     def bots(self) -> list[Bot]:
+        """Every bot.
+
+        Example: [bot.name for bot in lab.bots()]
+        """
         with self._runtime.store.read() as db:
-            return [Bot(self._runtime, owner) for owner in owners.every(db, "bot")]
+            return [Bot(self, self._runtime, owner) for owner in owners.every(db, "bot")]
 
     def add_room(
         self,
@@ -85,18 +130,33 @@ class Lab:
         main_bot: Bot | str | None = None,
         memory_cap: int = rooms.MEMORY_CAP,
     ) -> Room:
-        """Only a room with a main bot dreams."""
+        """Create a room of that `name`, with these `bots` and a memory of `memory_cap` characters.
+
+        Only a room with a `main_bot` dreams, on that bot's model.
+
+        Example: room = lab.add_room("standup", ["ada", "bob"], main_bot="ada")
+        """
         members = [name_of(bot) for bot in ([bots] if isinstance(bots, Bot | str) else bots)]
         main = name_of(main_bot) if main_bot else None
-        return Room(self._runtime, rooms.create(self._runtime, name, members, main, memory_cap))
+        return Room(
+            self, self._runtime, rooms.create(self._runtime, name, members, main, memory_cap)
+        )
 
     def room(self, name: str) -> Room:
+        """The room of that `name`.
+
+        Example: room = lab.room("standup")
+        """
         with self._runtime.store.read() as db:
-            return Room(self._runtime, owners.named(db, "room", name))
+            return Room(self, self._runtime, owners.named(db, "room", name))
 
     def rooms(self) -> list[Room]:
+        """Every room.
+
+        Example: [room.name for room in lab.rooms()]
+        """
         with self._runtime.store.read() as db:
-            return [Room(self._runtime, owner) for owner in owners.every(db, "room")]
+            return [Room(self, self._runtime, owner) for owner in owners.every(db, "room")]
 
     def import_logs(
         self,
@@ -107,15 +167,26 @@ class Lab:
         dry_run: bool = False,
         progress: Progress = silent,
     ) -> ImportReport:
-        """Import for the bot of that name, which is created once there is something to store.
+        """Read logs, tables of messages or memory files. Doing it again adds only what is new.
 
-        A Hexbot home names its own bots, and with `split` each history in a file becomes one.
+        Example: lab.import_logs("~/.claude/projects", bot="ada")
+
+        Args:
+            sources: Files, folders or DataFrames.
+            bot: The name of the bot, which is created if need be. A Hexbot home names its own.
+            format: By default, the content of each file decides.
+            split: Make a bot of each history in a file.
+            dry_run: Report what would be imported, and store nothing.
+            progress: Called with a line of text at each step.
         """
         request = Request(bot, format, split, dry_run)
         return shown(ImportReport, import_logs(self._runtime, sources, request, progress))
 
     def dream(self, dream_id: int) -> Dream:
-        """The dream with this id in the log."""
+        """The dream with this `dream_id` in the log.
+
+        Example: lab.dream(12).diff
+        """
         notice_interruptions(self._runtime)
         with self._runtime.store.read() as db:
             record = dreams.get(db, dream_id)
@@ -156,19 +227,32 @@ class Lab:
         return self._runtime.recipe(name)
 
     def recipes(self) -> list[str]:
+        """The names of the workspace's recipes.
+
+        Example: [lab.recipe(name) for name in lab.recipes()]
+        """
         return sorted(recipe_files(self._runtime.workspace.recipes))
 
     def sql(self, query: str, parameters: queries.Parameters = ()) -> "DataFrame":
-        """Run one read-only query over the views."""
+        """Run one read-only `query` over the views, with `parameters` for its question marks.
+
+        Example: lab.sql("from messages where bot = ?", ["ada"])
+        """
         notice_interruptions(self._runtime)
         return queries.frame(self._runtime.store, self.zone, query, parameters)
 
     def load_sample(self, progress: Progress = silent) -> None:
-        """Add the model-written sample history, ending yesterday, unless it is here already."""
+        """Add the model-written sample history, ending yesterday, unless it is here already.
+
+        Example: lab.load_sample(progress=print)
+        """
         load_sample(self._runtime, progress)
 
     def back_up(self, folder: str | Path | None = None) -> Path:
-        """Copy the store and your own files into a new folder: by default one in `backups/`."""
+        """Copy the store and your own files into a new `folder`: by default one in `backups/`.
+
+        Example: folder = lab.back_up()
+        """
         runtime = self._runtime
         return backups.back_up(runtime.workspace, runtime.store, Path(folder) if folder else None)
 
@@ -178,15 +262,6 @@ class Lab:
         elif isinstance(bots, MemoryOwner | str):
             bots = [bots]
         return [(self.bot(each) if isinstance(each, str) else each)._id for each in bots]
-
-    def _owner_of(self, dream_id: int) -> Bot | Room:
-        with self._runtime.store.read() as db:
-            owner = owners.get(db, dreams.get(db, dream_id).owner_id)
-        return (Bot if owner.kind == "bot" else Room)(self._runtime, owner)
-
-    def _rows(self, query: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-        notice_interruptions(self._runtime)
-        return queries.records(self._runtime.store, self.zone, query)
 
     def __repr__(self) -> str:
         return f"<Lab {self.home}>"

@@ -21,7 +21,10 @@ from dreamlab.views import html
 
 
 class LiveMemory:
-    """Always the latest version. An entry is named by its id, or by some of its text."""
+    """Always the latest version. An entry is named by its id, or by some of its text.
+
+    Example: [entry.text for entry in bot.memory]
+    """
 
     def __init__(self, runtime: Runtime, owner_id: int) -> None:
         self._runtime = runtime
@@ -29,33 +32,46 @@ class LiveMemory:
 
     @property
     def entries(self) -> tuple[Entry, ...]:
+        """Each has an `id`, a `text` and, where a dream wrote it, a month `stamp`."""
         return self.at().entries
 
     @property
     def size(self) -> int:
+        """In characters, stamps included."""
         return self.at().size
 
     @property
     def cap(self) -> int:
+        """The most characters that it may hold."""
         with self._runtime.store.read() as db:
             return owners.get(db, self._owner_id).profile.memory_cap
 
     @property
     def version(self) -> int:
+        """The number of the latest version. Each change makes one more."""
         return self._version(None).number
 
     def at(self, when: int | When | None = None) -> Memory:
-        """As it was in a version, or at a time."""
+        """As it was `when`: in a version, or at a time.
+
+        Example: bot.memory.at("7d")
+        """
         return self._version(when).memory
 
     def diff(self, before: int | When | None = None, after: int | When | None = None) -> Diff:
-        """Between two versions or times. By default, the latest change."""
+        """The changes from `before` to `after`, each a version or a time. By default, the latest.
+
+        Example: bot.memory.diff("7d")
+        """
         later = self._version(after)
         earlier = self._version(max(later.number - 1, 0) if before is None else before)
         return changes((earlier, later))
 
     def set(self, text: str | Path) -> Diff:
-        """Replace it all: with text, one entry a line, or with the memory files at a `Path`."""
+        """Replace it all: with `text`, one entry a line, or with the memory files at a `Path`.
+
+        Example: bot.memory.set("Prefers uv to pip")
+        """
         if isinstance(text, Path):
             return changes(revising.replace_with(self._runtime, self._owner_id, text))
         if not isinstance(text, str):
@@ -63,23 +79,37 @@ class LiveMemory:
         return self._revise(lambda memory: by_hand.rewritten(memory, text))
 
     def add(self, text: str) -> Diff | Proposal:
-        """In a job, this and `replace` and `remove` save a proposal instead."""
+        """Add an entry with this `text`. In a job, this saves a proposal instead.
+
+        Example: bot.memory.add("Works from Lisbon")
+        """
         if job := self._job():
             return job.add(text)
         return self._revise(lambda memory: by_hand.added(memory, text))
 
     def replace(self, entry: int | str, text: str) -> Diff | Proposal:
+        """Give an `entry` another `text`. In a job, this saves a proposal instead.
+
+        Example: bot.memory.replace("Lisbon", "Works from Porto")
+        """
         if job := self._job():
             return job.replace(self._text_of(entry), text)
         return self._revise(lambda memory: by_hand.reworded(memory, entry, text))
 
     def remove(self, entry: int | str) -> Diff | Proposal:
+        """Remove an `entry`. In a job, this saves a proposal instead.
+
+        Example: bot.memory.remove("Lisbon")
+        """
         if job := self._job():
             return job.remove(self._text_of(entry))
         return self._revise(lambda memory: by_hand.removed(memory, entry))
 
     def pin(self, entry: int | str, pinned: bool = True) -> None:
-        """No dream can change a pinned entry."""
+        """Keep every dream from changing an `entry`. `pinned=False` lets them again.
+
+        Example: bot.memory.pin("Lisbon")
+        """
         self._revise(lambda memory: by_hand.pinned(memory, entry, pinned))
 
     def _job(self) -> Job | None:

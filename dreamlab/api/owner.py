@@ -1,22 +1,30 @@
 """What bots and rooms have in common: a memory, and dreams that rewrite it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from dreamlab.api.arguments import announce_waits, refuse_unknown
+from dreamlab.api.arguments import (
+    CHOICES,
+    LONG_WORK,
+    SETTINGS,
+    UNCHANGED,
+    AnyRecipe,
+    announce_waits,
+    changed,
+    dream_options,
+    takes,
+)
 from dreamlab.api.dream import Dream
 from dreamlab.api.memory import LiveMemory, changes
 from dreamlab.api.results import Diff, Digest, Status, shown
 from dreamlab.bots import deleting, profiles, revising
-from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.dream import run_dream
-from dreamlab.dreaming.inspection import Inspection, inspect
+from dreamlab.dreaming.inspection import inspect
 from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.dreaming.status import status
-from dreamlab.errors import InputError, NotFoundError, suggest
-from dreamlab.recipe import Recipe
+from dreamlab.errors import InputError, suggest
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
 from dreamlab.store.dream_locks import notice_interruptions
@@ -27,70 +35,136 @@ from dreamlab.times import When
 
 if TYPE_CHECKING:
     from dreamlab.api.experiment import Estimate, Experiment
+    from dreamlab.api.lab import Lab
     from dreamlab.api.replaying import Replaying
     from dreamlab.replay.setup import Recipes
 
 
-class Choices(TypedDict, total=False):
-    """What can be chosen for one digest, preview or dream."""
-
-    since: When | None
-    until: When | None
-    recipe: Recipe | str | Path | None
-    prompt: str | None
-    model: str | None
-    api_base: str | None
-    sweep: bool | None
-    exclude: Sequence[str]
-    version: int | None
-    again: Dream | int | None
-
-
 class MemoryOwner:
-    def __init__(self, runtime: Runtime, owner: Owner) -> None:
+    def __init__(self, lab: "Lab", runtime: Runtime, owner: Owner) -> None:
+        self._lab = lab
         self._runtime = runtime
         self._id = owner.id
         self.name = owner.name
 
     @property
+    def id(self) -> int:
+        """A number that no other bot or room of the workspace has had."""
+        return self._id
+
+    @property
+    def lab(self) -> "Lab":
+        """The workspace that it belongs to."""
+        return self._lab
+
+    @property
     def settings(self) -> Profile:
+        """What `configure` sets, as one value. Each setting is also an attribute."""
         return self._record().profile
 
-    def configure(self, **settings: object) -> None:
-        """Change any of `settings`. A room uses only memory_cap, dreaming and schedule."""
-        profiles.configure(self._runtime, self._id, settings)
+    @takes(SETTINGS)
+    def configure(
+        self,
+        *,
+        model: str = UNCHANGED,
+        api_base: str | None = UNCHANGED,
+        recipe: AnyRecipe = UNCHANGED,
+        soul: str = UNCHANGED,
+        skills: Mapping[str, str] = UNCHANGED,
+        memory_cap: int = UNCHANGED,
+        exclude: Sequence[str] = UNCHANGED,
+        dreaming: bool = UNCHANGED,
+        schedule: str | None = UNCHANGED,
+        sources: Sequence[str | Path] | str | Path = UNCHANGED,
+        export_to: str | Path | None = UNCHANGED,
+    ) -> None:
+        """Change the settings that are given. A room uses only memory_cap, dreaming and schedule.
+
+        Example: bot.configure(model="ollama_chat/llama3.1", memory_cap=3000)
+        """
+        profiles.configure(self._runtime, self._id, changed(locals(), Profile.__struct_fields__))
 
     def delete(self) -> None:
-        """Delete it for good, with its memory, conversations, dreams and runs."""
+        """Delete it for good, with its memory, conversations, dreams and runs.
+
+        Example: bot.delete()
+        """
         deleting.delete_owner(self._runtime, self._id)
 
     @property
     def memory(self) -> LiveMemory:
+        """Its memory, to read and to edit by hand."""
         return LiveMemory(self._runtime, self._id)
 
-    def digest(self, **choices: Unpack[Choices]) -> Digest:
-        """What a dream would read now. It calls no model."""
-        return shown(Digest, self._inspect(choices).digests[0])
+    @takes(CHOICES)
+    def digest(
+        self,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        recipe: AnyRecipe | None = None,
+        prompt: str | None = None,
+        model: str | None = None,
+        api_base: str | None = None,
+        sweep: bool | None = None,
+        exclude: Sequence[str] = (),
+        version: int | None = None,
+        again: Dream | int | None = None,
+    ) -> Digest:
+        """What a dream would read now. It calls no model.
 
+        Example: print(bot.digest(since="7d"))
+        """
+        options = dream_options(self._runtime, locals())
+        return shown(Digest, inspect(self._runtime, self._id, options).digests[0])
+
+    @takes(CHOICES + LONG_WORK)
     def preview(
         self,
         *,
+        since: When | None = None,
+        until: When | None = None,
+        recipe: AnyRecipe | None = None,
+        prompt: str | None = None,
+        model: str | None = None,
+        api_base: str | None = None,
+        sweep: bool | None = None,
+        exclude: Sequence[str] = (),
+        version: int | None = None,
+        again: Dream | int | None = None,
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
-        **choices: Unpack[Choices],
     ) -> Dream:
-        """Dream without changing anything. `apply()` commits the result later."""
-        return self._dream("preview", choices, progress, cancel)
+        """Dream without changing anything. The result can be applied later.
 
+        Example:
+            dream = bot.preview(since="7d", recipe="wyn360")
+            dream.apply()
+        """
+        return self._dream("preview", dream_options(self._runtime, locals()), progress, cancel)
+
+    @takes(CHOICES + LONG_WORK)
     def dream(
         self,
         *,
+        since: When | None = None,
+        until: When | None = None,
+        recipe: AnyRecipe | None = None,
+        prompt: str | None = None,
+        model: str | None = None,
+        api_base: str | None = None,
+        sweep: bool | None = None,
+        exclude: Sequence[str] = (),
+        version: int | None = None,
+        again: Dream | int | None = None,
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
-        **choices: Unpack[Choices],
     ) -> Dream:
-        """Dream now. The result is `complete` or `held`; a failure raises `DreamError`."""
-        return self._dream("manual", choices, progress, cancel)
+        """Dream now. The result is `complete` or `held`; a failure raises `DreamError`.
+
+        Example: bot.dream(since="all", sweep=True)
+        """
+        return self._dream("manual", dream_options(self._runtime, locals()), progress, cancel)
 
     def replay(self, recipes: "Recipes" = None, **options: "Unpack[Replaying]") -> "Experiment":
         """Dream through the history night by night with each of `{name: recipe}`, on the side."""
@@ -107,14 +181,20 @@ class MemoryOwner:
         return estimate_replay(self._runtime, [self._id], recipes, options)
 
     def dreams(self, limit: int | None = None) -> list[Dream]:
-        """The dream log, newest first."""
+        """The dream log, newest first: all of it, or `limit` dreams.
+
+        Example: last = bot.dreams(1)[0]
+        """
         notice_interruptions(self._runtime)
         with self._runtime.store.read() as db:
             records = dreams.of_owner(db, self._id, limit)
         return [Dream(self._runtime, record, self.name) for record in records]
 
     def restore(self, dream: Dream | int | None = None, *, version: int | None = None) -> Diff:
-        """Bring back the memory from before a dream, or a version, as one more version."""
+        """Bring back the memory from before a `dream`, or a `version`, as one more version.
+
+        Example: bot.restore(version=3)
+        """
         if version is not None and dream is None:
             return changes(revising.restore_version(self._runtime, self._id, version))
         if dream is None or version is not None:
@@ -123,62 +203,34 @@ class MemoryOwner:
         return changes(revising.restore_before(self._runtime, self._id, dream_id))
 
     def status(self) -> Status:
+        """When it last dreamt, when it next will, and what stands in the way.
+
+        Example: bot.status().closed_gate
+        """
         return shown(Status, status(self._runtime, self._id))
 
     def _record(self) -> Owner:
         with self._runtime.store.read() as db:
             return owners.get(db, self._id)
 
-    def _own_dream(self, dream_id: int) -> Dream:
-        with self._runtime.store.read() as db:
-            return Dream(self._runtime, revising.dream_of(db, self._id, dream_id), self.name)
-
-    def _last_waiting(self) -> Dream:
-        if dream := next((each for each in self.dreams() if each._is_waiting), None):
-            return dream
-        raise NotFoundError("No preview or held dream is waiting.")
-
-    def _last_to_change_memory(self) -> Dream:
-        complete = (each for each in self.dreams() if each.status == "complete")
-        if dream := next((each for each in complete if each.diff), None):
-            return dream
-        raise NotFoundError(f"No dream has changed {self.name}'s memory.")
-
-    def _dreamer(self) -> Profile:
-        with self._runtime.store.read() as db:
-            return dreaming_profile(db, self._record())
-
-    def _inspect(self, choices: Choices) -> Inspection:
-        return inspect(self._runtime, self._id, self._order(choices))
-
     def _dream(
-        self, trigger: Trigger, choices: Choices, progress: Progress, cancel: threading.Event | None
+        self,
+        trigger: Trigger,
+        options: DreamOptions,
+        progress: Progress,
+        cancel: threading.Event | None,
     ) -> Dream:
-        order = self._order(choices)
-        record = run_dream(self._runtime, self._id, order, trigger, progress, cancel)
+        record = run_dream(self._runtime, self._id, options, trigger, progress, cancel)
         return Dream(self._runtime, record, self.name)
 
-    def _order(self, choices: Choices) -> DreamOptions:
-        refuse_unknown(choices, Choices.__annotations__)
-        exclude, again = choices.get("exclude", ()), choices.get("again")
-        return DreamOptions(
-            self._runtime.time(choices.get("since")),
-            self._runtime.time(choices.get("until")),
-            choices.get("recipe"),
-            choices.get("model"),
-            choices.get("api_base"),
-            choices.get("prompt"),
-            choices.get("sweep"),
-            (exclude,) if isinstance(exclude, str) else tuple(exclude),
-            choices.get("version"),
-            again.id if isinstance(again, Dream) else again,
-        )
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *Profile.__struct_fields__]
 
     def __setattr__(self, name: str, value: object) -> None:
         """`bot.model = ...` saves the setting, where a plain attribute would be lost unseen."""
         if name in Profile.__struct_fields__:
             self.configure(**{name: value})
-        elif name in ("name", "_id", "_runtime") or hasattr(type(self), name):
+        elif name in ("name", "_id", "_lab", "_runtime") or hasattr(type(self), name):
             super().__setattr__(name, value)
         else:
             hint = suggest(name, Profile.__struct_fields__)

@@ -3,17 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dreamlab.api.arguments import refuse_unknown
 from dreamlab.errors import InputError
 
 Turns = str | Mapping[str, Any] | Iterable[Any]
 
-_FIELDS = ("name", "created_at", "tool_calls", "tool_call_id")
+FIELDS = """
+    role, content: Who speaks, and what they say. In place of both, one OpenAI-style message or
+        a list of them.
+    name: The speaker's name.
+    created_at: When it was said. By default, now.
+    tool_calls: The tools that an assistant's message calls.
+    tool_call_id: The call that a tool's message answers."""
+_KEYS = ("name", "created_at", "tool_calls", "tool_call_id")
 
 
-def plain_turns(role: Turns, content: Any, fields: Mapping[str, Any]) -> list[Any]:
+def plain_turns(role: Turns, content: Any, arguments: Mapping[str, Any]) -> list[Any]:
     """The arguments of `append` as a list of plain messages."""
-    refuse_unknown(fields, _FIELDS)
+    fields = {key: arguments[key] for key in _KEYS if arguments.get(key) is not None}
     if isinstance(role, str):
         return [_plain({"role": role, "content": content, **fields})]
     if content is not None:

@@ -12,8 +12,10 @@ import click
 from dreamlab.errors import NotFoundError
 
 if TYPE_CHECKING:
+    from dreamlab.api.dream import Dream
     from dreamlab.api.lab import Lab
     from dreamlab.api.owner import MemoryOwner
+    from dreamlab.store.runtime import Runtime
     from dreamlab.workspace import Workspace
 
 HELD_EXIT_CODE = 3
@@ -47,6 +49,14 @@ def open_lab(create: bool = False) -> "Lab":
     return Lab(find_workspace(create).home)
 
 
+def open_runtime(home: Path | None = None) -> "Runtime":
+    """For commands that need more of the store than a `Lab` shows."""
+    from dreamlab.store.runtime import Runtime
+    from dreamlab.workspace import Workspace
+
+    return Runtime.open(Workspace(home) if home else find_workspace())
+
+
 def refuse_both(bot: str | None, room: str | None) -> None:
     if bot and room:
         raise click.UsageError("Give --bot or --room, not both.")
@@ -69,6 +79,16 @@ def print_json(value: Any) -> None:
     from dreamlab.views import terminal
 
     click.echo(terminal.as_json(value))
+
+
+def print_dream(dream: "Dream", runtime: "Runtime") -> None:
+    """As `print(dream)` does, but in colour."""
+    from dreamlab.store import dreams
+    from dreamlab.views import terminal
+
+    with runtime.store.read() as db:
+        record = dreams.get(db, dream.id)
+    click.echo(terminal.dream(record, dream.owner, dream.calls, runtime.zone))
 
 
 def note(text: str) -> None:

@@ -13,11 +13,14 @@ from dreamlab.cli.common import (
     open_lab,
     open_owner,
     open_owners,
+    open_runtime,
     owner_options,
+    print_dream,
     print_json,
     progress,
 )
 from dreamlab.cli.transfer import exit_unless_exported
+from dreamlab.errors import NotFoundError
 
 if TYPE_CHECKING:
     from dreamlab.api.dream import Dream
@@ -97,12 +100,19 @@ def apply(
     dream_id: int | None, bot: str | None, room: str | None, discard: bool, as_json: bool
 ) -> None:
     """Commit a preview or a held dream: by default, the latest."""
+    from dreamlab.api.dream import WAITING
+    from dreamlab.bots.revising import dream_of
+
     if dream_id is None:
-        chosen = open_owner(bot, room)._last_waiting()
+        waiting = [each for each in open_owner(bot, room).dreams() if each.status in WAITING]
+        if not waiting:
+            raise NotFoundError("No preview or held dream is waiting.")
+        dream_id = waiting[0].id
     elif bot or room:
-        chosen = open_owner(bot, room)._own_dream(dream_id)
-    else:
-        chosen = open_lab().dream(dream_id)
+        owner = open_owner(bot, room)
+        with open_runtime().store.read() as db:
+            dream_of(db, owner.id, dream_id)  # Refuses another's dream.
+    chosen = open_lab().dream(dream_id)
     result = chosen.discard() if discard else chosen.apply()
     _print(result, as_json)
     exit_unless_exported(result.warning)
@@ -129,25 +139,28 @@ def log(
         _print(open_lab().dream(dream_id), as_json)
 
 
-def _list(dreams: list["Dream"], as_json: bool) -> None:
+def _list(found: list["Dream"], as_json: bool) -> None:
+    from dreamlab.store import dreams
     from dreamlab.views import phrases, terminal
 
     def cells(dream: "Dream") -> list[object]:
-        started, result = phrases.field(dream.started_at), phrases.result(dream._record)
-        return [dream.id, dream.owner, started, dream.status, dream.model, result]
+        started = phrases.field(dream.started_at)
+        return [dream.id, dream.owner, started, dream.status, dream.model, results[dream.id]]
 
     if as_json:
-        print_json([each.to_dict() for each in dreams])
+        print_json([each.to_dict() for each in found])
     else:
+        with open_runtime().store.read() as db:
+            results = {each.id: phrases.result(dreams.get(db, each.id)) for each in found}
         columns = ["dream", "of", "started", "status", "model", "result"]
-        click.echo(terminal.table(columns, map(cells, dreams)))
+        click.echo(terminal.table(columns, map(cells, found)))
 
 
 def _print(dream: "Dream", as_json: bool) -> None:
     if as_json:
         print_json(dream.to_dict())
     else:
-        click.echo(dream._styled())
+        print_dream(dream, open_runtime())
 
 
 COMMANDS = (digest, dream, apply, log)

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dreamlab.cli.common import json_option, note, open_lab, open_owner, owner_options, print_json
+from dreamlab.cli.common import (
+    json_option,
+    note,
+    open_lab,
+    open_owner,
+    open_runtime,
+    owner_options,
+    print_json,
+)
+from dreamlab.errors import NotFoundError
 
 if TYPE_CHECKING:
     from dreamlab.api.results import Diff
@@ -88,12 +97,17 @@ def restore(
     dream_id: int | None, bot: str | None, room: str | None, version: int | None, as_json: bool
 ) -> None:
     """Bring back the memory from before a dream: by default, the last that changed it."""
-    if dream_id is None or bot or room:
-        owner = open_owner(bot, room)
-    else:
-        owner = open_lab()._owner_of(dream_id)
+    from dreamlab.store import dreams, owners
+
+    if dream_id is not None and not (bot or room):
+        with open_runtime().store.read() as db:
+            whose = owners.get(db, dreams.get(db, dream_id).owner_id)
+        bot, room = (whose.name, None) if whose.kind == "bot" else (None, whose.name)
+    owner = open_owner(bot, room)
     if dream_id is None and version is None:
-        dream_id = owner._last_to_change_memory().id
+        changers = (each.id for each in owner.dreams() if each.status == "complete" and each.diff)
+        if not (dream_id := next(changers, None)):
+            raise NotFoundError(f"No dream has changed {owner.name}'s memory.")
     current = owner.memory.version
     _print(owner.restore(dream_id, version=version), as_json)
     if owner.memory.version != current:

@@ -18,15 +18,16 @@ from dreamlab.cli.common import (
     open_lab,
     open_owner,
     open_owners,
+    open_runtime,
     owner_options,
     print_json,
 )
 
 if TYPE_CHECKING:
-    from dreamlab.api.lab import Lab
     from dreamlab.api.owner import MemoryOwner
     from dreamlab.dreaming.listing import ScheduleEntry
     from dreamlab.store.runs import Run
+    from dreamlab.store.runtime import Runtime
 
 
 @click.group()
@@ -39,9 +40,9 @@ def run() -> None:
     """Stay up and do what comes due, until stopped."""
     from dreamlab.schedule import serve
 
-    lab, stop = open_lab(), _stop_on_signal()
+    lab, runtime, stop = open_lab(), open_runtime(), _stop_on_signal()
     note(f"Scheduling {lab.home}. Reports go to its runs/index.html. Ctrl-C stops.")
-    serve(lab, stop=stop, tell=partial(_tell, lab))
+    serve(lab, stop=stop, tell=partial(_tell, runtime))
 
 
 @schedule.command()
@@ -51,14 +52,14 @@ def tick(as_json: bool) -> None:
     from dreamlab import schedule
     from dreamlab.store import queries
 
-    lab, stop = open_lab(), _stop_on_signal()
+    lab, runtime, stop = open_lab(), open_runtime(), _stop_on_signal()
     if as_json:
         ended = schedule.tick(lab, stop=stop)
-        print_json(queries.runs_by_id(lab._runtime.store, lab.zone, [each.id for each in ended]))
+        print_json(queries.runs_by_id(runtime.store, lab.zone, [each.id for each in ended]))
     else:
-        ended = schedule.tick(lab, stop=stop, tell=partial(_tell, lab))
+        ended = schedule.tick(lab, stop=stop, tell=partial(_tell, runtime))
     if failed := sum(each.failed for each in ended):
-        index = lab._runtime.workspace.runs_index
+        index = runtime.workspace.runs_index
         note(f"Error: {failed} of {len(ended)} runs failed. See {index}.")
         sys.exit(1)
     if held := [str(each.dream_id) for each in ended if each.status == "held"]:
@@ -119,7 +120,7 @@ def job(
     if remove:
         owner.unschedule_job(name)
     elif any(each.name == name for each in owner.scheduled_jobs()):
-        jobs.amend(owner._runtime, owner._id, name, file, cron, mode, enabled)
+        jobs.amend(open_runtime(), owner.id, name, file, cron, mode, enabled)
     elif file and cron:
         owner.schedule_job(name, file, cron, mode or "auto", enabled is not False)
     else:
@@ -134,9 +135,8 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show each dream and job, with its last run and its next."""
     from dreamlab.dreaming.listing import schedule_of
 
-    rows = [
-        each for owner in open_owners(bot, room) for each in schedule_of(owner._runtime, owner._id)
-    ]
+    runtime = open_runtime()
+    rows = [each for owner in open_owners(bot, room) for each in schedule_of(runtime, owner.id)]
     if as_json:
         print_json(rows)
     else:
@@ -146,7 +146,7 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
 def _confirm(owner: "MemoryOwner") -> None:
     from dreamlab.dreaming.listing import schedule_of
 
-    _print_appointments(schedule_of(owner._runtime, owner._id))
+    _print_appointments(schedule_of(open_runtime(), owner.id))
     if not owner.status().scheduler_last_seen:
         note("Nothing runs without `dreamlab schedule run`, or what `schedule install` prints.")
 
@@ -160,16 +160,16 @@ def _print_appointments(rows: Sequence["ScheduleEntry"]) -> None:
     click.echo(terminal.table(columns, cells))
 
 
-def _tell(lab: "Lab", ended: "Run") -> None:
+def _tell(runtime: "Runtime", ended: "Run") -> None:
     from dreamlab.store import owners
     from dreamlab.views import phrases, terminal
 
     if ended.status == "skipped" and not ended.slot:
         return  # cron mails whatever is printed, and this would be every five minutes.
-    with lab._runtime.store.read() as db:
+    with runtime.store.read() as db:
         name = owners.names(db).get(ended.owner_id, "(deleted)")
     what = phrases.purpose(ended)
-    when = phrases.moment(ended.finished_at, lab.zone)
+    when = phrases.moment(ended.finished_at, runtime.zone)
     click.echo(terminal.safe(f"{when} {name}, {what}: {ended.status}. {ended.detail}".strip()))
 
 

@@ -4,7 +4,16 @@ from pathlib import Path
 
 import click
 
-from dreamlab.cli.common import given_home, json_option, note, open_lab, print_json, progress
+from dreamlab.cli.common import (
+    given_home,
+    json_option,
+    note,
+    open_lab,
+    open_runtime,
+    print_dream,
+    print_json,
+    progress,
+)
 from dreamlab.errors import NotFoundError
 
 DEMO_HOME = Path("dreamlab-demo")
@@ -37,7 +46,7 @@ def demo() -> None:
     with progress() as step:
         dream, report = run_demo(lab, step)
     note("The sample history is fiction, written by a model.\n")
-    click.echo(dream._styled())
+    print_dream(dream, open_runtime(lab.home))
     if not dream.diff:
         latest = lab.bot(dream.owner).memory.diff()
         click.echo(f"\nNothing was new since the last demo. The latest change:\n{latest}")
@@ -90,9 +99,13 @@ def recover(folder: Path) -> None:
 @json_option
 def sql(query: str, as_json: bool) -> None:
     """Run a read-only query. `show tables` lists the views."""
+    from dreamlab.store import queries
+    from dreamlab.store.dream_locks import notice_interruptions
     from dreamlab.views import terminal
 
-    columns, rows = open_lab()._rows(query)
+    runtime = open_runtime()
+    notice_interruptions(runtime)
+    columns, rows = queries.records(runtime.store, runtime.zone, query)
     if as_json:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     else:

@@ -8,17 +8,19 @@ from dreamlab.errors import DreamError
 from dreamlab.records import Progress
 from dreamlab.schedule.notebooks import execute
 from dreamlab.schedule.reports import write_report
+from dreamlab.workspace import Workspace
 
 _BOT = "ada"
 
 
 def run_demo(lab: Lab, progress: Progress) -> tuple[Dream, Path]:
     """Returns the dream and its report."""
-    lab._runtime.workspace.install_shipped_files()
+    workspace = Workspace(lab.home)
+    workspace.install_shipped_files()
     lab.load_sample(progress)
     progress("Running dream.ipynb through papermill")
     bot = lab.bot(_BOT)
-    output = lab._runtime.workspace.runs_of(bot._id) / "demo.ipynb"
+    output = workspace.runs_of(bot.id) / "demo.ipynb"
     parameters = {"home": str(lab.home), "bot": _BOT, "model": "builtin", "action": "dream"}
     title = f"{_BOT}'s dream over the model-written sample"
     if error := execute(lab.home / "notebooks" / "dream.ipynb", output, parameters):

@@ -17,6 +17,7 @@ from dreamlab.schedule.process import RunProcess
 from dreamlab.store import migrations, runs
 from dreamlab.store.dream_locks import mark_interrupted
 from dreamlab.store.runs import Run
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.workspace import Workspace
 
@@ -40,7 +41,12 @@ def _tell_nobody(_run: Run) -> None:
 
 
 def tick(lab: Lab, *, stop: threading.Event | None = None, tell: Tell = _tell_nobody) -> list[Run]:
-    """Do each thing that is due, once. Returns the runs; `tell` gets each as it ends."""
+    """Do each thing that is due in `lab`, once, and return the runs.
+
+    `tell` gets each run as it ends. Setting `stop` interrupts them.
+
+    Example: runs = dreamlab.schedule.tick(lab, tell=print)
+    """
     ended: list[Run] = []
     stop = stop or threading.Event()
 
@@ -55,7 +61,12 @@ def tick(lab: Lab, *, stop: threading.Event | None = None, tell: Tell = _tell_no
 
 
 def serve(lab: Lab, *, stop: threading.Event, tell: Tell = _tell_nobody) -> None:
-    """Until `stop` is set. Trouble that may pass, such as a full disk, is logged and outlived."""
+    """Do what comes due in `lab` until `stop` is set. `tell` gets each run as it ends.
+
+    Trouble that may pass, such as a full disk, is logged and outlived.
+
+    Example: dreamlab.schedule.serve(lab, stop=threading.Event())
+    """
     with closing(_Scheduler(lab, tell, once=False)) as work:
         work.start_what_is_due()
         last_trouble = ""
@@ -74,7 +85,7 @@ def serve(lab: Lab, *, stop: threading.Event, tell: Tell = _tell_nobody) -> None
 
 class _Scheduler:
     def __init__(self, lab: Lab, tell: Tell, once: bool) -> None:
-        self._runtime = lab._runtime
+        self._runtime = Runtime.open(Workspace(lab.home), lab.clock)
         self._tell = tell
         self._once = once
         self._active: dict[RunProcess, ExitStack] = {}

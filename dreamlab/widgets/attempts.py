@@ -49,9 +49,10 @@ class AttemptsPanel(Panel):
         return self._render(
             "attempts",
             page=page,
-            records={each["id"]: self.bench._dream(each["id"])._record for each in page.rows},
+            records={each["id"]: self.bench._logged(each["id"]) for each in page.rows},
             sides=self._sides(),
             pair=pair,
+            logged=[self.bench._logged(each.id) for each in pair or ()],
             recipes=pair and recipe_diff(pair[0].recipe, pair[1].recipe),
             between=self.diff,
             alone=self._alone,

@@ -2,26 +2,41 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
 import msgspec
 
-from dreamlab.api.arguments import announce_waits
+from dreamlab.api.arguments import (
+    CHOICES,
+    UNCHANGED,
+    AnyRecipe,
+    announce_waits,
+    changed,
+    dream_options,
+    takes,
+)
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.lab import Lab
-from dreamlab.api.owner import Choices, MemoryOwner
+from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.room import Room
-from dreamlab.dreaming.inspection import Inspection
+from dreamlab.bots.rooms import dreaming_profile
+from dreamlab.dreaming.inspection import Inspection, inspect
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
 from dreamlab.importing.sample import is_sample_bot
 from dreamlab.probes.files import SAMPLE, read_probes
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.records import Profile, Progress
+from dreamlab.store import dreams, owners
+from dreamlab.store.dreams import DreamRecord
+from dreamlab.store.runtime import Runtime
 from dreamlab.times import When
+from dreamlab.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +44,7 @@ if TYPE_CHECKING:
     from dreamlab.widgets.panel import Panel
 
 T = TypeVar("T")
+Choices = dict[str, Any]
 # `owner` implies `store`, which implies all the others.
 Topic = Literal["owner", "store", "choices", "attempt"]
 
@@ -53,13 +69,13 @@ class Bench:
         room: str | None = None,
         since: When | None = None,
         until: When | None = None,
-        recipe: Recipe | str | Path | None = None,
+        recipe: AnyRecipe | None = None,
         model: str | None = None,
     ) -> None:
         if bot and room:
             raise InputError("Give a bot or a room, not both.")
-        runtime = lab._runtime
-        self.lab = lab if isinstance(lab, Lab) else Lab(runtime.workspace.home, clock=runtime.clock)
+        self.lab = lab if isinstance(lab, Lab) else lab.lab
+        self._runtime = Runtime.open(Workspace(self.lab.home), self.lab.clock)
         # The dream, preview or failure that the dream panel shows.
         self.attempt: Dream | None = None
         self._lock = threading.RLock()
@@ -68,7 +84,7 @@ class Bench:
         self._written = self._last_write()
         self._edits: dict[str, Any] = {}
         self._set_aside: dict[int, tuple[Choices, dict[str, Any]]] = {}
-        self._choices = Choices(since=since, until=until, recipe=recipe, model=model)
+        self._choices: Choices = {"since": since, "until": until, "recipe": recipe, "model": model}
         # papermill's command line turns a name such as 42 into a number.
         named: MemoryOwner | None = self.lab.bot(str(bot)) if bot else None
         if room:
@@ -76,7 +92,8 @@ class Bench:
         self._owner = lab if isinstance(lab, MemoryOwner) else named
         self._guessed = self._owner is None
         if self._owner:
-            self._owner._order(self.choices)  # A wrong time or recipe fails here, not in a panel.
+            # A wrong time or recipe fails here, not in a panel.
+            dream_options(self._runtime, self.choices)
 
     @property
     def owner(self) -> MemoryOwner:
@@ -93,9 +110,9 @@ class Bench:
     def owner(self, owner: MemoryOwner) -> None:
         with self._lock:
             if self._owner:
-                self._set_aside[self._owner._id] = self._choices, self._edits
+                self._set_aside[self._owner.id] = self._choices, self._edits
             self._owner, self._guessed, self.attempt = owner, False, None
-            self._choices, self._edits = self._set_aside.pop(owner._id, (Choices(), {}))
+            self._choices, self._edits = self._set_aside.pop(owner.id, ({}, {}))
             self._announce("owner")
 
     @property
@@ -108,8 +125,23 @@ class Bench:
         """As edited."""
         return self._unedited.change(**self._edits)
 
-    def choose(self, **choices: Unpack[Choices]) -> None:
+    @takes(CHOICES)
+    def choose(
+        self,
+        *,
+        since: When | None = UNCHANGED,
+        until: When | None = UNCHANGED,
+        recipe: AnyRecipe | None = UNCHANGED,
+        prompt: str | None = UNCHANGED,
+        model: str | None = UNCHANGED,
+        api_base: str | None = UNCHANGED,
+        sweep: bool | None = UNCHANGED,
+        exclude: Sequence[str] = UNCHANGED,
+        version: int | None = UNCHANGED,
+        again: Dream | int | None = UNCHANGED,
+    ) -> None:
         """Change some of `choices`. Another recipe starts without the edits to the last."""
+        choices = changed(locals(), [each.name for each in fields(DreamOptions)])
         with self._lock:
             if "recipe" in choices:
                 self._edits = {}
@@ -152,8 +184,8 @@ class Bench:
         """Read the store again, to show what other processes have done."""
         with self._lock:
             known = (*self.lab.bots(), *self.lab.rooms())
-            if self._owner and all(each._id != self._owner._id for each in known):
-                self._owner, self.attempt, self._choices, self._edits = None, None, Choices(), {}
+            if self._owner and all(each.id != self._owner.id for each in known):
+                self._owner, self.attempt, self._choices, self._edits = None, None, {}, {}
                 self._guessed = True
                 self._announce("owner")
                 return
@@ -169,12 +201,14 @@ class Bench:
     @property
     def _profile(self) -> Profile:
         """A room without a main bot cannot dream, but it can be looked at."""
-        owner = self.owner
-        return Profile() if isinstance(owner, Room) and not owner.main_bot else owner._dreamer()
+        if isinstance(self.owner, Room) and not self.owner.main_bot:
+            return Profile()
+        with self._runtime.store.read() as db:
+            return dreaming_profile(db, owners.get(db, self.owner.id))
 
     @property
     def _probes_file(self) -> Path:
-        return self.lab._runtime.workspace.probes
+        return self._runtime.workspace.probes
 
     @property
     def _probes(self) -> list[Probe]:
@@ -183,14 +217,14 @@ class Bench:
         def read() -> list[Probe]:
             if self._probes_file.exists():
                 return read_probes(self._probes_file, self.lab.zone)
-            is_sample = is_sample_bot(self.lab._runtime, self.owner._id)
+            is_sample = is_sample_bot(self._runtime, self.owner.id)
             return read_probes(SAMPLE, self.lab.zone) if is_sample else []
 
         return self._cached("probes", read)
 
     @property
     def _unedited(self) -> Recipe:
-        return self.lab._runtime.recipe(self._choices.get("recipe") or self._profile.recipe)
+        return self._runtime.recipe(self._choices.get("recipe") or self._profile.recipe)
 
     @property
     def _typed(self) -> dict[str, Any]:
@@ -199,7 +233,10 @@ class Bench:
 
     @property
     def _inspection(self) -> Inspection:
-        return self._cached("inspection", lambda: self.owner._inspect(self.choices))
+        def look() -> Inspection:
+            return inspect(self._runtime, self.owner.id, dream_options(self._runtime, self.choices))
+
+        return self._cached("inspection", look)
 
     def _frame(self, name: str) -> "DataFrame":
         """One of `lab.frames`, for the bot or room in hand."""
@@ -212,6 +249,15 @@ class Bench:
 
     def _dream(self, dream_id: int) -> Dream:
         return self._cached(f"dream {dream_id}", lambda: self.lab.dream(dream_id))
+
+    def _logged(self, dream_id: int) -> DreamRecord:
+        """The dream as the store has it, which is what the templates show."""
+
+        def read() -> DreamRecord:
+            with self._runtime.store.read() as db:
+                return dreams.get(db, dream_id)
+
+        return self._cached(f"logged {dream_id}", read)
 
     def _cached(self, name: str, compute: Callable[[], T]) -> T:
         """Kept until the store is read again."""
@@ -227,12 +273,12 @@ class Bench:
             self.refresh()
 
     def _last_write(self) -> tuple[int, int]:
-        status = self.lab._runtime.store.file.stat()
+        status = self._runtime.store.file.stat()
         return status.st_mtime_ns, status.st_size
 
     def _show(self, owner: MemoryOwner, dream: Dream) -> None:
         with self._lock:
-            if owner._id == self.owner._id:
+            if owner.id == self.owner.id:
                 self.attempt = dream
             self._announce("store")
 

@@ -76,7 +76,7 @@ class DigestPanel(Panel):
         cut = []
         if opened and any(lost.what == "conversation" for lost in losses[opened.id]):
             cut = cut_part(
-                self._lab._runtime, self.bench.owner._id, seen.plan, opened, kept.get(opened.id)
+                self._runtime, self.bench.owner.id, seen.plan, opened, kept.get(opened.id)
             )
         return self._render(
             "digest",

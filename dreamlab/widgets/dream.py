@@ -7,7 +7,7 @@ from functools import partial
 
 import ipywidgets as w
 
-from dreamlab.api.dream import Dream
+from dreamlab.api.dream import WAITING, Dream
 from dreamlab.errors import DreamError, DreamlabError
 from dreamlab.records import Progress
 from dreamlab.widgets.controls import View, notice, row
@@ -41,9 +41,9 @@ class DreamPanel(Panel):
     def _sync(self) -> None:
         self._next.html = ""
         busy, dream = self._worker.busy, self.value
-        waiting = dream is not None and dream._is_waiting
+        waiting = dream is not None and dream.status in WAITING
         ready = waiting and not self._is_stale()
-        outcome = dream and dream._record.outcome
+        outcome = dream and self.bench._logged(dream.id).outcome
         urged = ready and not (outcome and outcome.drastic)
         self._next.html = self._next_run()
         self._set(self._preview, disabled=busy, button_style="" if ready else "primary")
@@ -63,7 +63,7 @@ class DreamPanel(Panel):
 
     def _is_stale(self) -> bool:
         dream = self.value
-        return dream is not None and self.bench._cached(f"stale {dream.id}", dream._is_stale)
+        return dream is not None and self.bench._cached(f"stale {dream.id}", lambda: dream.stale)
 
     def _html(self) -> str:
         if not (dream := self.value):
@@ -71,7 +71,7 @@ class DreamPanel(Panel):
         calls = self.bench._cached(f"calls {dream.id}", lambda: dream.calls)
         return self._render(
             "attempt",
-            dream=dream._record,
+            dream=self.bench._logged(dream.id),
             name=dream.owner,
             calls=calls,
             call_page=self._page("calls", calls, 5),
@@ -85,7 +85,7 @@ class DreamPanel(Panel):
         markers = [each.marker for digest in dream.digests for each in digest.transcripts]
         return self._render(
             "attempt",
-            dream=dream._record,
+            dream=self.bench._logged(dream.id),
             name=dream.owner,
             calls=dream.calls,
             markers=markers,

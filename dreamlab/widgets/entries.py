@@ -24,7 +24,7 @@ class EntriesPanel(Panel):
         return self.bench._cached(f"entries with {self._search}", self._found).copy()
 
     def _found(self) -> "DataFrame":
-        entries = trends.with_days(self.bench._frame("entries"), self._lab._runtime.now())
+        entries = trends.with_days(self.bench._frame("entries"), self._runtime.now())
         found = entries["text"].astype(str).str.contains(self._search, case=False, regex=False)
         return entries[found].sort_values(
             ["current", "entry"], ascending=[False, True], ignore_index=True
@@ -35,7 +35,7 @@ class EntriesPanel(Panel):
         entries = self.value
         cited = entries.loc[entries["entry"] == self._entry(), "sources"]
         ids = [int(source) for sources in cited for source in sources]
-        return queries.messages_by_id(self._lab._runtime.store, self._lab.zone, ids)
+        return queries.messages_by_id(self._runtime.store, self._lab.zone, ids)
 
     @property
     def rewrites(self) -> "DataFrame":
@@ -71,7 +71,7 @@ class EntriesPanel(Panel):
             page=self._page("entries", self.value, 8),
             entry=self._entry(),
             first=self.bench._frame("entries")["added_at"].min(),
-            now=self._lab._runtime.now(),
+            now=self._runtime.now(),
             sources=self._page("sources", self.sources, 20),
             rewrites=self._page("rewrites", self.rewrites, 8),
         )

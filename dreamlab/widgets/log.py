@@ -36,7 +36,7 @@ class LogPanel(Panel):
 
     def _html(self) -> str:
         page = self._page("log", self.value, 6)
-        records = {each["id"]: self.bench._dream(each["id"])._record for each in page.rows}
+        records = {each["id"]: self.bench._logged(each["id"]) for each in page.rows}
         if not (opened := self.dream):
             return notice("There has been no dream yet.")
         calls = opened.calls
@@ -45,6 +45,7 @@ class LogPanel(Panel):
             page=page,
             records=records,
             opened=opened,
+            logged=self.bench._logged(opened.id),
             calls=calls,
             call_page=self._page("calls", calls, 5),
             before=self._page("before", opened.before.entries, 50),

@@ -28,7 +28,7 @@ class NotesPanel(Panel):
         return [self._view, row(self._day, self._text, top=True), save, self._notice]
 
     def _sync(self) -> None:
-        today, days = self._lab._runtime.today(), {each.day: each.text for each in self.value}
+        today, days = self._runtime.today(), {each.day: each.text for each in self.value}
         day = self._open or max(days, default=today)
         self._set(self._day, options=sorted({today, day, *days}, reverse=True))
         self._set(self._day, value=day)

@@ -23,13 +23,13 @@ class OwnerPanel(Panel):
         return [row(self._which, self._view, self._refresh_button()), self._notice]
 
     def _sync(self) -> None:
-        self._owners = {each._id: each for each in (*self._lab.bots(), *self._lab.rooms())}
+        self._owners = {each.id: each for each in (*self._lab.bots(), *self._lab.rooms())}
         options = [
             (each.name if isinstance(each, Bot) else f"{each.name} (room)", number)
             for number, each in self._owners.items()
         ]
         self._set(self._which, options=options)
-        self._set(self._which, value=self.value._id)
+        self._set(self._which, value=self.value.id)
 
     def _pick(self, number: int) -> None:
         self.bench.owner = self._owners[number]

@@ -30,7 +30,7 @@ class Panel:
     def __init__(self, bench: Bench | Lab | MemoryOwner) -> None:
         self._alone = not isinstance(bench, Bench)
         self.bench = bench if isinstance(bench, Bench) else Bench(bench)
-        self._lab = self.bench.lab
+        self._lab, self._runtime = self.bench.lab, self.bench._runtime
         self.bench._catch_up()
         self._pages: dict[str, int] = {}
         self._synced: dict[tuple[w.Widget, str], object] = {}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import ipywidgets as w
 
-from dreamlab.dreaming.planning import persona_of
 from dreamlab.errors import InputError
 from dreamlab.records import Persona
 from dreamlab.views import html
@@ -17,9 +16,9 @@ class PersonaPanel(Panel):
 
     @property
     def value(self) -> Persona:
-        bot = self.bench._bot._record()
-        with self._lab._runtime.store.read() as db:
-            return persona_of(db, bot)
+        bot = self.bench._bot
+        settings = bot.settings
+        return Persona(bot.name, settings.soul, settings.skills, self._lab.about_you)
 
     def _forget(self) -> None:
         self._skill_name: str | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from dreamlab.api.room import Room
 from dreamlab.digest.contents import Digest
 from dreamlab.errors import DreamlabError
 from dreamlab.views.paging import Page, page_of
@@ -40,13 +41,13 @@ class ProposalsPanel(Panel):
         return self._table(self._page("proposals", self.value, 8))
 
     def _static(self) -> str:
-        if self.bench.owner._record().kind == "room":
+        if isinstance(self.bench.owner, Room):
             return ""
         still_open = self.value[self.value["status"].isin(_OPEN)]
         return self._table(page_of(still_open, 0, 50)) if len(still_open) else ""
 
     def _table(self, page: Page) -> str:
-        digest, now = self._digest(), self._lab._runtime.now()
+        digest, now = self._digest(), self._runtime.now()
         lost = digest.omissions if digest else ()
         capped = {int(each.name) for each in lost if each.what == "proposal"}
         return self._render("proposals", page=page, capped=capped, now=now, known=bool(digest))

@@ -6,10 +6,12 @@ import ipywidgets as w
 import msgspec
 
 from dreamlab.api.room import Room
+from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.naming import suggested_models
 from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file
+from dreamlab.store import owners
 from dreamlab.views.phrases import BUILTIN_NOTICE
 from dreamlab.widgets.controls import View, editor, field, row
 from dreamlab.widgets.panel import Panel
@@ -29,7 +31,7 @@ class RecipePanel(Panel):
         order = DreamOptions(
             recipe=recipe, model=choices.get("model"), api_base=choices.get("api_base")
         )
-        return settle_recipe(self._lab._runtime, self.bench._profile, order)
+        return settle_recipe(self._runtime, self.bench._profile, order)
 
     def _forget(self) -> None:
         self._may_overwrite = ""
@@ -37,7 +39,7 @@ class RecipePanel(Panel):
     def _controls(self) -> Sequence[w.Widget]:
         choose, edit, watch = self.bench.choose, self.bench.edit, self._watch
         self._base = watch(field(w.Dropdown, "Recipe", 150), lambda name: choose(recipe=name))
-        models = [BUILTIN, *suggested_models(self._lab._runtime.workspace)]
+        models = [BUILTIN, *suggested_models(self._runtime.workspace)]
         self._model = field(w.Combobox, "Model", options=models, placeholder="any litellm model")
         watch(self._model, lambda name: choose(model=name.strip(), api_base=None))
         self._server = field(w.Text, "Server (api_base)", 220, placeholder="the model's own")
@@ -117,7 +119,8 @@ class RecipePanel(Panel):
 
     def _adopt(self) -> str:
         owner, model = self.bench.owner, self.value.model
-        owner._dreamer()  # Refuses a room without a main bot.
+        with self._runtime.store.read() as db:
+            dreaming_profile(db, owners.get(db, owner.id))  # Refuses a room without a main bot.
         bot = self._lab.bot(owner.main_bot) if isinstance(owner, Room) else owner
         name = self._store(self._without_model())
         bot.configure(recipe=name, model=model.name, api_base=model.api_base)
@@ -129,7 +132,7 @@ class RecipePanel(Panel):
 
     def _store(self, recipe: Recipe) -> str:
         name = self._name.value.strip() or self.bench._unedited.name
-        file = recipe_file(self._lab._runtime.workspace.recipes, name)
+        file = recipe_file(self._runtime.workspace.recipes, name)
         if not file.exists() or self._may_overwrite == name:
             recipe.save(file)
         elif self._lab.recipe(file).hash != recipe.hash:

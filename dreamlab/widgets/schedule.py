@@ -63,7 +63,7 @@ class SchedulePanel(Panel):
             show(only_for_bots, isinstance(owner, Bot))
 
     def _html(self) -> str:
-        owner, now = self.bench.owner, self._lab._runtime.now()
+        owner, now = self.bench.owner, self._runtime.now()
         seen = owner.status().scheduler_last_seen
         page = self._page("runs", self.value, 5)
         # Deleting a conversation takes reports with it.
@@ -75,7 +75,7 @@ class SchedulePanel(Panel):
         opened = reports.get(self._opened)
         return self._render(
             "schedule",
-            schedule_of=schedule_of(self._lab._runtime, owner._id),
+            schedule_of=schedule_of(self._runtime, owner.id),
             jobs=self._jobs(),
             missing=[path for path in owner.settings.sources if not os.access(path, os.R_OK)],
             page=page,
@@ -118,7 +118,7 @@ class SchedulePanel(Panel):
         self._cron.value, self._mode.value = job.cron, job.mode
 
     def _on_switch(self, name: str) -> None:
-        amend(self._lab._runtime, self.bench._bot._id, name, enabled=not self._jobs()[name].enabled)
+        amend(self._runtime, self.bench._bot.id, name, enabled=not self._jobs()[name].enabled)
 
     def _on_remove(self, name: str) -> None:
         self.bench._bot.unschedule_job(name)

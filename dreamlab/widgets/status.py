@@ -26,7 +26,7 @@ class StatusPanel(Panel):
         return [row(self._model, self._own, self._all), self._notice, self._view]
 
     def _sync(self) -> None:
-        self._set(self._all, value=self._lab._runtime.workspace.settings.dreaming)
+        self._set(self._all, value=self._lab.dreaming)
         self._set(self._own, value=self.bench.owner.settings.dreaming)
         self._set(self._model, value=self.value.model, disabled=isinstance(self.bench.owner, Room))
 
@@ -37,7 +37,7 @@ class StatusPanel(Panel):
 
     def _set_model(self, model: str) -> str | None:
         settings = {"model": model.strip() or BUILTIN}
-        advice = configure(self._lab._runtime, self.bench._bot._id, settings)
+        advice = configure(self._runtime, self.bench._bot.id, settings)
         self.bench.refresh()
         return advice
 
@@ -46,5 +46,5 @@ class StatusPanel(Panel):
         self.bench.refresh()
 
     def _switch_all(self, on: bool) -> None:
-        self._lab._runtime.workspace.change_settings(dreaming=on)
+        self._lab.dreaming = on
         self.bench.refresh()

@@ -16,13 +16,13 @@ class TrendsPanel(Panel):
     @property
     def value(self) -> dict[str, "DataFrame"]:
         frames = {name: self.bench._frame(name) for name in ("versions", "changes", "entries")}
-        return frames | {"entries": trends.with_days(frames["entries"], self._lab._runtime.now())}
+        return frames | {"entries": trends.with_days(frames["entries"], self._runtime.now())}
 
     def _html(self) -> str:
         versions, changes, entries = self.value.values()
         if versions.empty:
             return notice("The memory has no history to chart yet.")
-        now, zone = self._lab._runtime.now(), self._lab.zone
+        now, zone = self._runtime.now(), self._lab.zone
         return self._render(
             "trends",
             size=trends.size(versions, self.bench.owner.memory.cap, now, zone),

@@ -6,6 +6,7 @@ import ipywidgets as w
 
 from dreamlab.api.results import Diff
 from dreamlab.memory.entries import Memory
+from dreamlab.store import versions
 from dreamlab.views import paging
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.panel import Panel
@@ -67,7 +68,9 @@ class VersionsPanel(Panel):
         )
 
     def _travel(self, when: str) -> None:
-        self._picked["after"] = self.bench.owner.memory._version(when.strip() or None).number
+        at = self._runtime.time(when.strip())
+        with self._runtime.store.read() as db:
+            self._picked["after"] = versions.latest(db, self.bench.owner.id, at).number
 
     def _restore(self) -> str:
         number = self._numbers()[1]

@@ -7,6 +7,7 @@ from functools import partial
 
 import ipywidgets as w
 
+from dreamlab.api.arguments import dream_options
 from dreamlab.dreaming.inspection import speech_times, window_of
 from dreamlab.errors import InputError
 from dreamlab.times import BEGINNING, When
@@ -27,9 +28,10 @@ class WindowPanel(Panel):
 
     @property
     def value(self) -> Ends:
-        runtime, owner = self._lab._runtime, self.bench.owner
+        runtime, owner = self._runtime, self.bench.owner
         window = self.bench._cached(
-            "window", lambda: window_of(runtime, owner._id, owner._order(self.bench._choices))
+            "window",
+            lambda: window_of(runtime, owner.id, dream_options(runtime, self.bench._choices)),
         )
         start = None if window.start in (None, BEGINNING) else window.start
         return start and runtime.local(start), runtime.local(window.end)
@@ -103,7 +105,7 @@ class WindowPanel(Panel):
             charts.Mark(end.timestamp(), f"Dream {number}, {end:%Y-%m-%d %H:%M}")
             for number, end in latest.values()
         ]
-        if cutoff := self.bench.owner._record().cursor.cutoff:
+        if cutoff := self.bench.owner.status().cutoff:
             marks.append(charts.Mark(cutoff.timestamp(), "Dreams have read up to here", "cutoff"))
         return marks
 
@@ -115,11 +117,11 @@ class WindowPanel(Panel):
         return self.bench._cached("past dreams", listed)
 
     def _times(self) -> list[tuple[int, int]]:
-        runtime, owner_id = self._lab._runtime, self.bench.owner._id
+        runtime, owner_id = self._runtime, self.bench.owner.id
         return self.bench._cached("times", lambda: speech_times(runtime, owner_id))
 
     def _edges(self) -> list[datetime]:
-        now, times = self._lab._runtime.now(), self._times()
+        now, times = self._runtime.now(), self._times()
         first = min(datetime.fromtimestamp(times[0][0], UTC), now) if times else now
         return self.bench._cached("edges", lambda: charts.time_edges(first, now, self._lab.zone))
 

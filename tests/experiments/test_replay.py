@@ -45,7 +45,7 @@ def test_the_live_bot_is_untouched_and_keeps_its_old_notes(lab, bot, server, clo
 
     def live():
         return {
-            view: lab._rows(f"from {view} order by all")[1] for view in LIVE_VIEWS
+            view: lab.sql(f"from {view} order by all").to_json() for view in LIVE_VIEWS
         }, bot.status()
 
     before = live()
