@@ -7,13 +7,20 @@ from dreamlab.errors import DreamError, DreamlabError
 
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
+    from dreamlab.dreamers.task import Answer
+    from dreamlab.memory.edits import Edit
     from dreamlab.recipe import Recipe
 
-__all__ = ["DreamError", "DreamlabError", "Lab", "Recipe", "__version__"]
+__all__ = ["Answer", "DreamError", "DreamlabError", "Edit", "Lab", "Recipe", "__version__"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that `dreamlab --help` does not wait for DuckDB.
-_HOMES = {"Lab": "dreamlab.api.lab", "Recipe": "dreamlab.recipe"}
+_HOMES = {
+    "Answer": "dreamlab.dreamers.task",
+    "Edit": "dreamlab.memory.edits",
+    "Lab": "dreamlab.api.lab",
+    "Recipe": "dreamlab.recipe",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -28,6 +28,14 @@ class ModelError(DreamlabError):
     """A model could not be reached, or gave no usable reply."""
 
 
+class CallError(ModelError):
+    """A call got no reply at all."""
+
+
+class ComponentError(DreamlabError):
+    """A dreamer, a policy or the like raised an exception, or gave an unusable answer."""
+
+
 class CancelledError(DreamlabError):
     """A person stopped the work."""
 

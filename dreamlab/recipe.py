@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
+from dreamlab import components
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.files import read_toml, to_settings, write_atomically
@@ -142,6 +143,11 @@ class ModelSettings(Struct, frozen=True):
     def __post_init__(self) -> None:
         check_api_base(self.api_base)
 
+    @property
+    def is_named(self) -> bool:
+        """Whether there is a model to call. `builtin` stands for none."""
+        return self.name not in (None, BUILTIN)
+
     def expanded(self) -> "ModelSettings":
         """With litellm's name, and the definition's values for the keys left at their defaults."""
         if not self.definition or self.name == BUILTIN:
@@ -211,12 +217,13 @@ class TriggerSettings(Struct, frozen=True):
 
 class CompactionSettings(Struct, frozen=True):
     enabled: bool
-    policy: Literal["drop", "summarize"]
+    policy: str
     max_messages: Positive
     keep_messages: Positive
     max_tokens: Count
     summary_chars: Annotated[int, Meta(ge=50, le=10**6)]
     prompt: str
+    options: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
         if self.keep_messages > self.max_messages:
@@ -236,21 +243,43 @@ class Recipe(Struct, frozen=True):
     trigger: TriggerSettings
     compaction: CompactionSettings
     room: RoomTemplates
+    # Without one, `reply.protocol` names it, or `builtin` dreams where there is no model.
+    dreamer: str | None = None
+    options: dict[str, Any] = {}
 
     @classmethod
     def load(cls, recipe: str | Path = BASE_RECIPE, folder: Path | None = None) -> "Recipe":
-        """Read a recipe file, or find a recipe by name in `folder` or among the shipped ones."""
+        """Read a recipe file, or find a recipe by name in `folder` or among the shipped ones.
+
+        It imports nothing. Code that the recipe names runs when you dream with it.
+
+        Example:
+            dreamlab.Recipe.load("standard")
+        """
         path = _locate(recipe, folder)
         return _build(_read(path, folder) | {"name": path.stem}, path)
 
     def change(self, **changes: Any) -> "Recipe":
-        """A copy with other values: `change(prompt="...", digest={"total_bytes": 9000})`."""
+        """A copy with other values. A table keeps the keys that you do not name.
+
+        Args:
+            **changes: Keys of a recipe file. `dreamer` and `compaction["policy"]` take functions.
+
+        Example:
+            recipe.change(prompt="Be terse.", digest={"total_bytes": 9000}, dreamer=two_stage)
+        """
         return _build(_merged(msgspec.to_builtins(self), changes), f"Recipe {self.name!r}")
 
     def save(self, path: str | Path) -> None:
+        """Write it as a TOML file. A function that cannot be imported again is refused.
+
+        Example:
+            recipe.save(lab.home / "recipes" / "mine.toml")
+        """
         import tomlkit
 
         refuse_in_job()
+        require_importable(self, Path(path).resolve().parent)
 
         def table(values: Mapping[str, Any]) -> dict[str, Any]:
             return {key: item(value) for key, value in values.items() if value is not None}
@@ -266,13 +295,33 @@ class Recipe(Struct, frozen=True):
 
     @property
     def hash(self) -> str:
-        """Of everything but the name."""
+        """Twelve hex digits that stand for everything but the name.
+
+        Example:
+            lab.recipe("mine").hash == lab.recipe("standard").hash
+        """
         contents = _hashed(self)
         del contents["name"]
         return hashlib.sha256(msgspec.json.encode(contents, order="sorted")).hexdigest()[:12]
 
+    def _components(self) -> dict[components.Kind, str]:
+        return {"dreamer": self.dreamer or self.reply.protocol, "policy": self.compaction.policy}
+
     def __repr__(self) -> str:
         return f"<Recipe {self.name} {self.hash}>"
+
+
+AnyRecipe = Recipe | str | Path | components.Function
+
+
+def code_in(recipe: Recipe) -> list[str]:
+    """The functions that it names by their module, or that only this process has."""
+    return list(filter(components.is_code, recipe._components().values()))
+
+
+def require_importable(recipe: Recipe, folder: Path) -> None:
+    for kind, name in recipe._components().items():
+        components.require_importable(kind, name, folder)
 
 
 def stored_recipe(values: Mapping[str, Any]) -> Recipe:
@@ -374,20 +423,39 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
             value = {"name": value}
         if key == "model" and isinstance(value, Mapping) and "name" in value:
             value = {"definition": None, **value}
+        if key == "dreamer" and callable(value):
+            value = components.name_of(value)
+        if key == "compaction" and isinstance(value, Mapping) and "policy" in value:
+            value = {**value, "policy": _policy_name(value["policy"])}
         both_tables = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         merged[key] = {**base[key], **value} if both_tables else value
     return merged
 
 
+def _policy_name(policy: Any) -> Any:
+    name = components.name_of(policy) if callable(policy) or isinstance(policy, str) else policy
+    return name.lower() if str(name).lower() in ("drop", "summarize") else name
+
+
 def _build(values: Mapping[str, Any], source: object) -> Recipe:
     recipe = to_settings(values, Recipe, source)
     try:
+        for kind, name in recipe._components().items():
+            components.check(kind, name)
+        _check_options(recipe)
         _check_templates(recipe, "")
         _check_templates(recipe.room, "room.")
         check_template("compaction.prompt", recipe.compaction.prompt, COMPACTION_VARIABLES)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     return recipe
+
+
+def _check_options(recipe: Recipe) -> None:
+    try:
+        msgspec.json.encode([recipe.options, recipe.compaction.options], order="sorted")
+    except TypeError as error:
+        raise InputError(f"options are logged, so they must be plain values: {error}.") from None
 
 
 def _check_templates(templates: Recipe | RoomTemplates, table: str) -> None:

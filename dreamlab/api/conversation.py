@@ -11,8 +11,8 @@ from dreamlab.api.turns import FIELDS, Turns, plain_turns
 from dreamlab.bots import deleting
 from dreamlab.chat import appending, compacting, prompt, replying
 from dreamlab.chat.side import BotConversation
-from dreamlab.compaction.compact import POLICIES
 from dreamlab.compaction.context import is_reply
+from dreamlab.compaction.policies import SHIPPED_POLICIES as POLICIES
 from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import RefusedError
 from dreamlab.recipe import Recipe

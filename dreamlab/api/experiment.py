@@ -2,29 +2,29 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import cached_property
 from numbers import Integral
-from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from msgspec.structs import replace
 
 from dreamlab.api import replaying
 from dreamlab.api.arguments import announce_waits, refuse_unknown
 from dreamlab.api.dream import Dream
-from dreamlab.api.replaying import Limits, Replaying, Running
+from dreamlab.api.replaying import RunOptions
 from dreamlab.api.results import Diff, shown
 from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory, split_stamp
+from dreamlab.models import estimate as estimating
 from dreamlab.probes.files import read_probes
-from dreamlab.recipe import BUILTIN, Recipe
-from dreamlab.records import Profile, Progress, silent
+from dreamlab.recipe import BUILTIN, AnyRecipe, Recipe
+from dreamlab.records import Profile, Progress
 from dreamlab.replay import backfill, running
-from dreamlab.replay import estimate as estimating
 from dreamlab.replay.adoption import adopt
-from dreamlab.replay.setup import Recipes, forked
+from dreamlab.replay.setup import forked
 from dreamlab.scoring import baselines
 from dreamlab.scoring.score import Judge, LoadedExperiment, score
 from dreamlab.store import experiments, queries
@@ -127,7 +127,9 @@ class Experiment:
         api_base: str | None = None,
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
-        **limits: Unpack[Limits],
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
     ) -> "Scores":
         """`probes` is a file, a frame, a list of rows or texts, or "sample".
 
@@ -135,11 +137,10 @@ class Experiment:
         """
         from dreamlab.api.scores import Scores
 
-        refuse_unknown(limits, Limits.__annotations__)
         wanted, by = read_probes(probes, self._runtime.zone), None
         if judge:
             recipe = self._judge(judge, api_base)
-            by = Judge(recipe, replaying.budget_of(limits, [recipe]), cancel)
+            by = Judge(recipe, RunOptions.among(locals()).dispatcher([recipe]))
         cards = score(self._loaded, wanted, baselines, by, progress)
         return Scores(self, cards, by.recipe.model.name if by else None, len(wanted))
 
@@ -160,12 +161,19 @@ class Experiment:
         *,
         of: str | None = None,
         prompt: str | None = None,
-        recipe: Recipe | str | Path | None = None,
-        **running: Unpack[Running],
+        recipe: AnyRecipe | None = None,
+        name: str | None = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        executor: Executor | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
     ) -> "Experiment":
         """Replay the recipe `of` again, beside a fork that takes another prompt or recipe from
         `night` on. Earlier nights come from the cache. `name` names the fork."""
-        refuse_unknown(running, Running.__annotations__)
+        arguments = dict(locals())
         trunk = self._recipe_name(of)
         longest = max(len(each) for arm, each in self._loaded.nights.items() if arm.recipe == trunk)
         if not (isinstance(night, Integral) and 1 <= night <= longest):
@@ -174,7 +182,7 @@ class Experiment:
             )
         if prompt is None and recipe is None:
             raise InputError("Give the fork a `prompt` or a `recipe`.")
-        if (name := running.get("name") or f"{trunk} from night {night}") == trunk:
+        if (name := name or f"{trunk} from night {night}") == trunk:
             raise InputError("Give the fork a name of its own.")
         setups = {
             owner_id: forked(
@@ -187,7 +195,7 @@ class Experiment:
             )
             for owner_id, setup in self._record.setups.items()
         }
-        return Experiment(self._runtime, replaying.start(self._runtime, setups, running))
+        return Experiment(self._runtime, replaying.start(self._runtime, setups, arguments))
 
     def apply(self, recipe: str | None = None, **which: Unpack[Which]) -> Dream:
         """Append that recipe's versions to the bot's. `bot.restore` of the result undoes it."""
@@ -269,12 +277,10 @@ def _one_of(what: str, given: T | None, known: Sequence[T]) -> T:
     return given
 
 
-def run_replay(
-    runtime: Runtime, owner_ids: Sequence[int], recipes: Recipes, options: Replaying
-) -> Experiment:
-    setups = replaying.setups_of(runtime, owner_ids, recipes, options)
-    run = Experiment(runtime, replaying.start(runtime, setups, options))
-    if options.get("apply") and not run.error:
+def run_replay(runtime: Runtime, owner_ids: Sequence[int], arguments: dict[str, Any]) -> Experiment:
+    setups = replaying.setups_of(runtime, owner_ids, arguments)
+    run = Experiment(runtime, replaying.start(runtime, setups, arguments))
+    if arguments["apply"] and not run.error:
         # One empty history among several is no reason to leave the others unapplied.
         dreamt = [arm.owner_id for arm, nights in run._loaded.nights.items() if nights]
         for owner_id in dreamt or setups:
@@ -283,7 +289,7 @@ def run_replay(
 
 
 def estimate_replay(
-    runtime: Runtime, owner_ids: Sequence[int], recipes: Recipes, options: Replaying
+    runtime: Runtime, owner_ids: Sequence[int], arguments: dict[str, Any]
 ) -> Estimate:
-    setups = replaying.setups_of(runtime, owner_ids, recipes, options)
-    return shown(Estimate, estimating.estimate(runtime, setups, options.get("progress", silent)))
+    setups = replaying.setups_of(runtime, owner_ids, arguments)
+    return shown(Estimate, running.estimate(runtime, setups, arguments["progress"]))

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 from dreamlab.api.arguments import SETTINGS, AnyRecipe, changed, takes
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
 from dreamlab.api.frames import Frames
-from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.results import ImportReport, shown
 from dreamlab.api.room import Room, name_of
+from dreamlab.api.tuning import LabTuning
 from dreamlab.binding import current_binding
 from dreamlab.bots import profiles, rooms
 from dreamlab.errors import InputError, NotFoundError
@@ -18,7 +18,7 @@ from dreamlab.importing.run import Request, import_logs
 from dreamlab.importing.sample import load_sample
 from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, Recipe, recipe_files
 from dreamlab.records import Clock, Profile, Progress, silent
-from dreamlab.store import backups, dreams, experiments, owners, queries
+from dreamlab.store import backups, dreams, owners, queries
 from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.runtime import Runtime
 from dreamlab.times import utc_now
@@ -27,14 +27,11 @@ from dreamlab.workspace import Workspace
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from dreamlab.api.experiment import Estimate, Experiment
-    from dreamlab.api.replaying import Replaying
-    from dreamlab.replay.setup import Recipes
 
 _NEW = Profile(recipe=NEW_BOTS_RECIPE)
 
 
-class Lab:
+class Lab(LabTuning):
     """Opens the workspace at `home`, making it if need be. It holds no file open.
 
     Without `home`, that is DREAMLAB_HOME, else the nearest workspace at or above this folder.
@@ -192,39 +189,16 @@ class Lab:
             record = dreams.get(db, dream_id)
             return Dream(self._runtime, record, owners.get(db, record.owner_id).name)
 
-    def replay(
-        self,
-        recipes: "Recipes" = None,
-        bots: Sequence[MemoryOwner | str] | None = None,
-        **options: "Unpack[Replaying]",
-    ) -> "Experiment":
-        """As `Bot.replay`, over several histories at once: by default every bot's."""
-        from dreamlab.api.experiment import run_replay
+    def recipe(self, name: AnyRecipe = BASE_RECIPE, *, allow_code: bool = False) -> Recipe:
+        """A recipe by its name in `recipes/` or by path, or `standard` with this dreamer.
 
-        return run_replay(self._runtime, self._ids_of(bots), recipes, options)
+        Args:
+            allow_code: Accept a file from outside the workspace that names a function to run.
 
-    def estimate_replay(
-        self,
-        recipes: "Recipes" = None,
-        bots: Sequence[MemoryOwner | str] | None = None,
-        **options: "Unpack[Replaying]",
-    ) -> "Estimate":
-        from dreamlab.api.experiment import estimate_replay
-
-        return estimate_replay(self._runtime, self._ids_of(bots), recipes, options)
-
-    def experiment(self, experiment_id: int) -> "Experiment":
-        """The stored replay with this id."""
-        from dreamlab.api.experiment import Experiment
-        from dreamlab.replay import running
-
-        running.notice_interruptions(self._runtime)
-        with self._runtime.store.read() as db:
-            return Experiment(self._runtime, experiments.get(db, experiment_id))
-
-    def recipe(self, name: str | Path = BASE_RECIPE) -> Recipe:
-        """By its name in the workspace's `recipes/`, or by path."""
-        return self._runtime.recipe(name)
+        Example:
+            lab.recipe("standard").change(prompt="Keep only preferences.")
+        """
+        return self._runtime.recipe(name, allow_code)
 
     def recipes(self) -> list[str]:
         """The names of the workspace's recipes.
@@ -255,13 +229,6 @@ class Lab:
         """
         runtime = self._runtime
         return backups.back_up(runtime.workspace, runtime.store, Path(folder) if folder else None)
-
-    def _ids_of(self, bots: Sequence[MemoryOwner | str] | None) -> list[int]:
-        if bots is None:
-            bots = self.bots()
-        elif isinstance(bots, MemoryOwner | str):
-            bots = [bots]
-        return [(self.bot(each) if isinstance(each, str) else each)._id for each in bots]
 
     def __repr__(self) -> str:
         return f"<Lab {self.home}>"

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 from dreamlab.api.arguments import (
     CHOICES,
@@ -19,6 +19,7 @@ from dreamlab.api.arguments import (
 from dreamlab.api.dream import Dream
 from dreamlab.api.memory import LiveMemory, changes
 from dreamlab.api.results import Diff, Digest, Status, shown
+from dreamlab.api.tuning import OwnerTuning
 from dreamlab.bots import deleting, profiles, revising
 from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.inspection import inspect
@@ -34,13 +35,10 @@ from dreamlab.store.runtime import Runtime
 from dreamlab.times import When
 
 if TYPE_CHECKING:
-    from dreamlab.api.experiment import Estimate, Experiment
     from dreamlab.api.lab import Lab
-    from dreamlab.api.replaying import Replaying
-    from dreamlab.replay.setup import Recipes
 
 
-class MemoryOwner:
+class MemoryOwner(OwnerTuning):
     def __init__(self, lab: "Lab", runtime: Runtime, owner: Owner) -> None:
         self._lab = lab
         self._runtime = runtime
@@ -165,20 +163,6 @@ class MemoryOwner:
         Example: bot.dream(since="all", sweep=True)
         """
         return self._dream("manual", dream_options(self._runtime, locals()), progress, cancel)
-
-    def replay(self, recipes: "Recipes" = None, **options: "Unpack[Replaying]") -> "Experiment":
-        """Dream through the history night by night with each of `{name: recipe}`, on the side."""
-        from dreamlab.api.experiment import run_replay
-
-        return run_replay(self._runtime, [self._id], recipes, options)
-
-    def estimate_replay(
-        self, recipes: "Recipes" = None, **options: "Unpack[Replaying]"
-    ) -> "Estimate":
-        """The calls, tokens and cost of that `replay`. It calls no model."""
-        from dreamlab.api.experiment import estimate_replay
-
-        return estimate_replay(self._runtime, [self._id], recipes, options)
 
     def dreams(self, limit: int | None = None) -> list[Dream]:
         """The dream log, newest first: all of it, or `limit` dreams.

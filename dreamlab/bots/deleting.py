@@ -8,7 +8,7 @@ from msgspec import Struct
 from dreamlab.digest.contents import conversation_marker
 from dreamlab.errors import NotFoundError
 from dreamlab.memory.entries import Entry
-from dreamlab.models.cache import ReplyFile
+from dreamlab.models.cache import reply_file
 from dreamlab.store import conversations, erasure, owners, versions
 from dreamlab.store.dream_locks import dream_lock
 from dreamlab.store.runtime import Runtime
@@ -36,7 +36,7 @@ def delete_owner(runtime: Runtime, owner_id: int) -> None:
     for folder in (runtime.workspace.runs_of(owner_id), runtime.workspace.replaced_of(owner_id)):
         if folder.exists():
             shutil.rmtree(folder)
-    ReplyFile(runtime.workspace.home, owner_id).path.unlink(missing_ok=True)
+    reply_file(runtime.workspace.home, owner_id).unlink(missing_ok=True)
     # It names the bot. The scheduler writes it again.
     runtime.workspace.runs_index.unlink(missing_ok=True)
     if shared:
@@ -54,7 +54,7 @@ def delete_conversation(runtime: Runtime, bot_id: int, name: str) -> Remains:
     runtime.store.rewrite()
     _delete_runs_showing(conversation.id, runtime.workspace.runs)
     # Some may be summaries of it, and a request's hash does not tell which.
-    ReplyFile(runtime.workspace.home, bot_id).path.unlink(missing_ok=True)
+    reply_file(runtime.workspace.home, bot_id).unlink(missing_ok=True)
     citing = (entry for entry in entries if its_messages.intersection(entry.sources))
     return Remains(tuple(citing), tuple(readers))
 

@@ -11,7 +11,14 @@ from dreamlab.bots.names import LONGEST_NAME, is_name
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.exporting.state import claim
 from dreamlab.files import to_settings
-from dreamlab.recipe import BUILTIN, NEW_BOTS_RECIPE, check_api_base, recipe_files
+from dreamlab.recipe import (
+    BUILTIN,
+    NEW_BOTS_RECIPE,
+    Recipe,
+    check_api_base,
+    recipe_files,
+    require_importable,
+)
 from dreamlab.records import Profile
 from dreamlab.store import dreams, owners
 from dreamlab.store.owners import Owner, OwnerKind
@@ -70,6 +77,23 @@ def _absolute(path: object) -> str:
     return str(Path(path).expanduser().resolve())
 
 
+def _recipe_name(runtime: Runtime, given: object) -> object:
+    """What a later process can find it by."""
+    folder = runtime.workspace.recipes
+    if isinstance(given, Recipe):
+        raise InputError(f"Save the recipe in {folder} first, and give its name.")
+    if not (callable(given) or isinstance(given, str | Path)):
+        return given
+    recipe = runtime.recipe(given)
+    require_importable(recipe, folder)
+    if callable(given):
+        return recipe.dreamer
+    path = Path(given).expanduser()
+    return str(
+        path.resolve() if str(given) not in recipe_files(folder) and path.is_file() else given
+    )
+
+
 def _changed(
     runtime: Runtime, profile: Profile, settings: Mapping[str, object], name: str
 ) -> Profile:
@@ -77,10 +101,8 @@ def _changed(
     if settings.get("model", profile.model) != profile.model:
         values["api_base"] = None  # The old model's server is not the new one's.
     values |= settings
-    if isinstance(recipe := settings.get("recipe"), str | Path):
-        runtime.recipe(recipe)
-        by_name = str(recipe) in recipe_files(runtime.workspace.recipes)
-        values["recipe"] = str(recipe if by_name else Path(recipe).expanduser().resolve())
+    if "recipe" in settings:
+        values["recipe"] = _recipe_name(runtime, settings["recipe"])
     if isinstance(sources := settings.get("sources"), str | Path | list | tuple):
         listed = [sources] if isinstance(sources, str | Path) else sources
         values["sources"] = list(dict.fromkeys(map(_absolute, filter(None, listed))))

@@ -1,7 +1,8 @@
 """Compaction of stored conversations: for real after a reply, or as a trial."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,8 +12,11 @@ from dreamlab.chat.side import BotConversation, logged_calls
 from dreamlab.compaction.compact import Trial, compact, simulate
 from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import NotFoundError, RefusedError, suggest
-from dreamlab.recipe import BUILTIN
-from dreamlab.records import Progress
+from dreamlab.models.cache import Cache, Replies
+from dreamlab.models.gateway import Gateway
+from dreamlab.models.steps import take
+from dreamlab.recipe import Recipe
+from dreamlab.records import Message, Progress
 from dreamlab.store import compactions, conversations, owners
 from dreamlab.store.runtime import Runtime
 
@@ -60,7 +64,7 @@ def trial(
         messages = compactions.side(db, conversation.id, bot.id)
     recipe = settle_recipe(side.runtime, bot.profile, options).change(compaction=limits)
     with logged_calls(side, recipe, progress, cancel) as gateway:
-        if recipe.model.name != BUILTIN and recipe.compaction.policy == "summarize":
+        if recipe.model.is_named and needs_model(messages, bot.name, recipe):
             refuse_in_job()
             # A run that costs nothing, so that none is paid for and then stopped halfway.
             dry = simulate(messages, bot.name, replace(recipe.compaction, policy="drop"), gateway)
@@ -70,6 +74,14 @@ def trial(
                     f"{recipe.budget.calls} calls: raise the recipe's budget.calls or max_messages."
                 )
         return simulate(messages, bot.name, recipe.compaction, gateway)
+
+
+def needs_model(messages: Sequence[Message], bot: str, recipe: Recipe) -> bool:
+    """Whether the policy asks for a reply, found out without sending anything."""
+    cache = Cache(Replies(), offline=True)
+    first = partial(simulate, messages, bot, recipe.compaction)
+    take(first, Gateway(recipe.model, replace(recipe.budget, calls=1), cache=cache))
+    return bool(cache.missing)
 
 
 def status(runtime: Runtime, bot_id: int, side: BotConversation | None = None) -> CompactionStatus:

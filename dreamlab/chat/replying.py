@@ -14,13 +14,12 @@ from dreamlab.chat.appending import after_reply, append
 from dreamlab.chat.prompt import as_turns, next_turn
 from dreamlab.chat.side import BotConversation, logged_calls
 from dreamlab.dreamers import memory_tool
-from dreamlab.dreamers.wire import UnusableReplyError
 from dreamlab.errors import ExportError, InputError, ModelError, RefusedError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import apply_edits, unsafe
 from dreamlab.memory.entries import Memory, month_of
 from dreamlab.models.provider import Json
-from dreamlab.recipe import BUILTIN
+from dreamlab.models.replies import UnusableReplyError
 from dreamlab.records import Message, Progress, ToolCall
 
 _TOOL = memory_tool.definition(
@@ -43,7 +42,7 @@ def reply(
     refuse_in_job()
     with side.runtime.store.read() as db:
         recipe = side.recipe(db)
-    if recipe.model.name == BUILTIN:
+    if not recipe.model.is_named:
         raise RefusedError("builtin cannot chat. Give the bot a model: bot.configure(model=...).")
     append(side, heard)
     sources = _prompted_by(side)

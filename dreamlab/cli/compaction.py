@@ -10,7 +10,7 @@ from dreamlab.cli.common import bot_option, json_option, open_lab, print_json, p
 @click.command()
 @click.argument("conversation", required=False)
 @bot_option
-@click.option("--policy", type=click.Choice(["drop", "summarize"]))
+@click.option("--policy", metavar="P", help="drop, summarize, a plug-in, or module:function.")
 @click.option("--max-messages", type=int, metavar="N")
 @click.option("--keep-messages", type=int, metavar="N")
 @click.option("--max-tokens", type=int, metavar="N")

@@ -1,6 +1,6 @@
 """An active context, and where it may be cut."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -35,6 +35,11 @@ def message_tokens(message: Message) -> int:
 def is_reply(message: Message) -> bool:
     """Whether the assistant sent it, with or without words."""
     return message.role == "assistant" or bool(message.tool_calls)
+
+
+def turn_ends(conversation: Sequence[Message]) -> Callable[[Message], bool]:
+    """Which of its messages compaction is checked after. Among people alone, that is each one."""
+    return is_reply if any(map(is_reply, conversation)) else lambda message: True
 
 
 def is_result(message: Message) -> bool:

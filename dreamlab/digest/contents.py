@@ -145,6 +145,9 @@ class Digest(Struct, frozen=True):
     def as_json(self) -> str:
         return to_json(self.as_data())
 
+    def __str__(self) -> str:
+        return self.as_json()
+
 
 def conversation_marker(conversation_id: int) -> str:
     """Goes wherever a transcript is shown, so that deleting it can find the reports."""

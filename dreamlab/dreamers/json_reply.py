@@ -5,14 +5,13 @@ from msgspec.structs import replace
 
 from dreamlab.dreamers import wire
 from dreamlab.dreamers.prompt import opening_messages
-from dreamlab.dreamers.repair import REPAIR_TOKENS, ask
-from dreamlab.dreamers.task import Answer, Task
+from dreamlab.dreamers.task import MOST_EDITS, Answer, Task
 from dreamlab.memory.edits import FULL, Edit
 from dreamlab.memory.outcome import Outcome
-from dreamlab.models.catalogue import ModelInfo
-from dreamlab.models.gateway import Gateway
+from dreamlab.models.model import Model
 from dreamlab.models.provider import Json
-from dreamlab.recipe import Recipe
+from dreamlab.models.replies import UnusableReplyError, read_reply
+from dreamlab.models.schemas import record
 
 _FORMAT = """\
 Reply with one JSON object and nothing else: {"edits": [...], "summary": "..."}
@@ -37,36 +36,34 @@ class _Reply(Struct):
     proposals: list[wire.WireVerdict] | None = None
 
 
-def opening(recipe: Recipe, task: Task) -> list[Json]:
-    return opening_messages(recipe, task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
+def opening(task: Task) -> list[Json]:
+    return opening_messages(task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
 
 
-def headroom(model: ModelInfo) -> int:
-    return REPAIR_TOKENS
-
-
-def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
+def dream(task: Task, model: Model) -> Answer:
     without_room: list[Edit] = []
 
     def read(text: str) -> Answer:
         answer = _read(text, task)
         try:
-            wire.require_fit(task, task.after(answer.edits)[0])
-        except wire.UnusableReplyError:
-            added = (edit for edit in answer.edits if edit.op == "add")
+            wire.require_fit(task, task.apply(answer.changes))
+        except UnusableReplyError:
+            added = (edit for edit in task.rule(answer.changes)[1] if edit.op == "add")
             without_room[:] = without_room or (replace(edit, rejected=FULL) for edit in added)
             raise
         return answer
 
-    answer = ask(gateway, opening(recipe, task), _schema(recipe, task), read, recipe.reply.repairs)
+    answer: Answer = model.ask(opening(task), schema=_schema(task), parse=read)
+    if not without_room:
+        return answer
     # What it gave up after a reply that was too long is put on record.
-    after, ruled = task.after(answer.edits)
+    after, ruled = task.rule(answer.changes)
     given_up = Outcome(task.memory, after, edits=(*ruled, *without_room)).kept_out
-    return replace(answer, edits=(*answer.edits, *(e for e in without_room if e.text in given_up)))
+    return replace(answer, changes=(*ruled, *(e for e in without_room if e.text in given_up)))
 
 
-def _schema(recipe: Recipe, task: Task) -> Json:
-    bounds = recipe.reply
+def _schema(task: Task) -> Json:
+    bounds = task.recipe.reply
     fields = {
         "edits": {"type": "array", "items": wire.edit_schema(bounds), "maxItems": bounds.max_edits},
         "summary": wire.bounded_text(bounds.summary_chars),
@@ -74,13 +71,13 @@ def _schema(recipe: Recipe, task: Task) -> Json:
     if count := len(task.digest.proposals):
         verdict = wire.verdict_schema(bounds)
         fields["proposals"] = {"type": "array", "items": verdict, "maxItems": count}
-    return wire.object_schema(list(fields), **fields)
+    return record(None, **fields)
 
 
 def _read(text: str, task: Task) -> Answer:
-    reply = wire.read_reply(text, _Reply)
-    if len(reply.edits) > wire.MOST_EDITS:
-        raise wire.UnusableReplyError(f"it has more than {wire.MOST_EDITS} edits")
+    reply = read_reply(text, _Reply)
+    if len(reply.edits) > MOST_EDITS:
+        raise UnusableReplyError(f"it has more than {MOST_EDITS} edits")
     entry_ids = [entry.id for entry in task.memory.entries]
     source_ids = task.source_ids
     edits = tuple(edit.resolve(entry_ids, source_ids) for edit in reply.edits)

@@ -12,6 +12,8 @@ from dreamlab.memory.by_hand import find_entry
 from dreamlab.memory.edits import Edit
 from dreamlab.memory.entries import Memory
 from dreamlab.models.provider import Json, Reply
+from dreamlab.models.replies import UnusableReplyError
+from dreamlab.models.schemas import record
 from dreamlab.records import KINDS, ToolCall
 
 NAME = "memory"
@@ -48,7 +50,7 @@ class Arguments(Struct):
 
 
 def definition(description: str, actions: Sequence[str], **more: Json) -> Json:
-    parameters = wire.object_schema(
+    parameters = record(
         ["action"],
         action={"type": "string", "enum": list(actions)},
         text={"type": "string", "description": "The new text."},
@@ -62,11 +64,11 @@ def definition(description: str, actions: Sequence[str], **more: Json) -> Json:
 
 def read_call(call: ToolCall) -> Arguments:
     if call.name != NAME:
-        raise wire.UnusableReplyError(f"there is no tool {call.name[:40]!r}, only {NAME!r}")
+        raise UnusableReplyError(f"there is no tool {call.name[:40]!r}, only {NAME!r}")
     try:
         arguments = msgspec.json.decode(call.arguments, type=Arguments)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise wire.UnusableReplyError(f"its arguments cannot be parsed ({error})") from None
+        raise UnusableReplyError(f"its arguments cannot be parsed ({error})") from None
     arguments.action = arguments.action.strip().lower()
     return arguments
 

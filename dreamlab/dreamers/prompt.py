@@ -5,12 +5,11 @@ from dreamlab.dreamers.task import Task
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.entries import Memory
 from dreamlab.models.provider import Json
-from dreamlab.recipe import Recipe
 from dreamlab.templates import render
 
 
-def opening_messages(recipe: Recipe, task: Task, reply_format: str) -> list[Json]:
-    persona = task.persona
+def opening_messages(task: Task, reply_format: str) -> list[Json]:
+    persona, recipe = task.persona, task.recipe
     variables = {
         "bot": persona.name,
         "soul": mask_credentials(persona.soul),
@@ -18,7 +17,7 @@ def opening_messages(recipe: Recipe, task: Task, reply_format: str) -> list[Json
         "about_you": mask_credentials(persona.about_you),
         "memory": _listing(task.memory),
         "used": task.memory.size,
-        "cap": task.limit,
+        "cap": task.cap,
         "today": task.digest.clock.date().isoformat(),
         "digest": task.digest.as_json(),
         "reply_format": reply_format,

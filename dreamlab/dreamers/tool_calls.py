@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from dreamlab.dreamers import memory_tool, wire
 from dreamlab.dreamers.prompt import opening_messages
-from dreamlab.dreamers.repair import TRUNCATED, complaint, gave_up
-from dreamlab.dreamers.task import Answer, Task
+from dreamlab.dreamers.task import MOST_EDITS, Answer, Task
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import Edit
 from dreamlab.models.catalogue import ModelInfo
-from dreamlab.models.gateway import Gateway, request_tokens
+from dreamlab.models.gateway import request_tokens
+from dreamlab.models.model import TRUNCATED, Model, complaint
 from dreamlab.models.provider import Json, Reply
-from dreamlab.recipe import Recipe
+from dreamlab.models.replies import UnusableReplyError
 from dreamlab.records import ToolCall, Verdict
 
 _FORMAT = """\
@@ -35,8 +35,8 @@ _TOOLS = [
 ]
 
 
-def opening(recipe: Recipe, task: Task) -> list[Json]:
-    return opening_messages(recipe, task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
+def opening(task: Task) -> list[Json]:
+    return opening_messages(task, _FORMAT + (_VERDICTS if task.digest.proposals else ""))
 
 
 def headroom(model: ModelInfo) -> int:
@@ -44,19 +44,19 @@ def headroom(model: ModelInfo) -> int:
     return request_tokens([], _TOOLS) + model.max_output
 
 
-def dream(recipe: Recipe, task: Task, gateway: Gateway) -> Answer:
+def dream(task: Task, model: Model) -> Answer:
     """The budget's cap on calls ends a model that never finishes."""
     session = _Session(task)
-    messages = opening(recipe, task)
+    messages = opening(task)
     bad_replies = 0
     while session.summary is None:
-        turns, fault = session.hear(gateway.complete(messages, tools=_TOOLS))
+        turns, fault = session.hear(model.chat(messages, _TOOLS))
         messages = [*messages, *turns]
         if fault:
-            gateway.mark_unusable(fault)
+            model.reject(fault)
             bad_replies += 1
-            if bad_replies > recipe.reply.repairs:
-                raise gave_up(gateway, bad_replies, fault)
+            if bad_replies > task.recipe.reply.repairs:
+                raise model.gave_up(bad_replies, fault)
     return Answer(tuple(session.edits), session.summary, tuple(session.verdicts))
 
 
@@ -74,8 +74,8 @@ class _Session:
         """The turns to add to the conversation, and what was wrong with the reply, if anything."""
         if reply.truncated:
             return complaint("", TRUNCATED), TRUNCATED
-        if len(self.edits) + len(reply.tool_calls) > wire.MOST_EDITS:
-            fault = f"it brings the dream to more than {wire.MOST_EDITS} edits"
+        if len(self.edits) + len(reply.tool_calls) > MOST_EDITS:
+            fault = f"it brings the dream to more than {MOST_EDITS} edits"
             return complaint("", fault), fault
         if not reply.tool_calls:
             # Prose can end a dream that has used the tool. Alone, it could be anything.
@@ -88,7 +88,7 @@ class _Session:
         for call in reply.tool_calls:
             try:
                 result = self._carry_out(call)
-            except wire.UnusableReplyError as error:
+            except UnusableReplyError as error:
                 fault, result = str(error), f"Not done: {error}."
             # A rejection quotes the entry, which a person may have written a key into.
             turns.append(memory_tool.result_turn(call, mask_credentials(result)))
@@ -109,11 +109,11 @@ class _Session:
         return self._edit(arguments.as_edit(self._memory, self._entry_ids, self._source_ids))
 
     def _edit(self, edit: Edit) -> str:
-        task = replace(self._task, memory=self._memory, cap=self._task.limit)
-        memory, (ruled,) = task.after((edit,))
+        task = replace(self._task, memory=self._memory)
+        memory, (ruled,) = task.rule((edit,))
         try:
             wire.require_fit(task, memory)
-        except wire.UnusableReplyError as error:
+        except UnusableReplyError as error:
             self.edits.append(replace(edit, rejected=str(error)))
             raise
         self.edits.append(ruled)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TypeVar, get_args
+from typing import get_args
 
 import msgspec
 from msgspec import Struct
@@ -10,23 +10,16 @@ from msgspec import Struct
 from dreamlab.digest.contents import Digest
 from dreamlab.dreamers.task import Task
 from dreamlab.memory.edits import FULL, Edit, Op
-from dreamlab.memory.entries import Memory, fits
+from dreamlab.memory.entries import Memory
 from dreamlab.models.provider import Json
-from dreamlab.models.replies import read_json
+from dreamlab.models.replies import UnusableReplyError
+from dreamlab.models.schemas import record
 from dreamlab.recipe import ReplySettings
 from dreamlab.records import KINDS, Verdict
 
-S = TypeVar("S", bound=Struct)
 Refs = list[str | int] | str | int | None
 
-# Far past any real reply. Each edit is checked against every entry.
-MOST_EDITS = 1000
-
 _OPS: dict[str, Op] = {op: op for op in get_args(Op)}
-
-
-class UnusableReplyError(Exception):
-    """Says why, in words that both the model and the dream log get."""
 
 
 class WireEdit(Struct):
@@ -69,16 +62,6 @@ def resolve_verdicts(verdicts: Sequence[WireVerdict], digest: Digest) -> tuple[V
     )
 
 
-def read_reply(text: str, shape: type[S]) -> S:
-    """The JSON in a reply, without the code fence or remarks around it."""
-    if not text.strip():
-        raise UnusableReplyError("it is empty")
-    try:
-        return read_json(text, shape)
-    except ValueError as error:
-        raise UnusableReplyError(str(error)) from None
-
-
 def is_json_object(text: str) -> bool:
     """Providers refuse a request in which a tool call's arguments are anything else."""
     try:
@@ -89,15 +72,15 @@ def is_json_object(text: str) -> bool:
 
 
 def require_fit(task: Task, after: Memory) -> None:
-    if not fits(task.memory, after, task.cap):
+    if after.size > task.cap:
         raise UnusableReplyError(
             f"{FULL}: it would leave {after.size:,} characters of memory, "
-            f"over the cap of {task.limit:,}"
+            f"over the cap of {task.cap:,}"
         )
 
 
 def edit_schema(bounds: ReplySettings) -> Json:
-    return object_schema(
+    return record(
         ["op", "text", "kind"] if bounds.typed else ["op", "text"],
         op={"type": "string", "enum": list(_OPS)},
         text=bounded_text(bounds.entry_chars),
@@ -109,7 +92,7 @@ def edit_schema(bounds: ReplySettings) -> Json:
 
 
 def verdict_schema(bounds: ReplySettings) -> Json:
-    return object_schema(
+    return record(
         ["id", "verdict"],
         id=bounded_text(8),
         verdict={"type": "string", "enum": ["applied", "ignored"]},
@@ -123,15 +106,6 @@ def bounded_text(characters: int) -> Json:
 
 def _refs() -> Json:
     return {"type": "array", "items": bounded_text(8), "maxItems": 8}
-
-
-def object_schema(required: list[str], **properties: Json) -> Json:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": False,
-    }
 
 
 def _named(letter: str, ids: Sequence[int]) -> dict[str, int]:

@@ -12,15 +12,14 @@ from dreamlab.bots import notes
 from dreamlab.digest.contents import Digest
 from dreamlab.dreaming.commit import commit
 from dreamlab.dreaming.due import DueState
-from dreamlab.dreaming.engine import consolidate, full_memory
+from dreamlab.dreaming.engine import full_memory
 from dreamlab.dreaming.planning import DreamOptions, make_plan, read_store
 from dreamlab.dreaming.reading import Plan
 from dreamlab.errors import CancelledError, DreamError, DreamlabError, InputError, RefusedError
 from dreamlab.exporting.syncing import export_after, take_in_edits
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
-from dreamlab.models.keys import without_secrets
-from dreamlab.recipe import BUILTIN
+from dreamlab.models.keys import printable, without_secrets
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dream_locks import dream_lock, mark_interrupted
@@ -50,7 +49,7 @@ def run_dream(
         try:
             progress("Reading the window")
             digests = read_store(runtime, owner_id, plan)
-            outcome = consolidate(plan.recipe, plan.task(digests[0]), digests, gateway)
+            outcome = plan.work(digests)(gateway)
             gateway.stop_if_cancelled()
             dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
             dream = replace(dream, warning=full_memory(outcome, plan.cap))
@@ -83,7 +82,7 @@ def _begin(
         if trigger == "activity" and (gate := DueState(runtime, db, owner).closed_gate()):
             raise RefusedError(f"No dream is due: {gate}.")
         plan, version = make_plan(runtime, db, owner, options)
-        if options.api_base and not options.model and plan.recipe.model.name == BUILTIN:
+        if options.api_base and not options.model and not plan.recipe.model.is_named:
             raise InputError(
                 f"A server is given, but {owner.name} has no model. Name the one that it serves, "
                 "as in openai/NAME or ollama_chat/NAME."
@@ -149,7 +148,7 @@ def _end(
 
 def _reason(error: BaseException) -> str:
     if isinstance(error, DreamlabError):
-        return str(error)
+        return printable(error)
     if isinstance(error, Exception):
         return without_secrets(f"An unexpected {type(error).__name__}: {error}")
     return "It was stopped before it finished."

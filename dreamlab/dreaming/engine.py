@@ -5,19 +5,22 @@ Previews, dreams and replays all come through here.
 
 from collections.abc import Sequence
 
+from msgspec import json
 from msgspec.structs import replace
 
+from dreamlab import components
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.shortening import cut_end
-from dreamlab.dreamers import dreamer_for
+from dreamlab.dreamers import json_reply
 from dreamlab.dreamers.task import Answer, Task
-from dreamlab.errors import ModelError
+from dreamlab.errors import ComponentError, ModelError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import FULL, Edit, Op
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome, is_drastic
 from dreamlab.models.gateway import Gateway, request_tokens
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.models.model import Model
+from dreamlab.recipe import BUILTIN
 from dreamlab.records import Action, Proposal, Verdict
 
 _LONGEST_QUOTE = 80
@@ -32,26 +35,29 @@ _CARRIED_OUT_BY: dict[Action, tuple[Op, ...]] = {
 }
 
 
-def consolidate(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: Gateway) -> Outcome:
-    """Read each digest in turn in place of the task's own, carrying the memory along."""
-    dreamer = dreamer_for(recipe, task.persona)
-    if len(digests) > 1 and recipe.model.name != BUILTIN:
-        requests = (dreamer.opening(recipe, replace(task, digest=each)) for each in digests)
+def dreamer_of(task: Task) -> str:
+    """The name of the function that dreams. Without a model, that is `builtin` by default."""
+    recipe = task.recipe
+    by_model = "room" if task.persona.room else recipe.reply.protocol
+    return recipe.dreamer or (by_model if recipe.model.is_named else BUILTIN)
+
+
+def consolidate(task: Task, digests: Sequence[Digest], cap: int, gateway: Gateway) -> Outcome:
+    """Read each digest in turn in place of the task's own, carrying the memory along.
+
+    `cap` is the owner's. Whatever the dreamer answers, the rules on edits and on size hold.
+    """
+    recipe = task.recipe
+    if len(digests) > 1 and recipe.model.is_named:
+        requests = (json_reply.opening(replace(task, digest=each)) for each in digests)
         gateway.require_budget(len(digests), sum(map(request_tokens, requests)))
     memory = task.memory
     edits: list[Edit] = []
     verdicts: list[Verdict] = []
     summaries = []
     for digest in digests:
-        this_pass = replace(task, memory=memory, digest=digest)
-        try:
-            answer = dreamer.dream(recipe, this_pass, gateway)
-        except ModelError as error:
-            raise ModelError(f"{error} {_MORE_ROOM}") if FULL in str(error) else error from None
-        asked = _typed(answer.edits, memory) if recipe.reply.typed else answer.edits
-        memory, ruled = this_pass.after(asked)
-        memory = answer.rewrite or memory
-        edits += (replace(edit, text=mask_credentials(edit.text)) for edit in ruled)
+        memory, answer, ruled = _one_pass(replace(task, memory=memory, digest=digest), gateway)
+        edits += ruled
         verdicts += _verdicts(digest, answer, ruled)
         summaries.append(mask_credentials(answer.summary.strip()))
     proposals = {proposal.id: proposal for digest in digests for proposal in digest.proposals}
@@ -65,9 +71,35 @@ def consolidate(recipe: Recipe, task: Task, digests: Sequence[Digest], gateway: 
         is_drastic(task.memory, memory, recipe.reply.hold_entries, recipe.reply.hold_share),
     )
     # Otherwise such a bot would read on, night after night, and learn nothing.
-    if task.memory.size > task.cap and outcome.kept_out and not _has_learned(outcome):
-        raise ModelError(f"{full_memory(outcome, task.cap)} What was said stays unread until then.")
+    if task.memory.size > cap and outcome.kept_out and not _has_learned(outcome):
+        raise ModelError(f"{full_memory(outcome, cap)} What was said stays unread until then.")
     return outcome
+
+
+def _one_pass(task: Task, gateway: Gateway) -> tuple[Memory, Answer, list[Edit]]:
+    name = dreamer_of(task)
+    model = Model(gateway, task.recipe.reply.repairs, masked=task.digest.as_json())
+    try:
+        with components.blamed("dreamer", name):
+            given = components.find("dreamer", name)(task, model)
+            answer = given if isinstance(given, Answer) else Answer(given)
+            memory, ruled = task.rule(answer.changes)
+            # Through JSON, since nothing has checked the types of what a dreamer put together.
+            said = json.encode((answer.summary, answer.verdicts))
+            answer = Answer((), *json.decode(said, type=tuple[str, list[Verdict]]))
+    except ModelError as error:
+        raise ModelError(f"{error} {_MORE_ROOM}") if FULL in str(error) else error from None
+    if memory.size > task.cap:
+        raise ComponentError(
+            f"The dreamer {components.label(name)} would leave {memory.size:,} characters of "
+            f"memory, over the cap of {task.cap:,}. Nothing is cut to fit: have it check "
+            "task.fits(answer), or raise memory_cap."
+        )
+    texts = ("text", "reason", "rejected")
+    masked = [
+        replace(e, **{key: mask_credentials(getattr(e, key)) for key in texts}) for e in ruled
+    ]
+    return memory, answer, masked
 
 
 def full_memory(outcome: Outcome, cap: int) -> str | None:
@@ -84,15 +116,6 @@ def full_memory(outcome: Outcome, cap: int) -> str | None:
 
 def _has_learned(outcome: Outcome) -> bool:
     return any(edit.op in ("add", "replace") and not edit.rejected for edit in outcome.edits)
-
-
-def _typed(edits: tuple[Edit, ...], memory: Memory) -> tuple[Edit, ...]:
-    """An entry that the model left without a kind is taken to be about the user."""
-    typed = {entry.id for entry in memory.entries if entry.kind}
-    return tuple(
-        edit if edit.kind or typed.intersection(edit.targets) else replace(edit, kind="user")
-        for edit in edits
-    )
 
 
 def _verdicts(digest: Digest, answer: Answer, ruled: Sequence[Edit]) -> list[Verdict]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NoReturn
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,10 +14,11 @@ from dreamlab.digest.transcript import whole_transcript
 from dreamlab.digest.window import Window, choose_window
 from dreamlab.dreaming.planning import DreamOptions, history_for, make_plan
 from dreamlab.dreaming.reading import Plan, read
+from dreamlab.models.cache import Cache, Replies
 from dreamlab.models.catalogue import look_up
-from dreamlab.models.gateway import Gateway, request_tokens
-from dreamlab.models.provider import Json, compose
-from dreamlab.recipe import BUILTIN
+from dreamlab.models.gateway import Gateway
+from dreamlab.models.provider import Json
+from dreamlab.models.steps import take
 from dreamlab.records import Message
 from dreamlab.store import dreams, owners
 from dreamlab.store.history import StoredHistory
@@ -70,14 +70,16 @@ def window_of(runtime: Runtime, owner_id: int, options: DreamOptions) -> Window:
 
 def first_request(plan: Plan, digest: Digest) -> Request | None:
     """The real dreamer makes it, so it cannot differ from what is sent. `builtin` has none."""
-    if plan.recipe.model.name == BUILTIN:
+    recipe, cache = plan.recipe, Cache(Replies(), offline=True)
+    if not recipe.model.is_named:
         return None
-    try:
-        plan.dreamer.dream(
-            plan.recipe, plan.task(digest), _Interceptor(plan.recipe.model, plan.recipe.budget)
-        )
-    except _Intercepted as caught:
-        return caught.request
+    gateway = Gateway(recipe.model, replace(recipe.budget, tokens=10**9, cost=10**9), cache=cache)
+    error = take(plan.work([digest]), gateway).error
+    for _, body, tokens in cache.missing:
+        info = gateway.info
+        return Request(body, tokens, info.price(tokens, 0), info.price(tokens, info.longest_reply))
+    if error:
+        raise error
     return None
 
 
@@ -98,19 +100,3 @@ def cut_part(
 def speech_times(runtime: Runtime, owner_id: int) -> list[tuple[int, int]]:
     with runtime.store.read() as db:
         return StoredHistory(db, owner_id).speech_times()
-
-
-class _Intercepted(Exception):
-    def __init__(self, request: Request) -> None:
-        self.request = request
-
-
-class _Interceptor(Gateway):
-    def complete(
-        self, messages: list[Json], schema: Json | None = None, tools: list[Json] | None = None
-    ) -> NoReturn:
-        tokens, info = request_tokens(messages, tools), self.info
-        body = compose(self.settings, info, messages, schema, tools)
-        raise _Intercepted(
-            Request(body, tokens, info.price(tokens, 0), info.price(tokens, info.longest_reply))
-        )

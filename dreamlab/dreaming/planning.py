@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,7 +13,7 @@ from dreamlab.dreaming.reading import Plan, read
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.naming import resolve_model
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.recipe import BUILTIN, AnyRecipe, Recipe
 from dreamlab.records import Persona, Profile
 from dreamlab.store import dreams, owners, versions
 from dreamlab.store.history import StoredHistory
@@ -30,7 +29,7 @@ class DreamOptions:
 
     since: datetime | None = None
     until: datetime | None = None
-    recipe: Recipe | str | Path | None = None
+    recipe: AnyRecipe | None = None
     model: str | None = None
     api_base: str | None = None
     prompt: str | None = None

@@ -1,8 +1,9 @@
 """A window as digests that fit the model's context."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,14 +12,17 @@ from dreamlab.digest.contents import Digest
 from dreamlab.digest.history import History
 from dreamlab.digest.sweep import sweep
 from dreamlab.digest.window import Window
-from dreamlab.dreamers import Dreamer, dreamer_for
+from dreamlab.dreamers import json_reply, tool_calls
 from dreamlab.dreamers.task import Task
+from dreamlab.dreaming.engine import consolidate
 from dreamlab.errors import ModelError
 from dreamlab.memory.entries import Memory
+from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import ModelInfo
-from dreamlab.models.gateway import request_tokens
+from dreamlab.models.gateway import Gateway, request_tokens
+from dreamlab.models.model import REPAIR_TOKENS
 from dreamlab.models.provider import Json
-from dreamlab.recipe import BUILTIN, DigestCaps, Recipe
+from dreamlab.recipe import DigestCaps, Recipe
 from dreamlab.records import Persona
 
 _SMALLEST_DIGEST = 400
@@ -39,14 +43,25 @@ class Plan:
     as_then: bool = False
 
     def task(self, digest: Digest) -> Task:
-        return Task(self.persona, self.memory, self.cap, digest)
+        return Task(self.persona, self.memory, max(self.cap, self.memory.size), digest, self.recipe)
 
-    @property
-    def dreamer(self) -> Dreamer:
-        return dreamer_for(self.recipe, self.persona)
+    def work(self, digests: Sequence[Digest]) -> Callable[[Gateway], Outcome]:
+        """The dream itself, in a form that can be pickled."""
+        return partial(consolidate, self.task(digests[0]), digests, self.cap)
 
     def request(self, digest: Digest) -> list[Json]:
-        return self.dreamer.opening(self.recipe, self.task(digest))
+        """What the digest is sized by. A dreamer is not run just to be measured."""
+        opening = tool_calls.opening if self._uses_tools else json_reply.opening
+        return opening(self.task(digest))
+
+    def headroom(self, model: ModelInfo) -> int:
+        """The tokens by which later requests may be longer than the first."""
+        return tool_calls.headroom(model) if self._uses_tools else REPAIR_TOKENS
+
+    @property
+    def _uses_tools(self) -> bool:
+        name = self.recipe.dreamer or self.recipe.reply.protocol
+        return name == "tools" and not self.persona.room
 
 
 def read(plan: Plan, history: History, model: ModelInfo) -> list[Digest]:
@@ -57,7 +72,7 @@ def read(plan: Plan, history: History, model: ModelInfo) -> list[Digest]:
         if model.input_room is None:
             return digests
         fixed = request_tokens(plan.request(Digest(plan.window, digests[0].clock, 0)))
-        spare = model.input_room - plan.dreamer.headroom(model) - fixed
+        spare = model.input_room - plan.headroom(model) - fixed
         if len(digests) > 1:
             # Later passes show a memory that may have grown to its cap, at worst by a token a
             # character. A small context cannot spare that; the gateway checks each request anyway.
@@ -82,7 +97,7 @@ def _digests(plan: Plan, history: History, caps: DigestCaps) -> list[Digest]:
         return [single]
     # Checked before the whole window is loaded, which could be years of it.
     fewest_passes = sum(each.characters for each in lost) // caps.total_bytes
-    if plan.recipe.model.name != BUILTIN and fewest_passes > plan.recipe.budget.calls:
+    if plan.recipe.model.is_named and fewest_passes > plan.recipe.budget.calls:
         raise ModelError(
             f"This sweep needs at least {fewest_passes:,} calls, over the budget of "
             f"{plan.recipe.budget.calls}: raise budget.calls, or pick a shorter window."

@@ -21,7 +21,14 @@ _MAX_SOURCES = 20
 
 
 class Edit(Struct, frozen=True):
-    """`targets` are entry ids, `sources` message ids. Several targets of `replace` are merged."""
+    """One change to a memory: `add`, `replace`, `confirm` or `remove`.
+
+    `targets` are entry ids, and several targets of `replace` are merged. `sources` are the ids of
+    the messages that show it, which date its stamp.
+
+    Example:
+        dreamlab.Edit("add", "Prefers tea", sources=(task.digest.messages[0].id,))
+    """
 
     op: Op
     text: str = ""
@@ -34,7 +41,7 @@ class Edit(Struct, frozen=True):
 
 
 def apply_edits(
-    memory: Memory, edits: Iterable[Edit], months: Mapping[int, str], this_month: str
+    memory: Memory, edits: Iterable[Edit], months: Mapping[int, str | None], this_month: str | None
 ) -> tuple[Memory, tuple[Edit, ...]]:
     """Make the edits in order. Returns the new memory, and each edit with its ruling.
 
@@ -51,7 +58,7 @@ def apply_edits(
         if objection := edit.rejected or _objection(memory, edit):
             ruled.append(replace(edit, rejected=objection))
             continue
-        cited = max((months[source] for source in edit.sources), default=None)
+        cited = max(filter(None, map(months.get, edit.sources)), default=None)
         memory = _edited(memory, edit, cited, this_month)
         ruled.append(edit)
     return memory, tuple(ruled)
@@ -92,7 +99,7 @@ def _objection(memory: Memory, edit: Edit) -> str | None:
     return unsafe(edit.text)
 
 
-def _edited(memory: Memory, edit: Edit, cited: str | None, this_month: str) -> Memory:
+def _edited(memory: Memory, edit: Edit, cited: str | None, this_month: str | None) -> Memory:
     if edit.op == "add":
         added = Entry(memory.next_id, edit.text, cited or this_month, edit.kind, _sources([], edit))
         return Memory((*memory.entries, added), memory.next_id + 1)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -62,6 +62,9 @@ class Memory(Struct, frozen=True):
     # Ids are never given twice, so an entry can be followed through every version.
     next_id: int = 1
 
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self.entries)
+
     def __str__(self) -> str:
         return "\n".join(self._rows())
 
@@ -107,7 +110,7 @@ def relabelled(memory: Memory, old: Entry, text: str) -> Memory:
     return Memory(tuple(entries), memory.next_id)
 
 
-def month_of(moment: datetime) -> str:
+def month_of(moment: date) -> str:
     return f"{moment.year:04}-{moment.month:02}"
 
 

@@ -2,74 +2,86 @@
 
 import hashlib
 import os
-from collections import Counter
-from collections.abc import Mapping
-from contextlib import suppress
+import threading
+from collections import Counter, defaultdict
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import msgspec
 
 from dreamlab.errors import DreamlabError
 from dreamlab.models.provider import Json, Reply
-from dreamlab.models.spending import Amount
 
-_LINE = msgspec.json.Decoder(tuple[str, Reply])
+_LINE = msgspec.json.Decoder(tuple[str, Reply | None])
 
 
 class NotCachedError(DreamlabError):
-    """A request was not sent, since it has not been paid for. `most` is what one try could take."""
+    """A request was not sent, since only the cache may be used."""
 
-    def __init__(self, key: str, most: Amount, input_tokens: int) -> None:
-        super().__init__(key, most, input_tokens)
-        self.key = key
-        self.most = most
-        self.input_tokens = input_tokens
+
+def reply_file(home: Path, owner_id: int) -> Path:
+    return home / "cache" / f"{owner_id}.jsonl"
+
+
+class Replies:
+    """One owner's replies, for any number of threads. Each is on disk as soon as it has come."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.known: dict[str, Reply] = {}
+        self._lock = threading.Lock()
+        self._fetching: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        for line in path.read_bytes().split(b"\n") if path and path.exists() else ():
+            with suppress(ValueError):  # Torn by a kill or a full disk; it is asked for again.
+                self._remember(*_LINE.decode(line))
+
+    def turn_for(self, key: str) -> AbstractContextManager[bool]:
+        """Whoever wants a reply that another thread is fetching waits for it."""
+        with self._lock:
+            return self._fetching[key]
+
+    def put(self, key: str, reply: Reply | None) -> None:
+        """None takes the reply out again."""
+        with self._lock:
+            self._remember(key, reply)
+            if self.path:
+                self.path.parent.mkdir(mode=0o700, exist_ok=True)
+                with open(self.path, "ab", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+                    file.write(b"\n" + msgspec.json.encode((key, reply)))
+
+    def _remember(self, key: str, reply: Reply | None) -> None:
+        if reply:
+            self.known.setdefault(key, reply)
+        else:
+            self.known.pop(key, None)
 
 
 class Cache:
-    """What one gateway may reuse. Another `sample` has replies of its own to the same requests.
+    """One step's use of the replies. Another `sample` has replies of its own.
 
-    With `fetch`, one request that it lacks may be sent. So each is budgeted, and kept, by itself.
+    `offline` sends nothing, and lists in `missing` the requests that it would have sent.
     """
 
-    def __init__(self, known: Mapping[str, Reply], sample: int, fetch: bool) -> None:
-        self._known = known
+    def __init__(self, replies: Replies, sample: int | str = 1, offline: bool = False) -> None:
+        self.replies = replies
+        self.offline = offline
+        self.missing: list[tuple[str, Json, int]] = []
         self._sample = sample
-        self._fetch = fetch
         self._asked: Counter[str] = Counter()
-        self.used: dict[str, Reply] = {}
+        self._last_key = ""
+        self._unusable: list[str] = []
 
     def key(self, request: Json, server: object) -> str:
         """A request that is sent again, as a repair may be, deserves a new reply."""
         asked = msgspec.json.encode([request, server, self._sample], order="sorted")
         self._asked[digest := hashlib.sha256(asked).hexdigest()] += 1
-        return f"{digest}-{self._asked[digest]}"
+        self._last_key = f"{digest}-{self._asked[digest]}"
+        return self._last_key
 
-    def get(self, key: str) -> Reply | None:
-        return self._known.get(key)
+    def mark_unusable(self) -> None:
+        self._unusable.append(self._last_key)
 
-    def may_fetch(self) -> bool:
-        allowed, self._fetch = self._fetch, False
-        return allowed
-
-
-class ReplyFile:
-    """One owner's replies. Appending a line is so cheap that each is safe as soon as it comes."""
-
-    def __init__(self, home: Path, owner_id: int) -> None:
-        self.path = home / "cache" / f"{owner_id}.jsonl"
-
-    def read(self) -> dict[str, Reply]:
-        replies: dict[str, Reply] = {}
-        for line in self.path.read_bytes().split(b"\n") if self.path.exists() else ():
-            with suppress(ValueError):  # Torn by a kill or a full disk; it is asked for again.
-                replies.setdefault(*_LINE.decode(line))
-        return replies
-
-    def add(self, replies: Mapping[str, Reply]) -> None:
-        if replies:
-            self.path.parent.mkdir(mode=0o700, exist_ok=True)
-            with open(
-                self.path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)
-            ) as file:
-                file.write(b"".join(b"\n" + msgspec.json.encode(each) for each in replies.items()))
+    def forget_unusable(self) -> None:
+        """For a step that failed. One that mended its reply needs it, to run again for free."""
+        for key in () if self.offline else self._unusable:
+            self.replies.put(key, None)

@@ -46,6 +46,7 @@ class Failure(NamedTuple):
     sentence: str
     passing: bool = False
     retry_after: float | None = None
+    rate_limited: bool = False
 
 
 def explain(error: BaseException, settings: ModelSettings) -> Failure:
@@ -76,7 +77,7 @@ def explain(error: BaseException, settings: ModelSettings) -> Failure:
     else:
         advice = "check the recipe's [model] table"
         return Failure(f"{model} did not take the request: {advice} ({said}).")
-    return Failure(f"{sentence} ({said}).", passing=True, retry_after=_retry_after(error))
+    return Failure(f"{sentence} ({said}).", True, _retry_after(error), status == 429)
 
 
 def _lasting(error: BaseException, settings: ModelSettings, said: str) -> str | None:

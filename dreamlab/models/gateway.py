@@ -1,23 +1,26 @@
 """Model calls within a budget, with timeouts, retries and an account of each."""
 
-import os
-import sys
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import wait
-from functools import cached_property, lru_cache
+from contextlib import contextmanager
+from functools import cached_property, lru_cache, partial
+from math import inf
 
 import msgspec
 from msgspec.structs import replace
 
-from dreamlab.errors import CancelledError, ModelError
+from dreamlab.errors import CallError, CancelledError, DreamlabError, ModelError
 from dreamlab.models import provider
 from dreamlab.models.cache import Cache, NotCachedError
 from dreamlab.models.catalogue import ModelInfo, look_up
-from dreamlab.models.failures import explain
-from dreamlab.models.provider import BrokenOffError, Json, Reply
+from dreamlab.models.failures import Failure
+from dreamlab.models.provider import Json, Reply
+from dreamlab.models.sending import send_once
 from dreamlab.models.spending import Amount
 from dreamlab.models.tokens import estimate_tokens
+from dreamlab.models.traffic import OverBudgetError, Traffic, Turn, jittered
 from dreamlab.recipe import Budget, ModelSettings
 from dreamlab.records import ModelCall, Progress, silent
 from dreamlab.threads import in_thread
@@ -51,15 +54,19 @@ class Gateway:
         progress: Progress = silent,
         cancel: threading.Event | None = None,
         cache: Cache | None = None,
+        traffic: Traffic | None = None,
     ) -> None:
         self.settings = settings.expanded()
         self.budget = budget
         self.calls: list[ModelCall] = []
         self.paid = Amount()
+        # A cancellation, or the end of a shared budget.
+        self.stopped_by: DreamlabError | None = None
         self._cache = cache
         self._seen_reasoning = False
         self._progress = progress
         self._cancel = cancel or threading.Event()
+        self._traffic = traffic or Traffic(Amount(inf, inf, inf), 1, self._cancel, None)
 
     @cached_property
     def info(self) -> ModelInfo:
@@ -70,7 +77,11 @@ class Gateway:
         return room is None or request_tokens(messages, tools) <= room
 
     def complete(
-        self, messages: list[Json], schema: Json | None = None, tools: list[Json] | None = None
+        self,
+        messages: list[Json],
+        schema: Json | None = None,
+        tools: list[Json] | None = None,
+        any_text: bool = False,
     ) -> Reply:
         """A reply that runs out of tokens while reasoning is asked for again only with more."""
         tokens = request_tokens(messages, tools)
@@ -83,7 +94,7 @@ class Gateway:
         limit = self._limit(tokens)
         while True:
             request = provider.compose(self.settings, self.info, messages, schema, tools, limit)
-            reply = self._reply(request, tokens, limit)
+            reply = self._reply(request, tokens, limit, any_text)
             if not _cut_in_reasoning(reply, wants_json=bool(schema)):
                 return reply
             self.mark_unusable(_STILL_REASONING)
@@ -116,54 +127,85 @@ class Gateway:
             return "raise the recipe's budget"
         return "raise the recipe's model.reasoning_tokens"
 
-    def _reply(self, request: Json, tokens: int, limit: int) -> Reply:
+    def _reply(self, request: Json, tokens: int, limit: int, any_text: bool) -> Reply:
         self.require_budget(1, tokens)
-        if not self._cache:
+        if not (cache := self._cache):
             return self._ask(request, tokens, limit)
         server, named = self.settings.api_base, self.settings.definition
         # A header may choose the model behind a proxy. Its variable stands for its value.
         headers = named and named.headers_env
-        key = self._cache.key(request, [server, headers] if headers else server)
-        if reply := self._cache.get(key):
-            self.calls.append(_logged(request, reply, 0.0, ""))
-        elif self._cache.may_fetch():
-            reply = self._ask(request, tokens, limit)
-        else:
-            raise NotCachedError(key, self._at_most(1, tokens, limit), tokens)
-        self._cache.used[key] = reply
+        key = cache.key(request, [server, headers] if headers else server)
+        with cache.replies.turn_for(key):
+            if reply := cache.replies.known.get(key):
+                self.calls.append(_logged(request, reply, 0.0, ""))
+            elif not cache.offline:
+                cache.replies.put(key, reply := self._ask(request, tokens, limit))
+            else:
+                cache.missing.append((key, request, tokens))
+                if not any_text or len(cache.missing) >= self.budget.calls:
+                    raise NotCachedError
+                # So that an estimate gets to see a dreamer's later requests too.
+                reply = Reply("(a reply)")
         return reply
 
     def _ask(self, request: Json, tokens: int, limit: int) -> Reply:
-        most = self._at_most(1, tokens, limit)
+        most, server = self._at_most(1, tokens, limit), (self.settings.name, self.settings.api_base)
         retries = 0
         while True:
             self.require_budget(1, tokens)
-            where = self._connection
-            self.stop_if_cancelled()
-            self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
-            started = time.perf_counter()
-            try:
-                reply = self._priced(self._send(request, where))
-            except CancelledError as error:
-                self._record(request, started, error=str(error))
-                raise
-            except Exception as error:  # litellm also lets plain Python errors through.
-                failure = explain(error, self.settings)
-                billed = self._priced(error.reply) if isinstance(error, BrokenOffError) else None
-                self._record(request, started, billed, failure.sentence)
-                self._pay(most, isinstance(error, TimeoutError | provider.load_litellm().Timeout))
-                pause = failure.retry_after
-                if pause is None:
-                    pause = FIRST_BACKOFF * 2**retries
-                if not failure.passing or retries == self.settings.retries or pause > LONGEST_WAIT:
-                    raise ModelError(failure.sentence) from None
-                retries += 1
-                self._progress(f"Trying again in {pause:g} s: {failure.sentence}")
-                self._cancel.wait(pause)
-            else:
-                self._record(request, started, reply)
-                self._pay(most, unknown=not reply.input_tokens)
+            with self._turn(server, most) as turn:
+                if not (provider.is_loaded() or self._traffic.executor):
+                    self._progress(LOADING)
+                self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
+                reply, failure, turn.paid = self._try(request, most)
+                turn.rate_limited = bool(failure and failure.rate_limited)
+            if not failure:
                 return reply
+            # A server that only takes fewer at once uses up no retry. The traffic slows to suit it.
+            if turn.rate_limited and turn.crowded and (failure.retry_after or 0) <= LONGEST_WAIT:
+                self._cancel.wait(jittered(failure.retry_after or 0))
+                continue
+            pause = failure.retry_after
+            if pause is None:
+                pause = FIRST_BACKOFF * 2**retries
+            if not failure.passing or retries == self.settings.retries or pause > LONGEST_WAIT:
+                raise CallError(failure.sentence)
+            retries += 1
+            self._progress(f"Trying again in {pause:g} s: {failure.sentence}")
+            if turn.rate_limited:
+                self._traffic.pause(server, pause)
+            self._cancel.wait(jittered(pause))
+
+    @contextmanager
+    def _turn(self, server: object, most: Amount) -> Iterator[Turn]:
+        try:
+            with self._traffic.turn(server, most) as turn:
+                yield turn
+        except (CancelledError, OverBudgetError) as error:
+            self.stopped_by = error
+            raise
+
+    def _try(self, request: Json, most: Amount) -> tuple[Reply, Failure | None, Amount]:
+        """The reply, what went wrong, and what was paid."""
+        started, executor = time.perf_counter(), self._traffic.executor
+        send = partial(send_once, self.settings, request)
+        outcome = executor.submit(send) if executor else in_thread(send)
+        try:
+            while not wait([outcome], timeout=0.1).done:
+                self.stop_if_cancelled()
+        except CancelledError as error:
+            outcome.cancel()
+            self.calls.append(
+                _logged(request, Reply(""), time.perf_counter() - started, str(error))
+            )
+            raise
+        sent, seconds = outcome.result()
+        reply = self._priced(sent.reply) if sent.reply else Reply("")
+        fault = sent.failure.sentence if sent.failure else ""
+        self.calls.append(_logged(request, reply, seconds, fault))
+        paid = most if sent.usage_unknown else Amount.of(self.calls[-1:])
+        self.paid += paid
+        return reply, sent.failure, paid
 
     def require_budget(self, calls: int, input_tokens: int) -> None:
         """Refuse calls that could pass the budget even without any room for reasoning."""
@@ -186,23 +228,9 @@ class Gateway:
 
     def mark_unusable(self, reason: str) -> None:
         """Put beside the last reply why it was of no use."""
-        self.calls[-1] = replace(self.calls[-1], error=reason)
-
-    @cached_property
-    def _connection(self) -> Json:
-        if not provider.is_loaded():
-            self._progress(LOADING)
-        return provider.connection(self.settings)
-
-    def _send(self, request: Json, where: Json) -> Reply:
-        """On a thread, as litellm's timeout restarts with every byte and cannot be cancelled."""
-        deadline = time.monotonic() + self.settings.timeout
-        outcome = in_thread(lambda: provider.send(request, where, self.settings))
-        while not wait([outcome], timeout=0.1).done:
-            self.stop_if_cancelled()
-            if time.monotonic() > deadline:
-                raise TimeoutError
-        return outcome.result()
+        self.calls[-1:] = [replace(call, error=reason) for call in self.calls[-1:]]
+        if self._cache:
+            self._cache.mark_unusable()
 
     def _priced(self, reply: Reply) -> Reply:
         """litellm's figure knows of cached and reasoning tokens, unless the recipe sets prices."""
@@ -211,34 +239,12 @@ class Gateway:
             cost = reply.cost
         return replace(reply, cost=cost)
 
-    def _record(
-        self, request: Json, started: float, reply: Reply | None = None, error: str = ""
-    ) -> None:
-        self.calls.append(
-            _logged(request, reply or Reply(""), time.perf_counter() - started, error)
-        )
-
-    def _pay(self, most: Amount, unknown: bool) -> None:
-        self.paid += most if unknown else Amount.of(self.calls[-1:])
-
 
 def _cut_in_reasoning(reply: Reply, wants_json: bool) -> bool:
     """Reasoning whose opening tag is in the chat template looks like prose until it ends."""
     text = reply.text.lstrip()
     answering = text.startswith(("{", "```")) if wants_json else text or reply.tool_calls
     return reply.truncated and (reply.mostly_reasoning or not answering)
-
-
-def _forget_connections() -> None:
-    """A forked worker that kept its parent's sockets would read replies meant for another."""
-    # Nothing is imported here, since another thread of the parent may have been doing so.
-    loaded = getattr(sys.modules.get("litellm"), "__dict__", {})
-    if (clients := loaded.get("in_memory_llm_clients_cache")) is not None:
-        clients.flush_cache()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_connections)
 
 
 def _logged(request: Json, reply: Reply, seconds: float, error: str) -> ModelCall:

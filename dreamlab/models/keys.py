@@ -5,7 +5,7 @@ import os
 import re
 from urllib.parse import quote
 
-from dreamlab.errors import ModelError
+from dreamlab.errors import ComponentError, ModelError
 from dreamlab.memory.credentials import MASK
 from dreamlab.recipe import ModelSettings
 
@@ -46,3 +46,10 @@ def without_secrets(text: str, settings: ModelSettings | None = None) -> str:
 def _could_be_secret(value: str) -> bool:
     """With POSTGRES_PASSWORD=postgres, a model must still be able to say "postgres"."""
     return len(value) >= (16 if value.isalpha() and value.islower() else 8)
+
+
+def printable(error: Exception) -> str:
+    """For the log. An exception in a user's code may quote a key, or hold text that is no UTF-8."""
+    if not isinstance(error, ComponentError):
+        return str(error)
+    return without_secrets(str(error).encode(errors="backslashreplace").decode())

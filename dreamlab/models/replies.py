@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -46,6 +46,10 @@ _ENCLOSED = re.compile(r"<summary>(.*)</summary>|```\w*\n((?:(?!```).)*)```", re
 # Far past any real reply. Each failed attempt may read the whole text.
 _MOST_BRACES = 2000
 _UNPARSED = "it cannot be parsed as one JSON object"
+
+
+class UnusableReplyError(ValueError):
+    """Says why, in words that both the model and the log get."""
 
 
 class _Candidate(NamedTuple):
@@ -93,8 +97,10 @@ def bare_summary(text: str) -> str:
     return (enclosed[1] or enclosed[2] or "").strip() if enclosed else text
 
 
-def read_json(text: str, shape: type[S]) -> S:
-    """The object that is the answer, and no example beside it. A `ValueError` says why not."""
+def read_reply(text: str, shape: type[S]) -> S:
+    """The object that is the answer, and no example beside it."""
+    if not text.strip():
+        raise UnusableReplyError("it is empty")
     found: list[tuple[_Candidate, S]] = []
     faults = []
     for candidate in _candidates(text):
@@ -112,20 +118,43 @@ def read_json(text: str, shape: type[S]) -> S:
         key = f'"{shape.__struct_fields__[0]}"'
         faults = [each for each in faults if key in each[0].text and len(each[0].text) > longest]
     if faults:
-        raise ValueError(max(faults, key=lambda each: len(each[0].text))[1])
+        raise UnusableReplyError(max(faults, key=lambda each: len(each[0].text))[1])
     if not found:
-        raise ValueError(_UNPARSED)
+        raise UnusableReplyError(_UNPARSED)
     last, answer = found[-1]
     if len(last.text) < longest and any(other != answer for _, other in found):
-        raise ValueError("it holds several JSON objects, and must hold one")
+        raise UnusableReplyError("it holds several JSON objects, and must hold one")
     return answer
 
 
-def _candidates(text: str) -> Iterator[_Candidate]:
+def read_by_schema(text: str, schema: dict[str, Any]) -> Any:
+    """The last JSON value in the text that has this shape. A null stands for a missing key."""
+    import jsonschema
+
+    def without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {key: value for key, value in pairs if value is not None}
+
+    opening = {"object": "{", "array": "["}.get(str(schema.get("type")))
+    found = [each.text for each in _candidates(text, opening) if not each.fault] if opening else []
+    reason = "it cannot be parsed as JSON"
+    for candidate in reversed(found or [text.strip().strip("`").removeprefix("json")]):
+        for hook in (dict, without_nulls):
+            try:
+                jsonschema.validate(value := json.loads(candidate, object_pairs_hook=hook), schema)
+            except jsonschema.ValidationError as error:
+                reason = f"its JSON has the wrong shape ({error.message[:200]})"
+            except (ValueError, RecursionError):
+                break
+            else:
+                return value
+    raise UnusableReplyError(reason)
+
+
+def _candidates(text: str, opening: str = "{") -> Iterator[_Candidate]:
     """What follows each opening brace, except those inside a well-formed object."""
     decoder, end = json.JSONDecoder(), 0
     for _ in range(_MOST_BRACES):
-        if (start := text.find("{", end)) < 0:
+        if (start := text.find(opening, end)) < 0:
             return
         try:
             end = decoder.raw_decode(text, start)[1]

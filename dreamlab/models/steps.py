@@ -1,14 +1,12 @@
-"""A step of a replay that may call a model. It can be pickled, and done where there is no store."""
+"""Long work as a series of steps that may call a model, so that it can be run or only estimated."""
 
-import threading
-from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from dreamlab.errors import DreamlabError
-from dreamlab.models.cache import Cache, NotCachedError
+from dreamlab.models.cache import Replies
 from dreamlab.models.gateway import Gateway
-from dreamlab.models.provider import Reply
 from dreamlab.models.spending import Amount
 from dreamlab.recipe import Recipe
 from dreamlab.records import ModelCall
@@ -18,10 +16,11 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Step:
+    # For its model and its budget.
     recipe: Recipe
     work: Callable[[Gateway], Any]
     # For an estimate: what to go on with in place of the result, and what to expect of the work.
-    stand_in: Callable[[], Any]
+    placeholder: Callable[[], Any]
     calls: int = 1
     reply_tokens: int = 400
     unseen_tokens: int = 0
@@ -34,37 +33,34 @@ class StepResult(NamedTuple):
     paid: Amount = Amount()
 
 
-class Attempt(NamedTuple):
-    result: StepResult
-    # Those that it has had so far, cached or not.
-    replies: dict[str, Reply]
-
-    @property
-    def missing(self) -> NotCachedError | None:
-        """The request at which it stopped."""
-        error = self.result.error
-        return error if isinstance(error, NotCachedError) else None
-
-
-# Work that hands out errands, is sent their results, and in the end returns something.
+# Work that hands out steps, is sent their results, and in the end returns something.
 Steps = Generator[Step, StepResult, T]
 
 
-def attempt(
-    recipe: Recipe,
-    work: Callable[[Gateway], Any],
-    known: Mapping[str, Reply],
-    sample: int,
-    fetch: bool = False,
-    cancel: threading.Event | None = None,
-) -> Attempt:
-    """An error is returned, not raised, so that the replies that were paid for come back too."""
-    cache = Cache(known, sample, fetch)
-    gateway = Gateway(recipe.model, recipe.budget, cancel=cancel, cache=cache)
+@dataclass
+class Job:
+    """Steps, and the replies that they draw on."""
+
+    steps: Steps[object]
+    replies: Replies = field(default_factory=Replies)
+    sample: int | str = 1
+    # The one that it waits for.
+    step: Step | None = None
+
+    def resume(self, result: StepResult | None = None) -> bool:
+        """Returns whether it has another step."""
+        try:
+            self.step = self.steps.send(result) if result else next(self.steps)
+        except StopIteration:
+            self.step = None
+        return self.step is not None
+
+
+def take(work: Callable[[Gateway], Any], gateway: Gateway) -> StepResult:
+    """An error is returned, not raised, so that the calls that were paid for come back too."""
     value, error = None, None
     try:
         value = work(gateway)
     except DreamlabError as failure:
         error = failure
-    result = StepResult(value, error, tuple(gateway.calls), gateway.paid)
-    return Attempt(result, cache.used)
+    return StepResult(value, error, tuple(gateway.calls), gateway.paid)

@@ -10,7 +10,7 @@ from operator import itemgetter
 from msgspec.structs import replace
 
 from dreamlab.compaction.compact import compact
-from dreamlab.compaction.context import Context, is_reply, messages_to_compact
+from dreamlab.compaction.context import Context, is_reply, messages_to_compact, turn_ends
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.steps import Step, StepResult, Steps
 from dreamlab.recipe import BUILTIN, Recipe
@@ -28,6 +28,12 @@ class Compactor:
         self._history = history
         self._bot = bot
         self._contexts: dict[int, Context] = defaultdict(Context)
+        talks = history.past.talks
+        # A live conversation is checked only after replies, even if it has had none so far.
+        self._ends_turn = {
+            talk: turn_ends(messages) if talks[talk].imported else is_reply
+            for talk, messages in sides.items()
+        }
         self._coming = deque(sorted(_in_time(sides), key=itemgetter(0)))
 
     def advance(self, until: datetime, recipe: Recipe) -> Steps[list[tuple[int, StepResult]]]:
@@ -39,18 +45,18 @@ class Compactor:
             self._contexts[talk] = context = replace(context, messages=(*context.messages, message))
             if not (
                 recipe.compaction.enabled
-                and is_reply(message)
+                and self._ends_turn[talk](message)
                 and messages_to_compact(context, recipe.compaction)
             ):
                 continue
             work = partial(_compact, context, self._bot, recipe, at)
-            free = partial(work, Gateway(replace(recipe.model, name=BUILTIN), recipe.budget))
-            if recipe.model.name == BUILTIN or recipe.compaction.policy == "drop":
-                result = StepResult(free())
-            else:
-                size = recipe.compaction.summary_chars // _CHARACTERS_A_TOKEN
-                result = yield Step(recipe, work, free, reply_tokens=size)
-                results.append((talk, result))
+            # For an estimate, sentences picked without a model are about as long as a summary.
+            picked = replace(recipe, compaction=replace(recipe.compaction, policy="summarize"))
+            no_model = Gateway(replace(recipe.model, name=BUILTIN), recipe.budget)
+            placeholder = partial(_compact, context, self._bot, picked, at, no_model)
+            size = recipe.compaction.summary_chars // _CHARACTERS_A_TOKEN
+            result = yield Step(recipe, work, placeholder, reply_tokens=size)
+            results.append((talk, result))
             if result.value:
                 self._contexts[talk], step = result.value
                 self._post(talk, step)

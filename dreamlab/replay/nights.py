@@ -7,12 +7,12 @@ from functools import cached_property, partial
 
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
-from dreamlab.dreaming.engine import consolidate
 from dreamlab.dreaming.reading import Plan, read
-from dreamlab.errors import InputError, ModelError
+from dreamlab.errors import ComponentError, InputError, ModelError
 from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import look_up
+from dreamlab.models.keys import printable
 from dreamlab.models.spending import Amount
 from dreamlab.models.steps import Step, StepResult, Steps
 from dreamlab.records import Message, Verdict
@@ -69,7 +69,14 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
             last = Night(number, at, "complete", Outcome(memory, memory))
             continue
         plan = Plan(recipe, setup.persona, memory, arm.cap, window, source.zone, setup.exclude)
-        digests, result = yield from _dream(plan, history)
+        # A summary that a model failed to write changes nothing. A fault in the code must show.
+        if broken := [
+            each.error for _, each in compactions if isinstance(each.error, ComponentError)
+        ]:
+            digests: list[Digest] = []
+            result = StepResult(None, broken[0])
+        else:
+            digests, result = yield from _dream(plan, history)
         last = _night(number, at, memory, digests, result, compactions)
         tell(last)
         if not result.error:
@@ -86,7 +93,7 @@ def _dream(plan: Plan, history: ReplayedHistory) -> Steps[tuple[list[Digest], St
         return [], StepResult(None, error)
     result = yield Step(
         recipe,
-        partial(consolidate, recipe, plan.task(digests[0]), digests),
+        plan.work(digests),
         partial(_no_change, plan.memory, digests),
         calls=len(digests) * (_CALLS_WITH_TOOLS if recipe.reply.protocol == "tools" else 1),
         # The memory will have filled up, and is listed as JSON.
@@ -117,7 +124,7 @@ def _night(
         at,
         "failed" if result.error else "flagged" if outcome.drastic else "complete",
         outcome,
-        str(result.error) if result.error else None,
+        printable(result.error) if result.error else None,
         _reading(digests),
         tuple(sorted(read | {talk for talk, _ in compactions})),
         tuple(call for each in results for call in each.calls),

@@ -1,19 +1,18 @@
 """Running a replay, and storing its nights."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from dreamlab.errors import BusyError, DreamlabError
-from dreamlab.models.cache import ReplyFile
-from dreamlab.models.dispatch import Dispatcher, Runner
-from dreamlab.models.spending import Amount
+from dreamlab.models.cache import Replies, reply_file
+from dreamlab.models.dispatch import Dispatcher
+from dreamlab.models.estimate import Estimate
+from dreamlab.models.steps import Job
 from dreamlab.records import Progress
 from dreamlab.replay.nights import dream_through
 from dreamlab.replay.setup import load_input
@@ -22,20 +21,11 @@ from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 
-_THREADS = 8
 _SAVE_SECONDS = 3.0
 _SAVE_NIGHTS = 200
 
 
-def run(
-    runtime: Runtime,
-    setups: Mapping[int, Setup],
-    name: str,
-    budget: Amount,
-    executor: Executor | None,
-    progress: Progress,
-    cancel: threading.Event | None,
-) -> Record:
+def run(runtime: Runtime, setups: Mapping[int, Setup], name: str, dispatcher: Dispatcher) -> Record:
     """A replay that is cancelled or out of budget is returned as `stopped`, with its nights."""
     with ExitStack() as held:
         with runtime.store.write() as db:
@@ -45,10 +35,9 @@ def run(
             experiments.add(db, record)
             held.callback(_lock_file(runtime, record.id).unlink, missing_ok=True)
             held.enter_context(locks.exclusively(_lock_file(runtime, record.id), "It is running."))
-        log = _Log(runtime, record, progress)
+        log = _Log(runtime, record, dispatcher.progress)
         try:
-            with dispatcher(executor, budget, progress, cancel) as dispatch:
-                dispatch.run(runners_of(runtime, record, log.add), log.save_now_and_then)
+            dispatcher.run(jobs_of(runtime, record, log.add), log.save_now_and_then)
         except DreamlabError as error:
             return log.close("stopped", str(error))
         except BaseException:
@@ -80,37 +69,38 @@ def notice_interruptions(runtime: Runtime) -> None:
             experiments.mark(db, each, "interrupted", "Its process ended before it finished.")
 
 
-@contextmanager
-def dispatcher(
-    executor: Executor | None, budget: Amount, progress: Progress, cancel: threading.Event | None
-) -> Iterator[Dispatcher]:
-    """On threads of its own, unless it is given an executor or a Dask client."""
-    with ExitStack() as held:
-        pool = executor or held.enter_context(ThreadPoolExecutor(_THREADS, "dreamlab"))
-        # A Dask client has `submit` too, but futures of its own kind.
-        if hasattr(pool, "get_executor"):
-            pool = pool.get_executor(pure=False)
-        yield Dispatcher(pool, budget, progress, cancel or threading.Event())
-
-
-def runners_of(
-    runtime: Runtime, record: Record, tell: Callable[[Arm, Night], object]
-) -> list[Runner]:
+def jobs_of(runtime: Runtime, record: Record, tell: Callable[[Arm, Night], object]) -> list[Job]:
+    """Different recipes come first, so that one that cannot work is not taken for the model."""
     inputs = {}
     for owner_id, setup in record.setups.items():
         with runtime.store.read() as db:
             inputs[owner_id] = load_input(runtime, db, owner_id, setup)
-    files = {owner_id: ReplyFile(runtime.workspace.home, owner_id) for owner_id in inputs}
-    known = {owner_id: file.read() for owner_id, file in files.items()}
+    replies = {owner_id: replies_of(runtime, owner_id) for owner_id in inputs}
     return [
-        Runner(
+        Job(
             dream_through(inputs[arm.owner_id], arm, partial(tell, arm)),
-            files[arm.owner_id],
-            known[arm.owner_id],
-            arm.repeat,
+            replies[arm.owner_id],
+            f"{arm.repeat} {salt}" if (salt := record.setups[arm.owner_id].salt) else arm.repeat,
         )
-        for arm in record.arms
+        for arm in sorted(record.arms, key=lambda arm: (arm.repeat, arm.cap, arm.owner_id))
     ]
+
+
+def replies_of(runtime: Runtime, owner_id: int) -> Replies:
+    return Replies(reply_file(runtime.workspace.home, owner_id))
+
+
+def estimate(runtime: Runtime, setups: Mapping[int, Setup], progress: Progress) -> Estimate:
+    """Beyond what is cached, it goes on as if no dream changed anything."""
+    total = Estimate()
+
+    def count_night(*_: object) -> None:
+        total.nights += 1
+        progress(f"Estimating: {total.nights:,} nights so far")
+
+    record = Record(0, "", runtime.now(), "running", None, dict(setups))
+    total.add_jobs(jobs_of(runtime, record, count_night))
+    return total
 
 
 def _lock_file(runtime: Runtime, experiment_id: int) -> Path:
@@ -151,7 +141,7 @@ class _Log:
         """Without whatever has been deleted while the replay ran."""
         standing = owners.names(db)
         for gone in self._record.setups.keys() - standing:
-            ReplyFile(self._runtime.workspace.home, gone).path.unlink(missing_ok=True)
+            reply_file(self._runtime.workspace.home, gone).unlink(missing_ok=True)
         nights = [(arm, night) for arm, night in self._unsaved if arm.owner_id in standing]
         experiments.add_nights(db, self._record.id, nights)
         erasure.scrub_nights(db)

@@ -1,10 +1,12 @@
 """From what a researcher asked for, and the store as it stands, to the worlds to replay."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,7 +14,7 @@ from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.planning import DreamOptions, persona_of, settle_recipe
 from dreamlab.errors import InputError
 from dreamlab.memory.entries import Memory
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.recipe import BUILTIN, AnyRecipe, Recipe
 from dreamlab.records import Profile
 from dreamlab.replay.backfill import kept_entries, pinned
 from dreamlab.replay.history import is_excluded
@@ -22,7 +24,6 @@ from dreamlab.store.experiments import BASELINES, Setup, Stage
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 
-AnyRecipe = Recipe | str | Path
 Recipes = Mapping[str, AnyRecipe] | Sequence[AnyRecipe] | AnyRecipe | None
 
 MOST_ARMS = 10_000
@@ -40,6 +41,7 @@ class ReplayOptions:
     api_base: str | None = None
     recompact: bool = False
     backfill: bool = False
+    cache: bool = True
 
 
 def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -> dict[int, Setup]:
@@ -87,11 +89,7 @@ def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> Re
     # An imported conversation was compacted by the agent that had it, and is never live here.
     own = [t.id for t in history.talks.values() if setup.recompact or not t.imported]
     limits = [stage.recipe.compaction for stages in setup.variants.values() for stage in stages]
-    shortest = [
-        0 if each.max_tokens else each.max_messages
-        for each in limits
-        if each.enabled and each.policy == "summarize"
-    ]
+    shortest = [0 if each.max_tokens else each.max_messages for each in limits if each.enabled]
     # No dream reads the summaries of an excluded conversation, and a room's own dream reads none.
     wanted = [n for n in own if not is_excluded(history.talks[n], setup.exclude)]
     sides = {}
@@ -136,6 +134,7 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions)
         options.recompact,
         latest.number,
         db.last_id("messages"),
+        "" if options.cache else secrets.token_hex(4),
     )
 
 
@@ -150,7 +149,8 @@ def _named(runtime: Runtime, recipes: Recipes) -> dict[str, Recipe]:
     if isinstance(recipes, Mapping):
         named = [(name, runtime.recipe(recipe)) for name, recipe in recipes.items()]
     else:
-        listed = [recipes] if isinstance(recipes, Recipe | str | Path) else recipes or ()
+        is_one = isinstance(recipes, Recipe | str | Path) or callable(recipes)
+        listed: Any = [recipes] if is_one else recipes or ()
         named = [(recipe.name, recipe) for recipe in map(runtime.recipe, listed)]
     for name, _ in named:
         check_name(name)
@@ -159,3 +159,8 @@ def _named(runtime: Runtime, recipes: Recipes) -> dict[str, Recipe]:
             "Two of the recipes have the same name. Rename one, or give {name: recipe}."
         )
     return dict(named)
+
+
+def recipes_of(setups: Mapping[int, Setup]) -> list[Recipe]:
+    variants = (stages for setup in setups.values() for stages in setup.variants.values())
+    return [stage.recipe for stages in variants for stage in stages]

@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterator
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.outcome import Outcome
-from dreamlab.models.steps import attempt
+from dreamlab.models.dispatch import take_without_model
+from dreamlab.models.steps import Job
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.replay.history import between, is_excluded, is_open
 from dreamlab.replay.nights import ReplayInput, dream_through
@@ -30,11 +30,10 @@ def _builtin(source: ReplayInput, arm: Arm) -> list[Night]:
     nights: list[Night] = []
     variants = {arm.recipe: (Stage(1, Recipe.load().change(model=BUILTIN)),)}
     plain = dataclasses.replace(source, setup=replace(source.setup, variants=variants), sides={})
-    steps = dream_through(plain, arm, nights.append)
-    with suppress(StopIteration):
-        step = next(steps)
-        while True:
-            step = steps.send(attempt(step.recipe, step.work, {}, 1).result)
+    job = Job(dream_through(plain, arm, nights.append))
+    job.resume()
+    while step := job.step:
+        job.resume(take_without_model(step.recipe, step.work))
     return nights
 
 

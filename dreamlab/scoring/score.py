@@ -1,21 +1,19 @@
 """From a stored replay and probes to a card for each arm."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError
-from dreamlab.models.cache import ReplyFile
-from dreamlab.models.dispatch import Runner
-from dreamlab.models.spending import Amount
+from dreamlab.models.dispatch import Dispatcher
+from dreamlab.models.steps import Job
 from dreamlab.probes import judge
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.records import Progress
 from dreamlab.replay.nights import ReplayInput
-from dreamlab.replay.running import dispatcher
+from dreamlab.replay.running import replies_of
 from dreamlab.replay.setup import load_input
 from dreamlab.scoring.baselines import baselines
 from dreamlab.scoring.facts import Fact, Matcher, place
@@ -29,8 +27,7 @@ from dreamlab.times import BEGINNING
 @dataclass(frozen=True)
 class Judge:
     recipe: Recipe
-    budget: Amount
-    cancel: threading.Event | None = None
+    dispatcher: Dispatcher
 
 
 @dataclass
@@ -128,16 +125,14 @@ def _judged(
         entries = sorted({entry.text for night in nights for entry in night.outcome.after.entries})
         # Forbidden text is looked for as it is written.
         probes = [fact.probe for fact in facts if fact.probe.kind != "forbidden"]
-        file = ReplyFile(runtime.workspace.home, owner_id)
-        known = file.read()
+        replies = replies_of(runtime, owner_id)
         courses = judge.judge_batches(by.recipe, probes, entries, verdicts[owner_id])
-        runners += [Runner(steps, file, known, 1) for steps in courses]
+        runners += [Job(steps, replies) for steps in courses]
 
     def report() -> None:
         progress(
             f"Judging: {sum(each.step is None for each in runners):,} of {len(runners):,} calls"
         )
 
-    with dispatcher(None, by.budget, progress, by.cancel) as dispatch:
-        dispatch.run(runners, report)
+    by.dispatcher.run(runners, report)
     return verdicts

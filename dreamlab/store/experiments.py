@@ -46,6 +46,8 @@ class Setup(Struct, frozen=True):
     # The live memory's version and the last message's arrival, as the replay began.
     version: int
     arrivals: int
+    # Set where the replay was to sample afresh. It is part of its replies' keys in the cache.
+    salt: str = ""
 
 
 class Arm(NamedTuple):

@@ -5,7 +5,9 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from dreamlab.recipe import Recipe
+from dreamlab import components
+from dreamlab.errors import RefusedError
+from dreamlab.recipe import NEW_BOTS_RECIPE, AnyRecipe, Recipe, code_in, recipe_files
 from dreamlab.records import Clock
 from dreamlab.store.backups import open_store
 from dreamlab.store.database import Store
@@ -48,5 +50,27 @@ class Runtime:
             when = when.to_pydatetime(warn=False)
         return parse_time(when, self.now(), self.zone)
 
-    def recipe(self, recipe: Recipe | str | Path) -> Recipe:
-        return recipe if isinstance(recipe, Recipe) else Recipe.load(recipe, self.workspace.recipes)
+    def recipe(self, given: AnyRecipe, allow_code: bool = False) -> Recipe:
+        """A dreamer, given as a function or by its name, gets the rest of `standard`."""
+        folder = self.workspace.recipes
+        components.search_in(folder)
+        if isinstance(given, Recipe):
+            return given
+        if callable(given) or _names_dreamer(given, folder):
+            name = components.name_of(given if callable(given) else str(given))
+            return self.recipe(NEW_BOTS_RECIPE).change(name=components.label(name), dreamer=name)
+        recipe = Recipe.load(given, folder)
+        is_own = str(given) in recipe_files(folder) or (
+            Path(given).expanduser().resolve().is_relative_to(self.workspace.home)
+        )
+        if (code := code_in(recipe)) and not (is_own or allow_code):
+            raise RefusedError(
+                f"{given} is outside the workspace, and would run {code[0]}. If you trust it, copy "
+                f"it into {folder}, or load it with lab.recipe(PATH, allow_code=True)."
+            )
+        return recipe
+
+
+def _names_dreamer(name: str | Path, folder: Path) -> bool:
+    is_file = str(name) in recipe_files(folder) or Path(name).expanduser().is_file()
+    return not is_file and isinstance(name, str) and components.exists("dreamer", name)

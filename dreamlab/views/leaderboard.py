@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dreamlab.replay.estimate import Estimate
+from dreamlab.models.estimate import Estimate
 from dreamlab.scoring import baselines
 from dreamlab.views import phrases, terminal
 

@@ -1,15 +1,17 @@
-"""`drop` beside `summarize`, over one conversation."""
+"""`drop` beside `summarize` and the recipe's own policy, over one conversation."""
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import ipywidgets as w
 from pandas import DataFrame
 
 from dreamlab.api.results import Trial
-from dreamlab.compaction.compact import POLICIES
-from dreamlab.errors import InputError
+from dreamlab.compaction.policies import SHIPPED_POLICIES
+from dreamlab.components import label
+from dreamlab.errors import InputError, ModelError
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.views import charts
@@ -37,14 +39,17 @@ class CompactionPanel(ConversationPicker):
     def value(self) -> dict[str, Trial]:
         conversation, recipe = self.conversation, self.bench.recipe
         key = f"trials {conversation.name} {recipe.hash}"
-        trials = self.bench._cached(
-            key,
-            lambda: {
-                name: conversation.compact(recipe=recipe, model=BUILTIN, policy=name)
-                for name in POLICIES
-            },
-        )
-        return trials | self._paid.get(key, {})
+
+        def without_model() -> dict[str, Trial]:
+            trials = {}
+            for name in dict.fromkeys([*SHIPPED_POLICIES, recipe.compaction.policy]):
+                with suppress(ModelError):  # It is shown once a model has been asked.
+                    trials[label(name)] = conversation.compact(
+                        recipe=recipe, model=BUILTIN, policy=name
+                    )
+            return trials
+
+        return self.bench._cached(key, without_model) | self._paid.get(key, {})
 
     @property
     def survival(self) -> DataFrame:
@@ -59,8 +64,8 @@ class CompactionPanel(ConversationPicker):
         self._list, self._worker = View(), Worker(self)
         self._list.on_msg(self._clicked)
         self._sliders = {}
-        for key, (label, low, high, step) in _LIMITS.items():
-            self._sliders[key] = field(w.IntSlider, label, min=low, max=high, step=step)
+        for key, (title, low, high, step) in _LIMITS.items():
+            self._sliders[key] = field(w.IntSlider, title, min=low, max=high, step=step)
             self._watch(self._sliders[key], partial(self._move, key))
         self._model = field(w.Text, "Model for the summaries", 260, placeholder="any litellm model")
         ask = row(self._model, self._button("Summarize with it", self._ask))
@@ -101,7 +106,9 @@ class CompactionPanel(ConversationPicker):
         stride = len(messages) // _MOST_POINTS + 1
         lines = [
             charts.Line(name, list(enumerate(each, 1))[::stride], tone)
-            for (name, each), tone in zip(sizes.items(), ("plain", "warn", "info"), strict=True)
+            for (name, each), tone in zip(
+                sizes.items(), ("plain", "warn", "info", "good"), strict=False
+            )
         ]
         fates = {}
         for name, trial in trials.items():
@@ -130,10 +137,12 @@ class CompactionPanel(ConversationPicker):
         if not model:
             raise InputError("Name a model first.")
 
+        policy = "summarize" if recipe.compaction.policy == "drop" else recipe.compaction.policy
+
         def work(progress: Progress, cancel: threading.Event) -> None:
             trial = conversation.compact(
-                recipe=recipe, model=model, policy="summarize", progress=progress, cancel=cancel
+                recipe=recipe, model=model, policy=policy, progress=progress, cancel=cancel
             )
-            self._paid[f"trials {conversation.name} {recipe.hash}"] = {"summarize": trial}
+            self._paid[f"trials {conversation.name} {recipe.hash}"] = {label(policy): trial}
 
         self._worker.start("Summarizing", work)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dreamlab.errors import InputError
-from dreamlab.models.cache import ReplyFile
+from dreamlab.models.cache import reply_file
 from tests.support.world import run, tell
 
 
@@ -39,10 +39,10 @@ def test_a_mistyped_bot_and_a_missing_source_are_pointed_out(lab, bot):
 def test_deleting_a_conversation_takes_the_cached_replies_that_may_quote_it(lab, bot):
     tell(bot, "Forget this.", name="private")
     bot.replay()
-    cache = ReplyFile(lab.home, bot._id)
-    assert cache.read()
+    cache = reply_file(lab.home, bot._id)
+    assert cache.read_bytes()
     bot.conversation("private").delete()
-    assert not cache.read()
+    assert not cache.exists()
 
 
 def test_a_server_without_a_model_does_not_pass_for_a_builtin_dream(lab, server):

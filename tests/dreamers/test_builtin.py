@@ -35,7 +35,7 @@ def dreamt(*chat, memory=None, cap=2200, summaries=(), **contents):
     digest = Digest(Window(Span(None, NOW, 0)), NOW, 60_000, transcripts=transcripts, **contents)
     task = Task(Persona("ada"), memory or Memory(), cap, digest)
     answer = dream(task)
-    after, ruled = task.after(answer.edits)
+    after, ruled = task.rule(answer.changes)
     assert fits(task.memory, after, cap)
     assert all(e.rejected.startswith("the memory is full") for e in ruled if e.rejected)
     return after, answer

@@ -87,12 +87,12 @@ def test_a_call_that_timed_out_counts_as_if_it_had_been_billed(bot, server, pric
     assert run.status == "stopped" and 1 <= run.nights["paid_calls"].sum() <= 3
 
 
-def test_a_server_that_never_answers_ends_the_replay_and_soon_gets_no_retries(bot, server, priced):
+def test_a_model_that_fails_every_call_stops_the_replay(bot, server, priced):
     daily(bot, *FACTS, "Five", "Six", "Seven")
     server.play(Fails(503))
     run = bot.replay(priced)
-    assert run.status == "complete" and set(run.nights["status"]) == {"failed"}
-    assert list(run.nights["paid_calls"]) == [3] * 5 + [1] * 3
+    assert run.status == "stopped" and "failed 3 times in a row" in run.error
+    assert list(run.nights["paid_calls"]) == [3] * 3 and set(run.nights["status"]) == {"failed"}
     assert list(run.score(baselines=False).leaderboard["cost"]) == [0]
 
 

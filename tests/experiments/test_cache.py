@@ -31,7 +31,7 @@ def add_then_end(request):
 def test_an_unchanged_rerun_makes_no_call_and_a_longer_history_pays_for_its_new_nights(
     bot, server, clock
 ):
-    server.play(echo_but({2: Says("Sorry!")}))
+    server.play(echo, Says("Sorry!"), echo)
     first = bot.replay()
     server.requests.clear()
     clock.advance(days=9)
@@ -47,6 +47,20 @@ def test_a_night_that_got_no_reply_is_asked_for_again(bot, server):
     assert texts(bot.replay().memory()) == FACTS[:3]
     server.play(echo)
     assert list(bot.replay().nights["paid_calls"]) == [0, 0, 0, 1]
+
+
+def test_an_unusable_reply_is_not_served_again(bot, server):
+    server.play(echo_but({4: Says("Sorry!"), 5: Says("Sorry!")}))
+    assert texts(bot.replay().memory()) == FACTS[:3]
+    server.play(echo)
+    assert texts(bot.replay().memory()) == FACTS
+
+
+def test_without_the_cache_a_replay_samples_afresh_and_deletes_nothing(bot, server):
+    first = bot.replay()
+    server.play(edits("Something else"))
+    assert texts(bot.replay(cache=False).memory()) == ["Something else"]
+    assert bot.replay(max_calls=0).memory() == first.memory() and len(server.requests) == 8
 
 
 def test_a_repair_that_repeats_its_request_gets_a_new_reply_under_any_budget(bot, server):

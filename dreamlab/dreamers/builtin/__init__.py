@@ -24,7 +24,7 @@ __all__ = ["dream"]
 _DEEDS = {"add": "added {}", "confirm": "confirmed {}", "replace": "updated {}"}
 
 
-def dream(task: Task) -> Answer:
+def dream(task: Task, model: object = None) -> Answer:
     """The same task always gets the same answer. A fact that does not fit is a rejected edit."""
     facts, proposals = facts_in(task.digest), task.digest.proposals
     disputed = {entry.id for each in proposals if (entry := _named_by(each, task.memory))}
@@ -32,7 +32,7 @@ def dream(task: Task) -> Answer:
     for fact in facts:
         if not (edit := _edit_for(fact, memory, disputed)):
             continue
-        after, (edit,) = replace(task, memory=memory).after((edit,))
+        after, (edit,) = replace(task, memory=memory).rule((edit,))
         if fits(task.memory, after, task.cap):
             memory = after
         else:

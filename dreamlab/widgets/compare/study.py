@@ -10,11 +10,12 @@ from dreamlab.api.arguments import announce_waits
 from dreamlab.api.experiment import Estimate, Experiment
 from dreamlab.api.lab import Lab
 from dreamlab.api.owner import MemoryOwner
-from dreamlab.api.replaying import Limits
+from dreamlab.api.replaying import LIMITS
 from dreamlab.api.scores import Scores
 from dreamlab.errors import InputError, ModelError, RefusedError
 from dreamlab.probes.files import read_probes
 from dreamlab.probes.probe import Probe
+from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE
 from dreamlab.records import Progress
 from dreamlab.widgets.bench import Bench, NothingToShowError, check_action
 from dreamlab.widgets.panel import Panel
@@ -42,7 +43,7 @@ class Study(Bench):
         self.all_bots = bot == "*"
         # papermill's command line can give only text.
         listed = recipes.split(",") if isinstance(recipes, str) else recipes
-        self.recipes = [name.strip() for name in listed or self.lab.recipes()[:3]]
+        self.recipes = [name.strip() for name in listed or (NEW_BOTS_RECIPE, BASE_RECIPE)]
         self.options = {key: value for key, value in options.items() if value is not None}
         if isinstance(caps := self.options.get("memory_cap"), str):
             self.options["memory_cap"] = whole_numbers(caps)
@@ -117,7 +118,7 @@ class Study(Bench):
     @property
     def _limits(self) -> dict[str, Any]:
         """The budget, which holds for a fork and a judge as for the replay."""
-        return {key: value for key, value in self.options.items() if key in Limits.__annotations__}
+        return {key: value for key, value in self.options.items() if key in LIMITS}
 
     def _rescore(self) -> None:
         self._judged = None

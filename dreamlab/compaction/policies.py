@@ -1,58 +1,83 @@
-"""`summarize`: a summary of bounded size stands in for the older messages and the last summary."""
+"""What takes the place of the messages that leave a context: a function of a task and a model."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from msgspec import Struct
 
 from dreamlab.compaction.extract import extract
 from dreamlab.digest.contents import to_json
 from dreamlab.errors import ModelError
 from dreamlab.memory.credentials import mask_credentials
-from dreamlab.models.gateway import Gateway
+from dreamlab.models.model import Model
 from dreamlab.models.provider import Json
 from dreamlab.models.replies import bare_summary
-from dreamlab.recipe import BUILTIN, CompactionSettings
+from dreamlab.recipe import CompactionSettings
 from dreamlab.records import SPEECH, Message
 from dreamlab.templates import render
 
 # Tool traffic is most of a coding session, and its beginning says what it was.
 _TOOL_CHARS = 2000
+SHIPPED_POLICIES = ("drop", "summarize")
 _CUT = " [cut]"
 _SHORTENINGS = 2
 
 
-def stand_in(
-    previous: str, older: Sequence[Message], bot: str, limits: CompactionSettings, gateway: Gateway
-) -> str:
+class CompactionTask(Struct, frozen=True):
+    """`messages` are about to leave the context, and `previous` is the summary so far."""
+
+    previous: str
+    messages: Sequence[Message]
+    bot: str
+    settings: CompactionSettings
+
+    @property
+    def limit(self) -> int:
+        """The most characters that the summary may have."""
+        return self.settings.summary_chars
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The recipe's `[compaction.options]` table."""
+        return deepcopy(self.settings.options)
+
+
+def drop(task: CompactionTask, model: Model) -> str:
+    """The older messages leave, and nothing takes their place."""
+    return ""
+
+
+def summarize(task: CompactionTask, model: Model) -> str:
     """Raises `ModelError` rather than return an empty, truncated or overlong summary."""
-    if gateway.settings.name == BUILTIN:
-        return extract(previous, older, limits.summary_chars)
-    prompt = render("compaction.prompt", limits.prompt, {"bot": bot, "limit": limits.summary_chars})
-    return _fold(previous, [_record(message) for message in older], prompt, limits, gateway)
+    if not model.name:
+        return extract(task.previous, task.messages, task.limit)
+    variables = {"bot": task.bot, "limit": task.limit}
+    prompt = render("compaction.prompt", task.settings.prompt, variables)
+    return _fold(task.previous, list(map(_record, task.messages)), prompt, task.limit, model)
 
 
-def _fold(
-    previous: str, records: list[Json], prompt: str, limits: CompactionSettings, gateway: Gateway
-) -> str:
+def _fold(previous: str, records: list[Json], prompt: str, limit: int, model: Model) -> str:
     """Where it is all too long for the model, the first half is summarised first."""
     request = _request(prompt, previous, records)
-    if not gateway.fits(request) and (halves := _halves(records)):
+    if not model.fits(request) and (halves := _halves(records)):
         for half in halves:
-            previous = _fold(previous, half, prompt, limits, gateway)
+            previous = _fold(previous, half, prompt, limit, model)
         return previous
 
-    limit = limits.summary_chars
     messages = request
     for _ in range(1 + _SHORTENINGS):
-        summary = _ask(messages, gateway)
+        summary = _ask(messages, model)
         if len(summary) <= limit:
             return summary
         fault = f"the summary has {len(summary):,} characters, over the limit of {limit:,}"
-        gateway.mark_unusable(fault)
+        model.reject(fault)
         again = (
             f"That reply was not used: {fault}. Send a shorter one that keeps what matters most."
         )
         turns = [{"role": "assistant", "content": summary}, {"role": "user", "content": again}]
         messages = request + turns
-        if not gateway.fits(messages):
+        if not model.fits(messages):
             messages = _request(prompt, "", []) + turns
     raise ModelError(
         f"Nothing was compacted: {fault}. Raise the recipe's compaction.summary_chars."
@@ -64,12 +89,12 @@ def _request(prompt: str, previous: str, records: list[Json]) -> list[Json]:
     return [{"role": "system", "content": prompt}, {"role": "user", "content": data}]
 
 
-def _ask(messages: list[Json], gateway: Gateway) -> str:
-    reply = gateway.complete(messages)
+def _ask(messages: list[Json], model: Model) -> str:
+    reply = model.chat(messages)
     summary = mask_credentials(bare_summary(reply.text))
     if reply.truncated or not summary:
         fault = f"the summary is {'truncated' if reply.truncated else 'empty'}"
-        gateway.mark_unusable(fault)
+        model.reject(fault)
         raise ModelError(f"Nothing was compacted: {fault}.")
     return summary
 

@@ -1,0 +1,185 @@
+"""Replaying and comparing recipes: the methods of one bot or room, and those of a whole lab.
+
+Each hands its arguments on as one dictionary, and imports the work late, since most commands
+need none of it.
+"""
+
+import inspect
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from dreamlab.api.arguments import announce_waits
+from dreamlab.records import Progress
+from dreamlab.store import experiments, owners
+from dreamlab.store.runtime import Runtime
+from dreamlab.times import When
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from dreamlab.api.experiment import Estimate, Experiment
+    from dreamlab.replay.setup import Recipes
+
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def with_arguments_of(method: Callable[P, Any]) -> Callable[[Callable[..., R]], Callable[P, R]]:
+    """For a method that takes what another takes. It gets the arguments as one dictionary."""
+    signature = inspect.signature(method)
+
+    def decorate(work: Callable[..., R]) -> Callable[P, R]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            (bound := signature.bind(*args, **kwargs)).apply_defaults()
+            return work(args[0], bound.arguments)
+
+        returned = inspect.signature(work).return_annotation
+        vars(call)["__signature__"] = signature.replace(return_annotation=returned)
+        call.__name__, call.__qualname__ = work.__name__, work.__qualname__
+        call.__doc__ = work.__doc__
+        return call
+
+    return decorate
+
+
+class OwnerTuning:
+    _runtime: Runtime
+    _id: int
+
+    def replay(
+        self,
+        recipes: "Recipes" = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        version: int | None = None,
+        memory_cap: int | Sequence[int] | None = None,
+        repeats: int = 1,
+        model: str | None = None,
+        api_base: str | None = None,
+        recompact: bool = False,
+        apply: bool = False,
+        cache: bool = True,
+        name: str | None = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        executor: "Executor | None" = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Experiment":
+        """Dream through the history night by night with each recipe, on the side.
+
+        Args:
+            recipes: `{name: recipe}`, a list or one. Each is a name, a path, a `Recipe` or a
+                dreamer function. Default: the bot's own.
+            since, until: The part of the history to replay.
+            version: Start from this version of the memory, not from an empty one.
+            memory_cap: One cap or several. Each recipe runs at each.
+            repeats: Samples of each recipe.
+            model, api_base: For every recipe. Default: the recipe's, else the bot's.
+            recompact: Let the recipes compact imported conversations too.
+            apply: Make the result the bot's memory.
+            cache: False asks the model afresh, and leaves the cached replies as they are.
+            name: A label for the experiment.
+            max_calls, max_tokens, max_cost: A hard budget. The cost is $10 unless given.
+            executor: A `concurrent.futures.Executor` or a Dask client.
+            concurrency: The most requests at once. Default: 8.
+            progress, cancel: A function that takes each step's text, and an event that stops it.
+
+        Example:
+            run = bot.replay({"mine": two_stage, "default": "standard"}, max_cost=5)
+        """
+        arguments = dict(locals())
+        from dreamlab.api.experiment import run_replay
+
+        return run_replay(self._runtime, [self._id], arguments)
+
+    @with_arguments_of(replay)
+    def estimate_replay(self, arguments: dict[str, Any]) -> "Estimate":
+        """The calls, tokens and cost of `replay` with the same arguments. It calls no model.
+
+        Example:
+            print(bot.estimate_replay(["standard", "hexbot"]))
+        """
+        from dreamlab.api.experiment import estimate_replay
+
+        return estimate_replay(self._runtime, [self._id], arguments)
+
+
+Owners = Sequence[OwnerTuning | str] | None
+
+
+class LabTuning:
+    _runtime: Runtime
+
+    def replay(
+        self,
+        recipes: "Recipes" = None,
+        bots: Owners = None,
+        *,
+        since: When | None = None,
+        until: When | None = None,
+        version: int | None = None,
+        memory_cap: int | Sequence[int] | None = None,
+        repeats: int = 1,
+        model: str | None = None,
+        api_base: str | None = None,
+        recompact: bool = False,
+        apply: bool = False,
+        cache: bool = True,
+        name: str | None = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        executor: "Executor | None" = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Experiment":
+        """As a bot's `replay`, over several histories at once: by default every bot's.
+
+        Example:
+            run = lab.replay(["standard", "hexbot"], bots=["ada", "juniper"])
+        """
+        arguments = dict(locals())
+        from dreamlab.api.experiment import run_replay
+
+        return run_replay(self._runtime, self._ids_of(bots), arguments)
+
+    @with_arguments_of(replay)
+    def estimate_replay(self, arguments: dict[str, Any]) -> "Estimate":
+        """The calls, tokens and cost of `replay` with the same arguments. It calls no model.
+
+        Example:
+            print(lab.estimate_replay(["standard", "hexbot"]))
+        """
+        from dreamlab.api.experiment import estimate_replay
+
+        return estimate_replay(self._runtime, self._ids_of(arguments["bots"]), arguments)
+
+    def experiment(self, experiment_id: int) -> "Experiment":
+        """The stored replay with this id.
+
+        Example:
+            lab.experiment(1).nights
+        """
+        from dreamlab.api.experiment import Experiment
+        from dreamlab.replay import running
+
+        running.notice_interruptions(self._runtime)
+        with self._runtime.store.read() as db:
+            return Experiment(self._runtime, experiments.get(db, experiment_id))
+
+    def _ids_of(self, bots: Owners) -> list[int]:
+        listed = [bots] if isinstance(bots, OwnerTuning | str) else bots
+        with self._runtime.store.read() as db:
+            if listed is None:
+                return [bot.id for bot in owners.every(db, "bot")]
+            return [
+                owners.named(db, "bot", each).id if isinstance(each, str) else each._id
+                for each in listed
+            ]

@@ -1,0 +1,150 @@
+"""Finding the functions that a recipe names: dreamers, compaction policies and the like.
+
+A name is a short one (shipped here, or a package's entry point) or `module:function`. Nothing is
+imported until the function is about to be called, so a log opens when its plug-in is gone.
+"""
+
+import re
+import secrets
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from dreamlab.errors import ComponentError, DreamlabError, InputError, RefusedError, suggest
+
+Kind = Literal["dreamer", "policy", "matcher", "scorer", "reader"]
+Function = Callable[..., Any]
+Component = str | Function
+
+_SHIPPED: dict[Kind, dict[str, str]] = {
+    "dreamer": {
+        "json": "dreamlab.dreamers.json_reply:dream",
+        "tools": "dreamlab.dreamers.tool_calls:dream",
+        "room": "dreamlab.dreamers.room_summary:dream",
+        "rewrite": "dreamlab.dreamers.baselines:rewrite",
+        "append": "dreamlab.dreamers.baselines:append",
+        "builtin": "dreamlab.dreamers.builtin:dream",
+    },
+    "policy": {
+        "drop": "dreamlab.compaction.policies:drop",
+        "summarize": "dreamlab.compaction.policies:summarize",
+    },
+    "matcher": {},
+    "scorer": {},
+    "reader": {},
+}
+_IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
+# Functions that cannot be imported, such as a notebook cell's, by names that no other process has.
+_unimportable: dict[str, Function] = {}
+
+
+def name_of(component: Component) -> str:
+    """A function that is defined anew gets a new name, and so its recipe a new hash."""
+    if isinstance(component, str):
+        return component.strip()
+    path = f"{getattr(component, '__module__', '')}:{getattr(component, '__qualname__', '')}"
+    with suppress(ValueError, ImportError, AttributeError):
+        if not path.startswith("__main__:") and resolve_name(path) is component:
+            return path
+    for name, function in _unimportable.items():
+        if function is component:
+            return name
+    name = f"{getattr(component, '__name__', type(component).__name__)}#{secrets.token_hex(4)}"
+    _unimportable[name] = component
+    return name
+
+
+def label(name: str) -> str:
+    return name.partition("#")[0].rpartition(":")[2].strip("<>")
+
+
+def is_code(name: str) -> bool:
+    """Whether it points at code that no package offered under a short name."""
+    return ":" in name or is_local(name)
+
+
+def is_local(name: str) -> bool:
+    """Whether only the process that defined it can call it."""
+    return bool(re.search(r"#[0-9a-f]{8}\Z", name))
+
+
+def names(kind: Kind) -> list[str]:
+    return list(_SHIPPED[kind] | _entry_points(kind))
+
+
+def exists(kind: Kind, name: str) -> bool:
+    """As far as can be told without importing anything."""
+    return bool(is_local(name) or _IMPORT_PATH.fullmatch(name) or _short(kind, name))
+
+
+def check(kind: Kind, name: str) -> None:
+    if not exists(kind, name):
+        raise InputError(f"There is no {kind} {name!r}. {suggest(name, names(kind))}")
+
+
+def find(kind: Kind, name: str) -> Function:
+    check(kind, name)
+    if name in _unimportable:
+        return _unimportable[name]
+    if is_local(name):
+        raise ComponentError(
+            f"The {kind} {label(name)} was defined in another process, and cannot be imported. "
+            "Give the function again."
+        )
+    with blamed(kind, name):
+        function: Function = resolve_name(_short(kind, name) or name)
+    return function
+
+
+@contextmanager
+def blamed(kind: Kind, name: str) -> Iterator[None]:
+    """Whatever goes wrong inside becomes a `ComponentError` that keeps the traceback."""
+    try:
+        yield
+    except DreamlabError:
+        raise
+    except (Exception, SystemExit) as error:
+        trace = "".join(traceback.format_exception(error)).rstrip()
+        raise ComponentError(
+            f"The {kind} {label(name)} failed with {type(error).__name__}: {error}\n\n{trace}"
+        ) from error
+
+
+def search_in(folder: Path) -> None:
+    """Let modules in this folder be imported. It comes last, so that it hides no package."""
+    if str(folder) not in sys.path and any(folder.glob("*.py")):
+        sys.path.append(str(folder))
+
+
+def require_importable(kind: Kind, name: str, folder: Path) -> None:
+    """Refuse a function that a new process, such as the scheduler's, would not find."""
+    if not is_code(name):
+        return
+    # Asked of a new interpreter, since this one may know the module only through its own folder.
+    script = "import sys, importlib.util as u; sys.path.append(sys.argv[1]); "
+    script += "sys.exit(not u.find_spec(sys.argv[2]))"
+    command = [sys.executable, "-P", "-c", script, str(folder), re.split("[.:]", name)[0]]
+    if is_local(name) or subprocess.run(command, capture_output=True, check=False).returncode:
+        raise RefusedError(
+            f"The {kind} {label(name)} cannot be saved, since another process could not import it. "
+            f"Put it in a file such as {folder / 'mine.py'}, or in an installed package, and give "
+            f'its name instead: "mine:{label(name)}".'
+        )
+
+
+def _short(kind: Kind, name: str) -> str | None:
+    return _SHIPPED[kind].get(name.lower()) or _entry_points(kind).get(name)
+
+
+@cache
+def _entry_points(kind: Kind) -> dict[str, str]:
+    from importlib.metadata import entry_points  # Slow to import, and seldom needed.
+
+    group = "dreamlab.policies" if kind == "policy" else f"dreamlab.{kind}s"
+    return {each.name: each.value for each in entry_points(group=group)}
