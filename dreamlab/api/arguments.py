@@ -4,20 +4,17 @@ import inspect
 import sys
 from collections.abc import Callable, Collection, Mapping
 from functools import wraps
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from dreamlab.api.dream import Dream
 from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import InputError, suggest
 from dreamlab.models.gateway import LOADING
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import AnyRecipe as AnyRecipe
 from dreamlab.store.runtime import Runtime
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-AnyRecipe = Recipe | str | Path | Callable[..., Any]
 
 SETTINGS = """
     model: Any litellm model, a name from dreamlab.toml, or "builtin".
@@ -45,6 +42,10 @@ CHOICES = """
 LONG_WORK = """
     progress: Called with a line of text at each step.
     cancel: Set this event to stop the work."""
+
+RUNNING = f"""
+    max_calls, max_tokens, max_cost: A hard budget, without cached replies. By default $10.
+    concurrency: The most requests at once. Default: 8.{LONG_WORK}"""
 
 
 class UnknownArgumentError(InputError, TypeError):

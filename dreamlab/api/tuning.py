@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from dreamlab.api.arguments import announce_waits
+from dreamlab.api.arguments import RUNNING, announce_waits, refuse_unknown, takes
 from dreamlab.records import Progress
 from dreamlab.store import experiments, owners
 from dreamlab.store.runtime import Runtime
@@ -25,6 +25,24 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 
+RECIPES = """
+    recipes: `{name: recipe}`, a list, or one. Each is a name, a path, a `Recipe` or a dreamer
+        function. Default: the bot's own."""
+BOTS = """
+    bots: Whose histories. Default: every bot's."""
+REPLAYING = """
+    model, api_base: For every recipe. Default: the recipe's, else the bot's.
+    since, until: The part of the history to replay.
+    version: Start from this version of the memory, not from an empty one.
+    memory_cap: One cap or several. Each recipe runs at each.
+    repeats: Samples of each recipe.
+    recompact: Let the recipes compact imported conversations too.
+    cache: False asks the model afresh, and leaves the cached replies as they are.
+    name: A label for the experiment.
+    executor: A `concurrent.futures.Executor` or a Dask client."""
+BACKFILL = """
+    apply: Make the result the bot's memory."""
+
 
 def with_arguments_of(method: Callable[P, Any]) -> Callable[[Callable[..., R]], Callable[P, R]]:
     """For a method that takes what another takes. It gets the arguments as one dictionary."""
@@ -32,13 +50,15 @@ def with_arguments_of(method: Callable[P, Any]) -> Callable[[Callable[..., R]], 
 
     def decorate(work: Callable[..., R]) -> Callable[P, R]:
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            refuse_unknown(kwargs, signature.parameters)
             (bound := signature.bind(*args, **kwargs)).apply_defaults()
             return work(args[0], bound.arguments)
 
         returned = inspect.signature(work).return_annotation
         vars(call)["__signature__"] = signature.replace(return_annotation=returned)
         call.__name__, call.__qualname__ = work.__name__, work.__qualname__
-        call.__doc__ = work.__doc__
+        _, heading, described = (method.__doc__ or "").partition("\n\nArgs:")
+        call.__doc__ = f"{inspect.getdoc(work)}{heading}{described}"
         return call
 
     return decorate
@@ -48,6 +68,7 @@ class OwnerTuning:
     _runtime: Runtime
     _id: int
 
+    @takes(RECIPES + REPLAYING + BACKFILL + RUNNING)
     def replay(
         self,
         recipes: "Recipes" = None,
@@ -72,23 +93,6 @@ class OwnerTuning:
         cancel: threading.Event | None = None,
     ) -> "Experiment":
         """Dream through the history night by night with each recipe, on the side.
-
-        Args:
-            recipes: `{name: recipe}`, a list or one. Each is a name, a path, a `Recipe` or a
-                dreamer function. Default: the bot's own.
-            since, until: The part of the history to replay.
-            version: Start from this version of the memory, not from an empty one.
-            memory_cap: One cap or several. Each recipe runs at each.
-            repeats: Samples of each recipe.
-            model, api_base: For every recipe. Default: the recipe's, else the bot's.
-            recompact: Let the recipes compact imported conversations too.
-            apply: Make the result the bot's memory.
-            cache: False asks the model afresh, and leaves the cached replies as they are.
-            name: A label for the experiment.
-            max_calls, max_tokens, max_cost: A hard budget. The cost is $10 unless given.
-            executor: A `concurrent.futures.Executor` or a Dask client.
-            concurrency: The most requests at once. Default: 8.
-            progress, cancel: A function that takes each step's text, and an event that stops it.
 
         Example:
             run = bot.replay({"mine": two_stage, "default": "standard"}, max_cost=5)
@@ -116,6 +120,7 @@ Owners = Sequence[OwnerTuning | str] | None
 class LabTuning:
     _runtime: Runtime
 
+    @takes(RECIPES + BOTS + REPLAYING + BACKFILL + RUNNING)
     def replay(
         self,
         recipes: "Recipes" = None,

@@ -2,9 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager
 from functools import cached_property, lru_cache, partial
 from math import inf
 
@@ -20,7 +18,7 @@ from dreamlab.models.provider import Json, Reply
 from dreamlab.models.sending import send_once
 from dreamlab.models.spending import Amount
 from dreamlab.models.tokens import estimate_tokens
-from dreamlab.models.traffic import OverBudgetError, Traffic, Turn, jittered
+from dreamlab.models.traffic import OverBudgetError, Traffic, jittered
 from dreamlab.recipe import Budget, ModelSettings
 from dreamlab.records import ModelCall, Progress, silent
 from dreamlab.threads import in_thread
@@ -150,15 +148,21 @@ class Gateway:
 
     def _ask(self, request: Json, tokens: int, limit: int) -> Reply:
         most, server = self._at_most(1, tokens, limit), (self.settings.name, self.settings.api_base)
-        retries = 0
+        retries, failure = 0, None
         while True:
             self.require_budget(1, tokens)
-            with self._turn(server, most) as turn:
-                if not (provider.is_loaded() or self._traffic.executor):
-                    self._progress(LOADING)
-                self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
-                reply, failure, turn.paid = self._try(request, most)
-                turn.rate_limited = bool(failure and failure.rate_limited)
+            try:
+                with self._traffic.turn(server, most) as turn:
+                    if not (provider.is_loaded() or self._traffic.executor):
+                        self._progress(LOADING)
+                    self._progress(f"Asking {self.settings.name} (about {tokens:,} tokens)")
+                    reply, failure, turn.paid = self._try(request, most)
+                    turn.rate_limited = bool(failure and failure.rate_limited)
+            except (CancelledError, OverBudgetError) as error:
+                if failure and isinstance(error, OverBudgetError):
+                    raise CallError(failure.sentence) from None  # There is no money for a retry.
+                self.stopped_by = error
+                raise
             if not failure:
                 return reply
             # A server that only takes fewer at once uses up no retry. The traffic slows to suit it.
@@ -175,15 +179,6 @@ class Gateway:
             if turn.rate_limited:
                 self._traffic.pause(server, pause)
             self._cancel.wait(jittered(pause))
-
-    @contextmanager
-    def _turn(self, server: object, most: Amount) -> Iterator[Turn]:
-        try:
-            with self._traffic.turn(server, most) as turn:
-                yield turn
-        except (CancelledError, OverBudgetError) as error:
-            self.stopped_by = error
-            raise
 
     def _try(self, request: Json, most: Amount) -> tuple[Reply, Failure | None, Amount]:
         """The reply, what went wrong, and what was paid."""
