@@ -43,14 +43,36 @@ _ADVICE = {
     ),
     "Free some memory.": re.compile("Out of Memory|allocate memory", re.I),
 }
-_ENGINE = threading.Lock()
+_ENGINE = threading.RLock()
 
 
 @cache
-def _engine(_process: int) -> duckdb.DuckDBPyConnection:
+def _engine() -> duckdb.DuckDBPyConnection:
     engine = duckdb.connect(config=OFFLINE)
     engine.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
     return engine
+
+
+def _close_engine() -> None:
+    """That rolls back and lets go of the file, whatever state the engine is in."""
+    with _ENGINE:
+        if _engine.cache_info().currsize:
+            engine = _engine()
+            _engine.cache_clear()
+            with suppress(duckdb.Error):
+                engine.close()
+
+
+def _before_fork() -> None:
+    """A child would inherit the engine without its threads, and hang or crash on dropping it."""
+    _ENGINE.acquire()
+    _close_engine()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_ENGINE.release, after_in_child=_ENGINE.release
+    )
 
 
 class Store:
@@ -195,7 +217,7 @@ class Store:
     @contextmanager
     def _attached(self, file: Path, options: str, writable: bool) -> Iterator[Session]:
         with _ENGINE:
-            engine = _engine(os.getpid())
+            engine = _engine()
             try:
                 attach = f"attach {quoted(file)} as lab ({_ATTACHED}, {options})"
                 self.once_free(lambda: engine.execute(attach))
@@ -203,14 +225,13 @@ class Store:
                 yield Session(engine, writable)
                 engine.execute("commit")
             except BaseException:
-                # Closing rolls back and lets go of the file, whatever state the engine is in.
-                _close(engine)
+                _close_engine()
                 raise
             try:
                 engine.execute("use memory; detach lab")
             except duckdb.Error:
                 # The commit is safe in the write-ahead log; only its checkpoint failed.
-                _close(engine)
+                _close_engine()
 
     def _build(self, target: Path, source: Path | None = None) -> None:
         """A new file, with the rows of `source`. Built aside, so that a kill leaves no half."""
@@ -230,8 +251,7 @@ class Store:
             move_over(draft, target)
             self._set_seal()
         finally:
-            with _ENGINE:
-                _close(_engine(os.getpid()))
+            _close_engine()
             for leftover in (draft, log_file(draft)):
                 leftover.unlink(missing_ok=True)
 
@@ -247,12 +267,6 @@ def quoted(path: Path) -> str:
 
 def advice_on(error: Exception) -> str:
     return next((advice for advice, sign in _ADVICE.items() if sign.search(str(error))), "")
-
-
-def _close(engine: duckdb.DuckDBPyConnection) -> None:
-    _engine.cache_clear()
-    with suppress(duckdb.Error):
-        engine.close()
 
 
 def first_line(error: Exception) -> str:

@@ -1,6 +1,8 @@
 """Locks between processes. The system releases each when its process dies."""
 
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,7 +46,8 @@ class Turnstile:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._threads = threading.Lock()
+        # By process, since a forked child may inherit a lock that one of its parent's threads held.
+        self._threads: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
     def has_queue(self) -> bool:
         """Whether another process waits to pass."""
@@ -52,7 +55,7 @@ class Turnstile:
 
     @contextmanager
     def passed(self) -> Iterator[None]:
-        with self._threads:
+        with self._threads[os.getpid()]:
             gate, main = file_lock(self._folder / "gate"), file_lock(self._folder / "store")
             try:
                 with gate.acquire(LONGEST_WAIT, poll_interval=0.004):

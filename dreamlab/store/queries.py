@@ -22,8 +22,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Parameters = Sequence[object] | Mapping[str, object]
 
-# DuckDB expands a PIVOT into several statements, none of which writes.
+# DuckDB expands a PIVOT into several statements.
 _READING = (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI)
+# Either kind can hold a COPY. Without external access, DuckDB still allows its temporary folder
+# and the store's own files, so the file system is turned off too. The store is open by then.
+_NO_FILES = """
+    set temp_directory = ''; set enable_external_access = false;
+    set disabled_filesystems = 'LocalFileSystem'; set lock_configuration = true"""
 # Seconds for which a query may keep others waiting: far less than they will wait.
 LONGEST_TURN = 20.0
 
@@ -145,7 +150,7 @@ def _run(
 ) -> T:
     with reading(store, zone) as reader:
         try:
-            reader.execute("set enable_external_access = false; set lock_configuration = true")
+            reader.execute(_NO_FILES)
             statements = reader.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise InputError("SQL is read-only here. Give one query, such as a SELECT.")
@@ -155,6 +160,8 @@ def _run(
                 f"The query was stopped, since it ran for over {LONGEST_TURN:.0f} s and another "
                 "process needs the store. Narrow it, or run it on a `dreamlab backup`."
             ) from None
+        except duckdb.PermissionException:
+            raise InputError("SQL here reads only the store, and no other file.") from None
         except duckdb.Error as error:
             message = str(error).partition("LINE")[0].strip()
             if isinstance(error, duckdb.CatalogException):

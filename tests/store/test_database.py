@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 
@@ -19,6 +20,30 @@ import sys, time, duckdb
 with duckdb.connect(sys.argv[1], read_only=True) as connection:
     print(connection.sql("select text from messages").fetchall()[0][0], flush=True)
     time.sleep(0.5)
+"""
+FORKING = """
+import contextlib, faulthandler, multiprocessing, sys, threading, dreamlab
+lab = dreamlab.Lab(sys.argv[1])
+done = threading.Event()
+
+def child(number):
+    faulthandler.dump_traceback_later(60, exit=True)
+    with contextlib.suppress(dreamlab.errors.NotFoundError):
+        lab.bot("nobody")
+    lab.bot("ada").memory.add(f"From child {number}")
+
+def keep_the_store_busy():
+    while not done.wait(0.01):
+        lab.bots()
+
+(busy := threading.Thread(target=keep_the_store_busy)).start()
+children = [multiprocessing.get_context("fork").Process(target=child, args=[n]) for n in range(5)]
+for each in children:
+    each.start()
+    each.join()
+done.set()
+busy.join()
+sys.exit(any(each.exitcode for each in children))
 """
 SLOW_QUERY = """
 import _thread, faulthandler, signal, sys, threading, dreamlab, dreamlab.store.queries as queries
@@ -108,3 +133,32 @@ def test_quotes_in_paths_and_names_stay_text(tmp_path):
     lab = dreamlab.Lab(tmp_path / "o'brien {lab}")
     lab.add_bot(name).dream()
     assert lab.frames.dreams(name).bot.tolist() == [name]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
+def test_a_forked_child_outlives_an_error_and_leaves_the_store_free(lab, bot):
+    with python(FORKING, lab.home) as parent:
+        assert parent.wait() == 0
+    assert len(bot.memory) == 5
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "copy (pivot bots on bot) to '{file}' (format csv, use_tmp_file false)",
+        "with x as (copy bots to '{file}' (format csv, use_tmp_file false)) select 1",
+        "from read_blob('{file}')",
+    ],
+)
+def test_sql_reaches_none_of_the_files_that_duckdb_allows_itself(
+    lab, bot, tmp_path, monkeypatch, query
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".tmp").mkdir()
+    (tmp_path / ".tmp" / "x.csv").write_text("mine")
+    store = lab.home / "dreamlab.duckdb"
+    for file in (".tmp/x.csv", store):
+        with pytest.raises(InputError, match="no other file"):
+            lab.sql(query.format(file=file))
+    assert (tmp_path / ".tmp" / "x.csv").read_text() == "mine"
+    assert lab.sql("pivot bots on bot using count(*)").ada.tolist() == [1]
