@@ -10,7 +10,14 @@ from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.history import Activity
 from dreamlab.digest.window import choose_window
-from dreamlab.dreaming.timetable import Attempt, activity_attempt, next_attempt
+from dreamlab.dreaming.timetable import (
+    HOUR,
+    Attempt,
+    activity_attempt,
+    next_attempt,
+    too_early,
+    too_quiet,
+)
 from dreamlab.errors import DreamlabError
 from dreamlab.recipe import Recipe
 from dreamlab.store import dreams, notes, owners, runs
@@ -23,7 +30,6 @@ from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.times import BEGINNING
 
-_HOUR = timedelta(hours=1)
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -128,7 +134,7 @@ class DueState:
     @property
     def hours_since_dream(self) -> float | None:
         last = self.tally.last_success
-        return (self._now - last) / _HOUR if last else None
+        return (self._now - last) / HOUR if last else None
 
     @cached_property
     def unread(self) -> list[Activity]:
@@ -170,7 +176,7 @@ class DueState:
     def closed_gate(self) -> str | None:
         """Why no automatic dream is due."""
         if not self.daily:
-            return self.paused() or self._resting() or self._too_soon() or self._too_quiet()
+            return self.paused() or self._too_early() or self._too_quiet()
         if reason := self.paused():
             return reason
         if self.next_attempt.at <= self._now:
@@ -181,30 +187,20 @@ class DueState:
 
     def import_may_open_gates(self) -> bool:
         """Whether only unread history is lacking for an activity dream, and logs could bring it."""
-        too_soon = self.tally.last_success and self._too_soon()
+        # Before the first dream, the logs may hold a first message of any age.
         return bool(self.owner.profile.sources) and not (
-            self.paused() or self._resting() or too_soon
+            self.paused() or self._too_early(first_message=BEGINNING)
         )
 
     def _unread_before(self, end: datetime) -> list[Activity]:
         window = choose_window(self.owner.cursor, end, self._db.last_id("messages"))
         return list(without_excluded(self._history.activity(window), self.owner.profile.exclude)[0])
 
-    def _resting(self) -> str | None:
-        until = self._failure and self._failure.at + self.recipe.trigger.rest_hours * _HOUR
-        if until and self._now < until:
-            return f"resting after a failure, until {self._runtime.local(until):%H:%M}"
-        return None
-
-    def _too_soon(self) -> str | None:
-        since = self.tally.last_success or self._history.earliest() or self._now
-        hours, needed = (self._now - since) / _HOUR, self.recipe.trigger.min_hours
-        return (
-            f"{int(hours * 10) / 10:g} of {needed:g} hours have passed" if hours < needed else None
-        )
+    def _too_early(self, first_message: datetime | None = None) -> str | None:
+        since = self.tally.last_success or first_message or self._history.earliest() or self._now
+        failed_at = self._failure.at if self._failure else None
+        return too_early(self.recipe.trigger, since, failed_at, self._runtime.local(self._now))
 
     def _too_quiet(self) -> str | None:
-        new, needed = self.new_conversations, self.recipe.trigger.min_conversations
-        if new < needed:
-            return f"{new} of {needed} conversations are new"
-        return None if self.anything_unread else "there is nothing unread"
+        reason = too_quiet(self.recipe.trigger, self.new_conversations)
+        return reason or (None if self.anything_unread else "there is nothing unread")

@@ -21,6 +21,7 @@ from dreamlab.replay.history import ReplayedHistory
 from dreamlab.replay.triggers import Trigger
 from dreamlab.store.experiments import Arm, Night, Reading, Setup
 from dreamlab.store.past import HistorySnapshot
+from dreamlab.workspace import Settings
 
 # A model looks, edits and sums up in turns of their own.
 _CALLS_WITH_TOOLS = 2
@@ -36,7 +37,7 @@ class ReplayInput:
     # The conversations that the recipes compact for themselves, and the long ones' messages.
     recompacted: set[int]
     sides: Mapping[int, Sequence[Message]]
-    note_days: int
+    settings: Settings
     zone: tzinfo
 
     @cached_property
@@ -50,9 +51,9 @@ class ReplayInput:
 
 
 def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]) -> Steps[None]:
-    setup = source.setup
-    history = ReplayedHistory(source.past, source.recompacted, source.note_days, source.zone)
-    trigger = Trigger(history, setup, source.zone)
+    setup, settings = source.setup, source.settings
+    history = ReplayedHistory(source.past, source.recompacted, settings.note_days, source.zone)
+    trigger = Trigger(history, setup, source.zone, settings.schedule)
     compactor = Compactor(history, source.sides, setup.persona.name)
     cursor = Cursor((Span(None, setup.since, setup.arrivals),) if setup.since else ())
     memory, number = setup.start, 1

@@ -95,8 +95,7 @@ def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> Re
     sides = {}
     if wanted and shortest and not setup.persona.room:
         sides = past.sides(db, owner_id, wanted, min(shortest), setup.since)
-    note_days = runtime.workspace.settings.note_days
-    return ReplayInput(setup, history, set(own), sides, note_days, runtime.zone)
+    return ReplayInput(setup, history, set(own), sides, runtime.workspace.settings, runtime.zone)
 
 
 def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions) -> Setup:

@@ -75,7 +75,7 @@ class SchedulePanel(Panel):
         opened = reports.get(self._opened)
         return self._render(
             "schedule",
-            schedule_of=schedule_of(self._runtime, owner.id),
+            appointments=schedule_of(self._runtime, owner.id),
             jobs=self._jobs(),
             missing=[path for path in owner.settings.sources if not os.access(path, os.R_OK)],
             page=page,

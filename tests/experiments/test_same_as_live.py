@@ -14,7 +14,7 @@ from dreamlab.dreaming.dream import run_dream
 from dreamlab.dreaming.due import DueState
 from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import DreamError
-from dreamlab.times import next_slot
+from dreamlab.schedule import agenda
 from tests.support.model_server import Fails, Says, calls, edits, text_of
 from tests.support.replays import day
 from tests.support.turns import assistant, calling, result, use_recipe, user
@@ -77,12 +77,36 @@ class Life:
             if record.status == "held":
                 self.lab.dream(record.id).apply()
 
+    def tick(self):
+        """As the scheduler does, but in this process."""
+        runtime = self.bot._runtime
+        with runtime.store.write() as db:
+            due = [x for x in agenda.due(runtime, db, ()) if x.owner_id == self.dreamer.id]
+            if not due:
+                return
+            run = agenda.claim(runtime, db, due[0])
+        if not due[0].idle:
+            self.dream("schedule")
+        failed = not due[0].idle and self.dreamer.dreams(1)[0].status == "failed"
+        with runtime.store.write() as db:
+            agenda.close(runtime, db, run, agenda.Ending("failed" if failed else "skipped"))
+
+    def next_look(self, due):
+        """An activity bot's scheduler is only heard from after an import, and after its failure."""
+        if self.is_daily:
+            return max(due.next_attempt.at, self.clock.now)
+        run, success = due.last_runs.get(""), due.tally.last_success
+        if not (run and run.failed) or (success and success > run.started_at):
+            return None
+        rested = due.tally.last_end + timedelta(hours=ACTIVITY["rest_hours"])
+        looks = (rested, run.finished_at + timedelta(days=1))
+        return min((at for at in looks if at > self.clock.now), default=None)
+
     def wait(self, **span):
         end = self.clock.now + timedelta(**span)
-        while (slot := next_slot("0 3 * * *", self.clock.now, self.lab.zone)) <= end:
-            self.clock.now = slot
-            if self.is_daily and self.standing(lambda s: s.anything_unread):
-                self.dream("schedule")
+        while (look := self.standing(self.next_look)) and look <= end:
+            self.clock.now = look
+            self.tick()
         self.clock.now = end
 
     def words(self):
@@ -111,7 +135,7 @@ class Life:
         summary = {"role": "user", "content": f"[CONTEXT SUMMARY]: {self.words()}"}
         tell(self.bot, self.words(), summary, self.words(), at=self.clock.now)
         self.wait(milliseconds=1)
-        self.check_gates(None, self.bot._id)
+        self.tick()
 
     def note(self):
         self.bot.note(self.words())
@@ -135,8 +159,8 @@ class Life:
         if self.is_member:
             self.say(self.room.conversation("ada"), assistant(self.words()))
 
-    def assert_replays_alike(self):
-        self.wait(days=2)
+    def assert_replays_alike(self, days=2):
+        self.wait(days=days)
         lived = [each for each in self.server.requests if "Hush" not in text_of(each)]
         dreams = self.dreamer.dreams()[::-1]
         self.server.requests.clear()
@@ -214,7 +238,43 @@ def test_a_failed_night_is_made_up_for_on_the_next_even_if_it_was_the_last(
     life.wait(days=4)
     life.other_chat()
     nights = life.assert_replays_alike().nights
-    assert list(nights["status"]) == ["failed", "complete", "failed", "complete"]
+    assert list(nights["status"]) == ["failed", "failed", "failed", "complete"] * 2
+
+
+def test_a_retry_reads_what_was_said_since_the_failure(tmp_path, server, monkeypatch):
+    life = Life(tmp_path, server, monkeypatch)
+    life.lab._runtime.workspace.change_settings(schedule={"retries": 1, "retry_minutes": 90})
+    server.play(lambda request: edits() if "Line 3" in text_of(request) else Fails(400))
+    life.chat()
+    life.wait(hours=16)
+    life.other_chat()
+    nights = life.assert_replays_alike().nights
+    assert rows_of(nights) == [(day(2, hours=-9), True), (day(2, hours=-7.5), False)]
+
+
+def test_after_its_retries_an_imported_history_is_left_for_a_day(tmp_path, server, monkeypatch):
+    life = Life(tmp_path, server, monkeypatch, trigger=ACTIVITY)
+    server.play(
+        lambda request: edits() if "Today is 2026-06-03" in text_of(request) else Fails(400)
+    )
+    for _ in range(15):
+        life.wait(hours=4)
+        life.import_log()
+    life.wait(seconds=1)
+    statuses = list(life.assert_replays_alike(days=0).nights["status"])
+    assert statuses[:4] == ["failed", "failed", "failed", "complete"]
+
+
+@pytest.mark.parametrize(("recipe", "tries"), [({}, 6), ({"trigger": ACTIVITY}, 3)])
+def test_a_model_that_always_fails_is_not_asked_long_after_the_history(
+    tmp_path, server, monkeypatch, recipe, tries
+):
+    life = Life(tmp_path, server, monkeypatch, **recipe)
+    server.play(Fails(400))
+    for hours in (0, 11):
+        tell(life.bot, life.words(), at=day(1, hours=hours))
+    life.clock.now = day(300)
+    assert len(life.bot.replay().nights) == len(server.requests) == tries
 
 
 def test_joining_a_room_brings_a_dream_about_what_was_said_there(tmp_path, server, monkeypatch):

@@ -64,7 +64,7 @@ def test_each_bot_keeps_its_edits_while_another_is_picked(lab, use):
     owner, recipe = use("Owner"), use("Recipe")
     recipe.fill("Prompt", "Half a thought {{")
     owner.pick("Bot or room", "bea")
-    assert recipe.control("Prompt").value == lab.recipe().prompt and not recipe.errors
+    assert recipe.control("Prompt").value == lab.recipe("standard").prompt and not recipe.errors
     owner.pick("Bot or room", "ada")
     assert recipe.control("Prompt").value == "Half a thought {{"
 
@@ -78,7 +78,7 @@ def test_a_bot_deleted_elsewhere_is_let_go_on_refresh(lab, bot, use):
     assert "deleted" in dream.errors
     owner.press("Refresh")
     assert owner.value.name == "bea" and owner.control("Bot or room").label == "bea"
-    assert recipe.value.prompt == lab.recipe().prompt
+    assert recipe.value.prompt == lab.recipe("standard").prompt
 
 
 def test_a_room_without_a_main_bot_can_be_looked_at_but_not_dreamt(lab, bot, use):
