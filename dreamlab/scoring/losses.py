@@ -48,6 +48,8 @@ def losses(
         if any(holds(entry.text) for entry in memory.entries):
             found, latest = [loss._replace(regained=True) for loss in found], None
             continue
+        if night.status == "failed" and found and found[-1].cause == "unread":
+            continue  # A failure and its retries are one loss.
         latest = (
             _edited_away(holds, night) or _passed_over(fact, in_window, night, source) or latest
         )

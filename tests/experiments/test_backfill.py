@@ -118,7 +118,7 @@ def test_nothing_is_cut_to_make_room_for_the_kept_entries(bot):
 def test_several_histories_are_applied_although_one_is_empty(lab, bot):
     lab.add_bot("empty")
     daily(lab.add_bot("bob"), "I prefer uv to pip.")
-    lab.replay(apply=True)
+    lab.replay("hexbot", apply=True)
     assert rows(lab.sql("select distinct bot from entries order by 1"), "bot") == [
         ("ada",),
         ("bob",),

@@ -100,12 +100,12 @@ def test_a_failed_night_that_the_next_makes_up_for(bot, lost):
 def test_a_failed_night_whose_window_then_overflows(bot, lost):
     daily(bot, *FACTS)
     found, _ = lost({2: Says("Sorry!")}, digest={"conversations": 1})
-    assert found == [("unread", 2, False), ("cap", 3, False)]
+    assert found == [("unread", 2, False), ("cap", 5, False)]
 
 
 def test_failures_to_the_end(bot, lost):
     daily(bot, *FACTS[:2])
-    assert lost({2: Fails(400), 3: Fails(400)})[0] == [("unread", 2, False), ("unread", 3, False)]
+    assert lost({2: Fails(400), 3: Fails(400)})[0] == [("unread", 2, False)]
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_the_live_bot_is_untouched_and_keeps_its_old_notes(lab, bot, server, clo
 
     def live():
         return {
-            view: lab.sql(f"from {view} order by all").to_json() for view in LIVE_VIEWS
+            view: lab.sql(f"from {view} order by all").to_csv() for view in LIVE_VIEWS
         }, bot.status()
 
     before = live()
@@ -213,8 +213,8 @@ def test_deleting_a_conversation_takes_it_out_of_stored_requests(lab, bot, serve
     run = daily(bot, *FACTS).replay()
     bot.conversation("day-2").delete()
     stored = lab.experiment(run.id)
-    requests = [stored.night("hexbot", n).calls[0].request for n in (1, 2, 3, 4)]
-    assert "canoe" not in "".join(requests) and "oolong" in requests[0] and "hens" in requests[3]
+    requests = [stored.night("hexbot", n).calls[0].request for n in range(1, 6)]
+    assert "canoe" not in "".join(requests) and "oolong" in requests[0] and "hens" in requests[4]
     assert rows(stored.score(["canoe"], baselines=False).losses, "cause") == [("never said",)]
 
 

@@ -166,16 +166,22 @@ class Life:
         self.server.requests.clear()
         run = self.dreamer.replay()
         assert rows_of(run.nights) == [(d.window[1], d.status == "failed") for d in dreams]
+        assert len(self.server.requests) <= len(lived)
         # A compaction and the dream that one reply sets off do not depend on each other.
         for is_dream in (True, False):
             replayed, live = (
-                [each for each in sent if ("<digest>" in text_of(each)) == is_dream]
+                distinct(each for each in sent if ("<digest>" in text_of(each)) == is_dream)
                 for sent in (self.server.requests, lived)
             )
             # Those after the last dream would make no difference to any night.
             assert replayed == (live if is_dream else live[: len(replayed)])
         assert run.memory() == self.dreamer.memory.at()
         return run
+
+
+def distinct(requests):
+    """A replay's retry takes the passes that had succeeded from the cache."""
+    return list(dict.fromkeys(map(json.dumps, requests)))
 
 
 def rows_of(nights):
