@@ -37,7 +37,24 @@ _SHIPPED: dict[Kind, dict[str, str]] = {
     },
     "matcher": {},
     "scorer": {},
-    "reader": {},
+    # Modules, tried on a file in this order, so the loosest shapes come last.
+    "reader": {
+        "claude-code": "dreamlab.formats.claude_code",
+        "codex": "dreamlab.formats.codex",
+        "gemini-cli": "dreamlab.formats.gemini_cli",
+        "opencode": "dreamlab.formats.opencode",
+        "chatgpt": "dreamlab.formats.chatgpt",
+        "claude-ai": "dreamlab.formats.claude_ai",
+        "open-webui": "dreamlab.formats.open_webui",
+        "pi": "dreamlab.formats.pi",
+        "hermes": "dreamlab.formats.hermes",
+        "wyn360": "dreamlab.formats.wyn360",
+        "locomo": "dreamlab.formats.locomo",
+        "longmemeval": "dreamlab.formats.longmemeval",
+        "sharegpt": "dreamlab.formats.sharegpt",
+        "table": "dreamlab.formats.table",
+        "openai": "dreamlab.formats.openai",
+    },
 }
 _IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
 # Functions that cannot be imported, such as a notebook cell's, by names that no other process has.
@@ -72,6 +89,10 @@ def is_code(name: str) -> bool:
 def is_local(name: str) -> bool:
     """Whether only the process that defined it can call it."""
     return bool(re.search(r"#[0-9a-f]{8}\Z", name))
+
+
+def shipped(kind: Kind) -> list[str]:
+    return list(_SHIPPED[kind])
 
 
 def names(kind: Kind) -> list[str]:

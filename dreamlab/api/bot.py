@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dreamlab import components
 from dreamlab.api.conversation import Conversation
 from dreamlab.api.job import Job
 from dreamlab.api.owner import MemoryOwner
@@ -11,6 +12,7 @@ from dreamlab.binding import current_binding
 from dreamlab.bots import jobs, notes, proposals
 from dreamlab.chat import compacting
 from dreamlab.chat.side import BotConversation
+from dreamlab.components import Component
 from dreamlab.errors import InputError
 from dreamlab.exporting import syncing
 from dreamlab.importing.run import Request, import_logs
@@ -34,7 +36,7 @@ class Bot(MemoryOwner):
     def import_logs(
         self,
         *sources: "str | Path | DataFrame",
-        format: str | None = None,
+        format: Component | None = None,
         dry_run: bool = False,
         progress: Progress = silent,
     ) -> ImportReport:
@@ -44,11 +46,13 @@ class Bot(MemoryOwner):
 
         Args:
             sources: Files, folders or DataFrames.
-            format: By default, the content of each file decides.
+            format: A format's name, or a function that yields a file's messages as dicts. By
+                default, the content of each file decides.
             dry_run: Report what would be imported, and store nothing.
             progress: Called with a line of text at each step.
         """
-        request = Request(self._record().name, format, dry_run=dry_run)
+        named = None if format is None else components.name_of(format)
+        request = Request(self._record().name, named, dry_run=dry_run)
         return shown(ImportReport, import_logs(self._runtime, sources, request, progress))
 
     def export(self, path: str | Path, format: str | None = None) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dreamlab import components
 from dreamlab.api.arguments import SETTINGS, AnyRecipe, changed, takes
 from dreamlab.api.bot import Bot
 from dreamlab.api.dream import Dream
@@ -13,6 +14,7 @@ from dreamlab.api.room import Room, name_of
 from dreamlab.api.tuning import LabTuning
 from dreamlab.binding import current_binding
 from dreamlab.bots import profiles, rooms
+from dreamlab.components import Component
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.importing.run import Request, import_logs
 from dreamlab.importing.sample import load_sample
@@ -159,7 +161,7 @@ class Lab(LabTuning):
         self,
         *sources: "str | Path | DataFrame",
         bot: str | None = None,
-        format: str | None = None,
+        format: Component | None = None,
         split: bool = False,
         dry_run: bool = False,
         progress: Progress = silent,
@@ -171,12 +173,14 @@ class Lab(LabTuning):
         Args:
             sources: Files, folders or DataFrames.
             bot: The name of the bot, which is created if need be. A Hexbot home names its own.
-            format: By default, the content of each file decides.
+            format: A format's name, or a function that yields a file's messages as dicts. By
+                default, the content of each file decides.
             split: Make a bot of each history in a file.
             dry_run: Report what would be imported, and store nothing.
             progress: Called with a line of text at each step.
         """
-        request = Request(bot, format, split, dry_run)
+        named = None if format is None else components.name_of(format)
+        request = Request(bot, named, split, dry_run)
         return shown(ImportReport, import_logs(self._runtime, sources, request, progress))
 
     def dream(self, dream_id: int) -> Dream:

@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--bot", metavar="NAME", help="Created if need be. A Hexbot home names its own.")
-@click.option("--format", "format_name", metavar="F", help="Default: told from the content.")
+@click.option(
+    "--format",
+    "format_name",
+    metavar="F",
+    help="A name, or module:function. Default: told from the content.",
+)
 @click.option("--split", is_flag=True, help="Make one bot of each history in a file.")
 @click.option("--watch", is_flag=True, help="Have the scheduler import these paths again.")
 @click.option("--dry-run", is_flag=True, help="Report, but store nothing.")
@@ -42,7 +47,8 @@ def import_(
     """Import logs, memory files or a Hexbot home. Doing it again adds only what is new."""
     if watch and (split or format_name):
         raise click.UsageError(
-            "A watched path is read by its content, without --split or --format."
+            "A watched path is read by its content, without --split or --format. "
+            "A reader of your own must be installed, and have a `recognises` function."
         )
     from dreamlab.importing.run import existing
     from dreamlab.recipe import BUILTIN

@@ -1,6 +1,7 @@
 """Log files in, conversations out.
 
-A format is one module or package that fits `Format`, listed in `FORMATS`. Whatever the format:
+A format is one module or package that fits `Format`, listed in `components.py`, or a
+function that `readers.py` makes a table of. Whatever the format:
 
 - `user` and `assistant` messages are speech, and never blank. Reasoning is dropped.
 - What an agent's automation injects, and the replies to it, have the role `system`.

@@ -1,30 +1,15 @@
 """Reading one file, or one DataFrame, in whichever format it has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+from dreamlab import components
 from dreamlab.errors import InputError, suggest
 from dreamlab.files import path_key
-from dreamlab.formats import (
-    chatgpt,
-    claude_ai,
-    claude_code,
-    codex,
-    gemini_cli,
-    hermes,
-    locomo,
-    longmemeval,
-    open_webui,
-    openai,
-    opencode,
-    pi,
-    sharegpt,
-    table,
-    wyn360,
-)
 from dreamlab.formats.common.speech import settled
 from dreamlab.formats.io.archives import Unpacker
 from dreamlab.formats.io.compressed import STREAM_FAULTS, damaged
@@ -38,24 +23,7 @@ from dreamlab.records import Log
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Tried in this order, so the loosest shapes come last.
-FORMATS: Mapping[str, Format] = {
-    "claude-code": claude_code,
-    "codex": codex,
-    "gemini-cli": gemini_cli,
-    "opencode": opencode,
-    "chatgpt": chatgpt,
-    "claude-ai": claude_ai,
-    "open-webui": open_webui,
-    "pi": pi,
-    "hermes": hermes,
-    "wyn360": wyn360,
-    "locomo": locomo,
-    "longmemeval": longmemeval,
-    "sharegpt": sharegpt,
-    "table": table,
-    "openai": openai,
-}
+FORMATS = components.shipped("reader")
 
 
 class Reading:
@@ -89,6 +57,9 @@ class Reading:
             raise ValueError("not a regular file; save the log to a file first")
         return Unpacker(status.st_size)
 
+    def _read(self, source: Source, format: str) -> Iterator[Log]:
+        return _shipped(format).read(source)
+
     def _guarded(self, source: Source, unpacker: Unpacker | None, level: int) -> Iterator[Log]:
         source.skipped = self.skipped
         try:
@@ -110,7 +81,7 @@ class Reading:
     def _logs(self, source: Source) -> Iterator[Log]:
         self.format, self.file = self._forced or _detect(source), source.name
         found, reported, blank = False, len(self.skipped), []
-        for marked in FORMATS[self.format].read(source):
+        for marked in self._read(source, self.format):
             log = settled(marked)
             if log.is_blank or (marked.messages and not log.messages):
                 blank.append(log.name)
@@ -145,9 +116,14 @@ def read_frame(frame: "DataFrame", zone: tzinfo, now: datetime | None = None) ->
     return _FrameReading(frame, zone, now or datetime.now(UTC))
 
 
+@cache
+def _shipped(name: str) -> Format:
+    return cast("Format", components.find("reader", name))
+
+
 def _detect(source: Source) -> str:
-    for name, candidate in FORMATS.items():
-        if candidate.recognises(source):
+    for name in FORMATS:
+        if _shipped(name).recognises(source):
             return name
     seen = _what_was_seen(source)
     advice = f"; {AS_TABLE}" if source.magic and NEEDED not in seen else ""

@@ -11,6 +11,7 @@ from dreamlab.errors import InputError
 from dreamlab.files import path_key
 from dreamlab.formats import FRAME, Reading, read_frame
 from dreamlab.formats.common.naming import Unproven
+from dreamlab.formats.readers import Readers
 from dreamlab.importing.intake import Intake, Seen
 from dreamlab.records import Log
 from dreamlab.store.imports import Sourced
@@ -20,19 +21,26 @@ if TYPE_CHECKING:
 
 
 def import_files(
-    intake: Intake, files: Sequence[Path], bot: str | None, format: str | None, split: bool
+    intake: Intake,
+    files: Sequence[Path],
+    bot: str | None,
+    format: str | None,
+    split: bool,
+    readers: Readers,
 ) -> None:
     # A file that is split feeds many bots, any of which may have been deleted since.
     earlier = intake.seen(bot) if bot and not split else {}
     for number, file in enumerate(files, 1):
-        key = path_key(file)
+        key, reader = path_key(file), readers.named or readers.choose(file)
         # SQLite keeps recent rows in a file of their own.
-        state = intake.state((file, Path(f"{file}-wal")), format)
-        if (seen := earlier.get(key)) and seen.state == state:
+        state = intake.state((file, Path(f"{file}-wal")), reader or format)
+        # What a user's function gives may change with any code or file that it uses.
+        if (seen := earlier.get(key)) and seen.state == state and not reader:
             intake.pass_over(seen)
         else:
             intake.progress(f"Reading file {number:,} of {len(files):,}: {Path(key).name}")
-            reading = Reading(file, intake.runtime.zone, format)
+            zone = intake.runtime.zone
+            reading = readers.read(reader, file, zone) if reader else Reading(file, zone, format)
             logs = map(_as_reread, reading) if seen and seen.had_the_files_of(state) else reading
             messages = sum(_take(intake, log, reading, bot, split) for log in logs)
             intake.skipped += reading.skipped

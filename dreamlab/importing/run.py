@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dreamlab import components
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import ExportError, InputError, NotFoundError, suggest
 from dreamlab.exporting import syncing
@@ -21,6 +22,7 @@ from dreamlab.files import MAX_TEXT_CHARACTERS, path_key
 from dreamlab.formats import FORMATS, Skip, log_files
 from dreamlab.formats.hexbot import home_of
 from dreamlab.formats.memory_files import MEMORY_FORMATS, holds_memory, is_text
+from dreamlab.formats.readers import Readers
 from dreamlab.importing.hexbot import import_home
 from dreamlab.importing.intake import Intake
 from dreamlab.importing.logs import import_files, import_frame
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NEARLY_FULL = 0.9
+_SHIPPED = {*FORMATS, *MEMORY_FORMATS}
 
 
 class Request(Struct, frozen=True):
@@ -58,8 +61,10 @@ def import_logs(
     refuse_in_job()
     if request.format in ("csv", "tsv", "parquet"):
         request = replace(request, format="table")
-    known = {*FORMATS, *MEMORY_FORMATS}
-    if request.format is not None and request.format not in known:
+    if request.format is not None and not (
+        request.format in _SHIPPED or _is_reader(request.format)
+    ):
+        known = {*components.names("reader"), *MEMORY_FORMATS}
         raise InputError(f"There is no format {request.format!r}. {suggest(request.format, known)}")
     paths = [existing(each) for each in sources if isinstance(each, str | os.PathLike)]
     frames = [_frame(each) for each in sources if not isinstance(each, str | os.PathLike)]
@@ -100,10 +105,22 @@ def import_sources(runtime: Runtime, bot_id: int) -> ImportReport:
     return report_of(intake, dry_run=False)
 
 
+def _is_reader(format: str) -> bool:
+    return format.lower() not in _SHIPPED and components.exists("reader", format)
+
+
 def _import_paths(intake: Intake, paths: Sequence[Path], request: Request) -> None:
     bot, format = request.bot, request.format
     files: dict[Path, None] = {}
+    components.search_in(intake.runtime.workspace.recipes)
+    readers = Readers(None if format in _SHIPPED else format, intake.skipped)
+    if format is None:
+        readers.load_installed()
     for path in dict.fromkeys(paths):
+        if readers.named or readers.choose(path):
+            found = log_files(path, also=readers.choose)
+            files |= dict.fromkeys(each for each in found if each == path or readers.choose(each))
+            continue
         if format in (None, "hexbot") and (home := home_of(path)):
             import_home(intake, home, bot)
             continue
@@ -113,14 +130,14 @@ def _import_paths(intake: Intake, paths: Sequence[Path], request: Request) -> No
         if is_memory:
             _import_memory(intake, path, request)
         if (not is_memory or path.is_dir()) and format in (None, *FORMATS):
-            files |= dict.fromkeys(_logs_under(intake, path))
-    import_files(intake, list(files), bot, format, request.split)
+            files |= dict.fromkeys(_logs_under(intake, path, readers))
+    import_files(intake, list(files), bot, format, request.split, readers)
 
 
-def _logs_under(intake: Intake, path: Path) -> list[Path]:
+def _logs_under(intake: Intake, path: Path, readers: Readers) -> list[Path]:
     """Read one by one, a Hexbot home's files would double its messages and show hidden ones."""
     private: list[Path] = []
-    files = log_files(path, private)
+    files = log_files(path, private, readers.choose)
     homes = {home for file in files if file.suffix == ".db" and (home := home_of(file))}
     memories = (path / name for name in ("memory", "memories"))
     left_out = {

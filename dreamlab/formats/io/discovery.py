@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch, translate
 from pathlib import Path, PurePath
@@ -41,11 +41,13 @@ _TOOL_FOLDERS = {
 }
 
 
-def log_files(path: Path, private: list[Path] | None = None) -> list[Path]:
+def log_files(
+    path: Path, private: list[Path] | None = None, also: Callable[[Path], object] = lambda _: False
+) -> list[Path]:
     """The file itself, or the candidates under a folder: by age, mostly folder by folder.
 
     A fork is written after its original, so this order leaves shared messages with the original.
-    Cookie and account files are left out, and added to `private`.
+    Cookie and account files are left out, and added to `private`. `also` admits other files.
     """
     try:
         path.stat()
@@ -53,16 +55,17 @@ def log_files(path: Path, private: list[Path] | None = None) -> list[Path]:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     if not path.is_dir():
         return [path]
-    return sorted(_candidates(path, [] if private is None else private), key=_age_order)
+    return sorted(_candidates(path, [] if private is None else private, also), key=_age_order)
 
 
-def _candidates(root: Path, private: list[Path]) -> Iterator[Path]:
+def _candidates(root: Path, private: list[Path], also: Callable[[Path], object]) -> Iterator[Path]:
     failures: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=failures.append):
         subfolders[:] = set(subfolders) - _TOOL_FOLDERS
         private += (Path(folder, name) for name in names if _PRIVATE_NAME.match(name.lower()))
-        files = (Path(folder, name) for name in names)
-        yield from (f for f in files if may_be_log(PurePath(f.name)) or _opens_like_a_log(f))
+        for file in (Path(folder, name) for name in names if not _is_unwanted(name)):
+            if may_be_log(PurePath(file.name)) or _opens_like_a_log(file) or also(file):
+                yield file
     # Listed so that reading them reports why they could not be searched.
     yield from (Path(failure.filename) for failure in failures)
 

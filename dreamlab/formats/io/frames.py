@@ -1,6 +1,7 @@
-"""A DataFrame as a source of JSON records, one a row."""
+"""The rows of a DataFrame or of a reader as a source of JSON records."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from io import BytesIO
 from pathlib import Path
@@ -25,8 +26,14 @@ def frame_source(frame: "DataFrame", zone: tzinfo, now: datetime) -> Source:
         raise InputError(f"The DataFrame has two columns named {repeated[0]!r}. Rename one.")
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
     rows = (dict(zip(names, row, strict=True)) for row in cells)
+    return rows_source(rows, Path(FRAME), zone, now)
+
+
+def rows_source(
+    rows: Iterable[dict[str, Any]], path: Path, zone: tzinfo, modified: datetime | None = None
+) -> Source:
     data = "\n".join(json.dumps(row, default=_plain, skipkeys=True) for row in rows).encode()
-    source = Source(Path(FRAME), zone, lambda: BytesIO(data), now)
+    source = Source(path, zone, lambda: BytesIO(data), modified)
     source.is_table = True
     return source
 

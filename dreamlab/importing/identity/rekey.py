@@ -26,6 +26,10 @@ def counterparts(new: State, old: State) -> list[Pair]:
     if keys_tell or not isinstance(new.log, Unproven):
         return []
     known, current = _past_the_prompt(old), _past_the_prompt(new)
+    is_in_step = [m.created_at for m in known] == [m.created_at for m in current]
+    # The file is unchanged, so other words at the same times come from a corrected reader.
+    if new.log.is_reread and new.is_timed and is_in_step:
+        return list(zip(known, current, strict=True))
     starts = (
         start
         for start in range(max(len(known) - len(current), 0), len(known))
