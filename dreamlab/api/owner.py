@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dreamlab.api.arguments import (
     CHOICES,
@@ -210,7 +210,7 @@ class MemoryOwner(OwnerTuning):
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *Profile.__struct_fields__]
 
-    def __setattr__(self, name: str, value: object) -> None:
+    def __setattr__(self, name: str, value: Any) -> None:
         """`bot.model = ...` saves the setting, where a plain attribute would be lost unseen."""
         if name in Profile.__struct_fields__:
             self.configure(**{name: value})

@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dreamlab.cli.common import json_option, note, open_lab, print_json, progress
+from dreamlab.cli.common import (
+    json_option,
+    note,
+    open_lab,
+    open_runtime,
+    print_dream,
+    print_json,
+    progress,
+)
 from dreamlab.cli.transfer import exit_unless_exported
 
 if TYPE_CHECKING:
@@ -81,7 +89,8 @@ def replay(
     _print(run, scores, as_json)
     for owner in owners if run.status == "applied" and not as_json else ():
         (backfill,) = owner.dreams(1)
-        click.echo(f"\n{backfill._styled()}")
+        click.echo()
+        print_dream(backfill, open_runtime())
         note(f"It is applied. `dreamlab restore {backfill.id}` undoes it.")
         exit_unless_exported(backfill.warning)
     _report_trouble(run)

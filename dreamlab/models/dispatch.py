@@ -18,14 +18,14 @@ from dreamlab.models.gateway import LOADING, Gateway
 from dreamlab.models.spending import Amount
 from dreamlab.models.steps import Job, Step, StepResult, take
 from dreamlab.models.traffic import Traffic
-from dreamlab.recipe import ModelSettings, Recipe, code_in
+from dreamlab.recipe import Recipe, code_in
 from dreamlab.records import Progress, silent
 from dreamlab.threads import in_thread
 
 _THREADS = 8
 _THREADS_FOR_AN_EXECUTOR = 64
 _GRACE_SECONDS = 2
-# So many failed steps in a row stop the work: before the model's first success, and after it.
+# So many failed steps in a row, retries aside, stop the work: before the first success, and after.
 _FAILURES_AT_FIRST = 3
 _FAILURES_LATER = 10
 
@@ -113,7 +113,7 @@ class Dispatcher:
         assert job.step
         if result.error and not isinstance(result.error, ModelError) and self._traffic.over_budget:
             return True
-        self._health.note(job.step.recipe.model, result)
+        self._health.note(job.step, result)
         return job.resume(result)
 
 
@@ -129,11 +129,12 @@ class _Health:
         self._failures: Counter[object] = Counter()
         self._last_error: dict[object, ModelError] = {}
 
-    def note(self, model: ModelSettings, result: StepResult) -> None:
+    def note(self, step: Step, result: StepResult) -> None:
+        model = step.recipe.model
         key, error = (model.name, model.api_base), result.error
         unusable = key not in self._proven and bool(result.calls and result.calls[-1].error)
         if isinstance(error, CallError) or (isinstance(error, ModelError) and unusable):
-            self._failures[key] += 1
+            self._failures[key] += not step.is_retry
             self._last_error[key] = error
         elif result.paid.calls and not error:
             self._proven.add(key)

@@ -77,7 +77,7 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
             digests: list[Digest] = []
             result = StepResult(None, broken[0])
         else:
-            digests, result = yield from _dream(plan, history)
+            digests, result = yield from _dream(plan, history, trigger.is_retry)
         last = _night(number, at, memory, digests, result, compactions)
         tell(last)
         if not result.error:
@@ -86,7 +86,9 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
         number, compactions = number + 1, []
 
 
-def _dream(plan: Plan, history: ReplayedHistory) -> Steps[tuple[list[Digest], StepResult]]:
+def _dream(
+    plan: Plan, history: ReplayedHistory, is_retry: bool
+) -> Steps[tuple[list[Digest], StepResult]]:
     recipe = plan.recipe
     try:
         digests = read(plan, history, look_up(recipe.model))
@@ -99,6 +101,7 @@ def _dream(plan: Plan, history: ReplayedHistory) -> Steps[tuple[list[Digest], St
         calls=len(digests) * (_CALLS_WITH_TOOLS if recipe.reply.protocol == "tools" else 1),
         # The memory will have filled up, and is listed as JSON.
         unseen_tokens=max(0, plan.cap - plan.memory.size) // 2,
+        is_retry=is_retry,
     )
     return digests, result
 

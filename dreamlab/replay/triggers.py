@@ -55,6 +55,11 @@ class Trigger:
             return self._next_slot(last, cursor, self._setup.cron or rules.cron)
         return self._next_opening(last, cursor, rules)
 
+    @property
+    def is_retry(self) -> bool:
+        """Of the time that `after` gave last."""
+        return self._run is not None and self._run.attempt > 1
+
     def _schedule(self, at: datetime, slot: datetime | None, attempt: int) -> datetime:
         """The run is kept as a failure, which it is unless `after` hears otherwise."""
         self._run = Run(0, 0, "", slot, attempt, at, "failed", at)

@@ -123,7 +123,7 @@ class RecipePanel(Panel):
             dreaming_profile(db, owners.get(db, owner.id))  # Refuses a room without a main bot.
         bot = self._lab.bot(owner.main_bot) if isinstance(owner, Room) else owner
         name = self._store(self._without_model())
-        bot.configure(recipe=name, model=model.name, api_base=model.api_base)
+        bot.configure(recipe=name, model=model.name or BUILTIN, api_base=model.api_base)
         self.bench.refresh()
         return f"{bot.name} now dreams with {name} on {model.name}."
 

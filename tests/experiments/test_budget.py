@@ -92,7 +92,7 @@ def test_a_model_that_fails_every_call_stops_the_replay(bot, server, priced):
     server.play(Fails(503))
     run = bot.replay(priced)
     assert run.status == "stopped" and "failed 3 times in a row" in run.error
-    assert list(run.nights["paid_calls"]) == [3] * 3 and set(run.nights["status"]) == {"failed"}
+    assert list(run.nights["paid_calls"]) == [3] * 7 and set(run.nights["status"]) == {"failed"}
     assert list(run.score(baselines=False).leaderboard["cost"]) == [0]
 
 
