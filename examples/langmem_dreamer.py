@@ -28,7 +28,7 @@ class Chat(BaseChatModel):
     """A LangChain chat model whose calls go through dreamlab, to be counted and cached."""
 
     model: Any
-    errors: list[Exception] = []
+    errors: list[Exception]
 
     @property
     def _llm_type(self):
@@ -61,7 +61,7 @@ class Chat(BaseChatModel):
 
 
 def langmem(task, model):
-    chat = Chat(model=model)
+    chat = Chat(model=model, errors=[])
     manager = create_memory_manager(chat, enable_deletes=True)
     manager.instructions += (
         f"\n\nAll memories together must fit in {task.cap:,} characters, "

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,8 +14,7 @@ LANGMEM = "langmem_dreamer:langmem"
 
 
 @pytest.fixture(autouse=True)
-def _examples(lab, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
+def _examples(lab):
     for file in EXAMPLES.glob("*.py"):
         shutil.copy(file, lab.home / "recipes")
 
