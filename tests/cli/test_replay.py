@@ -57,7 +57,7 @@ def test_a_failed_night_is_a_warning_and_nothing_but_failures_an_error(replay, s
     server.play(Fails(400, "no luck"))
     assert "no luck" in replay(code=1).stderr
     server.play(Fails(400), echo)
-    assert "1 of 4 nights of hexbot failed" in replay().stderr
+    assert "1 of 5 nights of hexbot failed" in replay().stderr
 
 
 def test_the_judge_shares_the_budget_and_the_server(replay, server):
