@@ -11,6 +11,8 @@ T = TypeVar("T")
 def in_thread(work: Callable[[], T]) -> Future[T]:
     """Unlike an executor's, this thread does not keep the process from exiting."""
     outcome: Future[T] = Future()
+    # Otherwise it could be cancelled, while its work goes on.
+    outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:

@@ -13,7 +13,7 @@ from dreamlab.api.results import ImportReport, shown
 from dreamlab.api.room import Room, name_of
 from dreamlab.api.tuning import LabTuning
 from dreamlab.binding import current_binding
-from dreamlab.bots import profiles, rooms
+from dreamlab.bots import deleting, profiles, rooms
 from dreamlab.components import Component
 from dreamlab.errors import InputError, NotFoundError
 from dreamlab.importing.run import Request, import_logs
@@ -49,6 +49,7 @@ class Lab(LabTuning):
         workspace = Workspace.find(home)
         workspace.create(timezone)
         self._runtime = Runtime.open(workspace, clock)
+        deleting.finish_if_interrupted(self._runtime)
         self.home = workspace.home
         self.zone = workspace.zone
         self.clock = clock

@@ -49,6 +49,13 @@ class Replies:
                 with open(self.path, "ab", opener=lambda p, f: os.open(p, f, 0o600)) as file:
                     file.write(b"\n" + msgspec.json.encode((key, reply)))
 
+    def discard(self) -> None:
+        """Delete the file, and write to it no more."""
+        with self._lock:
+            if self.path:
+                self.path.unlink(missing_ok=True)
+            self.path = None
+
     def _remember(self, key: str, reply: Reply | None) -> None:
         if reply:
             self.known.setdefault(key, reply)

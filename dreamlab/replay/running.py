@@ -8,6 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dreamlab.bots import deleting
+from dreamlab.bots.watching import DeletionWatch
 from dreamlab.errors import BusyError, DreamlabError
 from dreamlab.models.cache import Replies, reply_file
 from dreamlab.models.dispatch import Dispatcher
@@ -16,7 +18,7 @@ from dreamlab.models.steps import Job
 from dreamlab.records import Progress
 from dreamlab.replay.nights import dream_through
 from dreamlab.replay.setup import load_input
-from dreamlab.store import erasure, experiments, locks, owners
+from dreamlab.store import experiments, locks
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
@@ -35,9 +37,10 @@ def run(runtime: Runtime, setups: Mapping[int, Setup], name: str, dispatcher: Di
             experiments.add(db, record)
             held.callback(_lock_file(runtime, record.id).unlink, missing_ok=True)
             held.enter_context(locks.exclusively(_lock_file(runtime, record.id), "It is running."))
-        log = _Log(runtime, record, dispatcher.progress)
+        watch = DeletionWatch(runtime, setups)
+        log = _Log(runtime, record, dispatcher.progress, watch)
         try:
-            dispatcher.run(jobs_of(runtime, record, log.add), log.save_now_and_then)
+            watch.run(dispatcher, jobs_of(runtime, record, log.add), log.save_now_and_then)
         except DreamlabError as error:
             return log.close("stopped", str(error))
         except BaseException:
@@ -53,6 +56,8 @@ def delete(runtime: Runtime, experiment_id: int) -> None:
         ):
             raise BusyError(f"Experiment {experiment_id} is running. Let it end, or cancel it.")
         experiments.remove(db, experiment_id)
+        deleting.record(db, deleting.Leftovers())
+    deleting.finish(runtime)
 
 
 def notice_interruptions(runtime: Runtime) -> None:
@@ -67,6 +72,7 @@ def notice_interruptions(runtime: Runtime) -> None:
     with runtime.store.write(even_in_job=True) as db:
         for each in orphans(db):
             experiments.mark(db, each, "interrupted", "Its process ended before it finished.")
+            _lock_file(runtime, each).unlink(missing_ok=True)
 
 
 def jobs_of(runtime: Runtime, record: Record, tell: Callable[[Arm, Night], object]) -> list[Job]:
@@ -110,8 +116,11 @@ def _lock_file(runtime: Runtime, experiment_id: int) -> Path:
 class _Log:
     """Nights are stored in batches, since a transaction takes longer than a cached night."""
 
-    def __init__(self, runtime: Runtime, record: Record, progress: Progress) -> None:
+    def __init__(
+        self, runtime: Runtime, record: Record, progress: Progress, watch: DeletionWatch
+    ) -> None:
         self._runtime = runtime
+        self._watch = watch
         self._record = record
         self._progress = progress
         self._unsaved: list[tuple[Arm, Night]] = []
@@ -138,11 +147,8 @@ class _Log:
         return replace(self._record, status=status, error=error)
 
     def _save(self, db: Session) -> None:
-        """Without whatever has been deleted while the replay ran."""
-        standing = owners.names(db)
-        for gone in self._record.setups.keys() - standing:
-            reply_file(self._runtime.workspace.home, gone).unlink(missing_ok=True)
-        nights = [(arm, night) for arm, night in self._unsaved if arm.owner_id in standing]
+        """Without the nights of a history from which something has been deleted meanwhile."""
+        affected = self._watch.affected(db)
+        nights = [(arm, night) for arm, night in self._unsaved if arm.owner_id not in affected]
         experiments.add_nights(db, self._record.id, nights)
-        erasure.scrub_nights(db)
         self._unsaved, self._saved_at = [], time.monotonic()

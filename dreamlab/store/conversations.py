@@ -1,5 +1,7 @@
 """Conversations and their messages."""
 
+import hashlib
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -15,6 +17,9 @@ from dreamlab.store.session import Session, to_text
 Origin = Literal["import", "live", "room", "dreams"]
 
 MESSAGE_COLUMNS = "role, text, created_at, speaker, key, tool_calls, tool_call_id, id"
+
+# A name without what an import adds to it: a derived name's hash, and a namesake's number.
+_STEM = re.compile(r"(.*?)(?:-[0-9a-f]{8}(?:~[0-9]+)?)?(?: \([0-9]+\))*", re.DOTALL)
 
 
 class MessageRow(Struct):
@@ -62,6 +67,7 @@ def find(
     db: Session, owner_id: int, names: Sequence[str], origin: Origin | None = None
 ) -> dict[str, ConversationRow]:
     """By name, deleted ones too. Of namesakes, one that stands comes first, then a live one."""
+    plain = {hashed(name): name for name in names}
     rows = db.rows(
         f"select {', '.join(_CONVERSATION_TYPES)} from store.conversations "
         "where owner_id = ? and origin != 'dreams' and origin = coalesce(?, origin) "
@@ -69,9 +75,20 @@ def find(
         "order by not deleted, origin = 'live', id",
         owner_id,
         origin,
-        to_text(names),
+        to_text([*names, *plain]),
     )
-    return {row[2]: ConversationRow(*row) for row in rows}
+    return {plain.get(row[2], row[2]): ConversationRow(*row) for row in rows}
+
+
+def stem(name: str) -> str:
+    return _STEM.fullmatch(name)[1]  # type: ignore[index]
+
+
+def hashed(name: str) -> str:
+    """What a deleted conversation keeps of a name that a person wrote. An import still knows it."""
+    words = stem(name)
+    digest = hashlib.sha256(words.encode(errors="surrogatepass")).hexdigest()
+    return f"#{digest[:24]}{name.removeprefix(words)}"
 
 
 def of_room(db: Session, room: Owner) -> ConversationRow:

@@ -4,12 +4,14 @@ An open file shuts out every other process, so it is attached for one transactio
 under a lock. Attaching to an instance that stays alive costs a fraction of connecting anew.
 """
 
+import filecmp
 import os
 import re
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -33,6 +35,10 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 }
 # A checkpoint holds whole row groups in memory, which for long messages is gigabytes by default.
 _ATTACHED = "type duckdb, row_group_size 16384"
+# The oldest layout that serves, so that older DuckDB clients can open the file.
+_NEW = "storage_version 'v1.4.0'"
+# Deleted text must not spill into a temporary folder.
+_REWRITING = OFFLINE | {"temp_directory": ""}
 _OUTSIDER_WAIT = 5.0
 _ADVICE = {
     "Free some space on its disk.": re.compile(
@@ -90,18 +96,43 @@ class Store:
                 # An empty store in its place would have every tick succeed.
                 if trace := next(filter(Path.exists, self._traces), None):
                     raise StoreError(f"{self._gone} To start afresh, remove {trace}.")
-                self._build(self.file)
+                with self._scratch("new") as draft:
+                    with self._attached(draft, _NEW, writable=True) as db:
+                        migrations.migrate(db, self.file)
+                    self._put_in_place(draft)
             self._check()
         with self.read() as db:
             return migrations.pending(db, self.file)
 
     def rewrite(self) -> None:
-        """Copy the rows to a new file, since deleted ones linger in DuckDB's blocks."""
-        with self.detached():
-            self._check()
-            with self._attached(self.file, "read_write", writable=True) as db:
-                db.run("commit; checkpoint; begin")
-            self._build(self.file, source=self.file)
+        """Copy the rows to a new file, since deleted ones linger in DuckDB's blocks.
+
+        They are copied from a snapshot while others go on working. One may rewrite at a time.
+        """
+        with (
+            self._explained(),
+            self._scratch("old") as snapshot,
+            self._scratch("rewritten") as draft,
+            closing(duckdb.connect(config=_REWRITING)) as engine,
+        ):
+            with self.detached():
+                self._settle()
+                shutil.copy(self.file, snapshot)
+            db = Session(engine, writable=True)
+            db.run(f"attach {quoted(draft)} as lab ({_ATTACHED}, {_NEW}); use lab")
+            db.run("set enable_progress_bar = false")
+            migrations.migrate(db, self.file)
+            db.run(f"attach {quoted(snapshot)} as old (read_only)")
+            migrations.copy_rows(db)
+            db.run("detach old; checkpoint lab")
+            migrations.hash_rows(db)
+            with self.detached():
+                self._settle()
+                if not filecmp.cmp(self.file, snapshot, shallow=False):
+                    db.run(f"attach {quoted(self.file)} as old (read_only)")
+                    migrations.catch_up(db)
+                engine.close()
+                self._put_in_place(draft)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -122,9 +153,13 @@ class Store:
     @contextmanager
     def detached(self) -> Iterator[None]:
         """Keep every process out. Only now may Python open the file: that drops DuckDB's lock."""
+        with self._explained(), self._turnstile.passed():
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with self._turnstile.passed():
-                yield
+            yield
         except RuntimeError as error:
             # That is how DuckDB passes on a Ctrl-C.
             if str(error) == "Query interrupted":
@@ -196,7 +231,7 @@ class Store:
     def _check(self) -> None:
         """Read the whole file, unless it is as dreamlab left it. Damage is then never built on."""
         with suppress(OSError):
-            if self._seal.read_bytes() == self._state():
+            if self._seal.read_bytes() == self.state():
                 return
         with self._attached(self.file, "read_only", writable=False) as db:
             migrations.pending(db, self.file)
@@ -206,10 +241,10 @@ class Store:
     def _set_seal(self) -> None:
         # Without a seal, nothing is lost but the time of a check.
         with suppress(OSError):
-            self._seal.write_bytes(self._state())
+            self._seal.write_bytes(self.state())
 
-    def _state(self) -> bytes:
-        """With the format, so that a process that outlives an upgrade notices the migration."""
+    def state(self) -> bytes:
+        """Changes with the file. It has the format too, so that a migration is noticed."""
         stat = self.file.stat()
         facts = (migrations.MIGRATIONS[-1], stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         return repr(facts).encode()
@@ -233,27 +268,36 @@ class Store:
                 # The commit is safe in the write-ahead log; only its checkpoint failed.
                 _close_engine()
 
-    def _build(self, target: Path, source: Path | None = None) -> None:
-        """A new file, with the rows of `source`. Built aside, so that a kill leaves no half."""
-        draft = target.with_name(f"{target.name}.new")
-        for leftover in (draft, log_file(draft)):
-            leftover.unlink(missing_ok=True)
-        try:
-            # The oldest layout that serves, so that older DuckDB clients can open the file.
-            with self._attached(draft, "storage_version 'v1.4.0'", writable=True) as db:
-                migrations.migrate(db, target)
-                if source:
-                    self.once_free(lambda: db.run(f"attach {quoted(source)} as old (read_only)"))
-                    migrations.copy_rows(db)
-            if log_file(draft).exists():
-                raise StoreError(f"Cannot finish writing {target}. Is the disk full?")
-            draft.chmod(0o600)
-            move_over(draft, target)
-            self._set_seal()
-        finally:
-            _close_engine()
-            for leftover in (draft, log_file(draft)):
+    def _settle(self) -> None:
+        """Leave every row in the file itself, and none in its log."""
+        self._check()
+        with self._attached(self.file, "read_write", writable=True) as db:
+            if log_file(self.file).exists():
+                db.run("commit; checkpoint; begin")
+        self._set_seal()
+
+    @contextmanager
+    def _scratch(self, suffix: str) -> Iterator[Path]:
+        """A name beside the store. What a kill left under it is removed by its next use."""
+        path = self.file.with_name(f"{self.file.name}.{suffix}")
+
+        def clear() -> None:
+            for leftover in (path, log_file(path)):
                 leftover.unlink(missing_ok=True)
+
+        clear()
+        try:
+            yield path
+        finally:
+            clear()
+
+    def _put_in_place(self, draft: Path) -> None:
+        """A new file is built aside, so that a kill leaves no half."""
+        if log_file(draft).exists():
+            raise StoreError(f"Cannot finish writing {self.file}. Is the disk full?")
+        draft.chmod(0o600)
+        move_over(draft, self.file)
+        self._set_seal()
 
 
 def log_file(database: Path) -> Path:

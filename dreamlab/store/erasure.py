@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from dreamlab.digest.contents import Digest
 from dreamlab.records import ModelCall
 from dreamlab.store import calls, dreams
-from dreamlab.store.conversations import ConversationRow
+from dreamlab.store.conversations import ConversationRow, hashed, stem
+from dreamlab.store.lists import NUMBERS
 from dreamlab.store.session import Session, to_text
 
 DELETED = "[deleted]"
@@ -34,8 +35,8 @@ def delete_owner(db: Session, owner_id: int) -> None:
         db.run(f"delete from store.{table} where {column} = ?", owner_id)
 
 
-def delete_conversation(db: Session, conversation: ConversationRow) -> list[int]:
-    """Returns the dreams that had read it. Its name and keys stay, so no import brings it back."""
+def delete_conversation(db: Session, conversation: ConversationRow) -> None:
+    """Its name, or a hash of that, and its keys stay, so that no import brings it back."""
     db.run(
         "update store.messages set role = 'deleted', text = '', length = 0, speaker = '', "
         "tool_calls = '' where conversation_id = ?",
@@ -49,32 +50,91 @@ def delete_conversation(db: Session, conversation: ConversationRow) -> list[int]
         conversation.id,
     )
     db.update("conversations", conversation.id, deleted=True, title="", project="", source="")
-    scrub_nights(db)
-    readers = db.column(
-        "select id from store.dreams where ? in conversation_ids order by id", conversation.id
-    )
-    for dream_id in readers:
+    _scrub_nights(db, conversation.id)
+    showing = set(dreams_that_read(db, conversation.id))
+    if _is_named_in_words(conversation):
+        _hash_name(db, conversation)
+        # A digest also names the conversations that it left out.
+        naming = "select id from store.dreams where contains(digests, ?)"
+        showing.update(db.column(naming, f'"name":{to_text(conversation.name)}'))
+    for dream_id in showing:
         scrub_deleted(db, dream_id, dreams.digests(db, dream_id))
-    return readers
 
 
-def scrub_nights(db: Session) -> None:
+def _is_named_in_words(conversation: ConversationRow) -> bool:
+    """A program's id tells nothing, and must stay: a fork's keys may begin with it too."""
+    name = conversation.name
+    return (
+        conversation.origin == "live"
+        or conversation.title in (name, stem(name))
+        or " " in stem(name)
+    )
+
+
+def _hash_name(db: Session, conversation: ConversationRow) -> None:
+    name = hashed(conversation.name)
+    db.update("conversations", conversation.id, name=name)
+    for table in ("messages", "copies"):
+        db.run(
+            f"update store.{table} set key = replace(key, ?, ?) where conversation_id = ?",
+            f"{conversation.name}/",
+            f"{name}/",
+            conversation.id,
+        )
+
+
+def dreams_that_read(db: Session, conversation_id: int) -> list[int]:
+    query = "select id from store.dreams where ? in conversation_ids order by id"
+    return db.column(query, conversation_id)
+
+
+def experiments_that_read(db: Session, conversation: ConversationRow) -> list[int]:
+    """Also those that began with a memory that had read it, and those that are reading."""
+    return db.column(
+        """
+        select experiment_id from store.nights where $1 in conversation_ids
+        union select id from store.experiments where owner_id = $2 and (status = 'running' or (
+            json_array_length(setup, '$.start.entries') > 0
+            and (setup ->> 'version')::int >= (
+                select min(version_after) from store.dreams where $1 in conversation_ids)))
+        order by 1""",
+        conversation.id,
+        conversation.owner_id,
+    )
+
+
+def members_ever(db: Session, room_id: int) -> list[int]:
+    return db.column("select distinct bot_id from store.members where room_id = ?", room_id)
+
+
+def readable_by(db: Session, owner_id: int) -> set[int]:
+    """The conversations of an owner, and of the rooms that it has been in."""
+    query = """
+        select id from store.conversations where not deleted and (
+            owner_id = $1 or owner_id in (select room_id from store.members where bot_id = $1))"""
+    return set(db.column(query, owner_id))
+
+
+def deleted_among(db: Session, conversation_ids: set[int]) -> set[int]:
+    """The conversations of a deleted bot or room leave no row behind."""
+    standing = f"select id from store.conversations where not deleted and id in ({NUMBERS})"
+    return conversation_ids.difference(db.column(standing, to_text(conversation_ids)))
+
+
+def _scrub_nights(db: Session, conversation_id: int) -> None:
     """A replayed night that read a deleted conversation loses its calls' text and its summaries."""
-    deleted = db.column("select id from store.conversations where deleted")
-    if not deleted:
-        return
     query = (
         "select rowid, conversation_ids, calls, reading from store.nights "
-        "where list_has_any(conversation_ids, ?)"
+        "where ? in conversation_ids"
     )
-    for row, read, made, reading in db.rows(query, deleted):
+    for row, read, made, reading in db.rows(query, conversation_id):
         erased = [
             replace(each, request=_ERASED_REQUEST, reply=DELETED)
             for each in json.decode(made, type=list[ModelCall])
         ]
         db.run(
             "update store.nights set conversation_ids = ?, calls = ?, reading = ? where rowid = ?",
-            sorted(set(read).difference(deleted)),
+            [each for each in read if each != conversation_id],
             to_text(erased),
             to_text(json.decode(reading) | {"others": []}),
             row,
@@ -89,14 +149,16 @@ def message_ids(db: Session, conversation_id: int) -> set[int]:
 
 def scrub_deleted(db: Session, dream_id: int, digests: Sequence[Digest]) -> None:
     """Take the text of deleted conversations out of a dream's digests and requests."""
-    # A deleted room leaves no row behind.
-    read = {each.conversation_id for digest in digests for each in digest.transcripts}
-    deleted = read.difference(db.column("select id from store.conversations where not deleted"))
+    shown = {each.conversation_id for d in digests for each in (*d.transcripts, *d.omissions)}
+    # Notes and proposals are left out under the id 0.
+    deleted = deleted_among(db, shown - {0})
     scrubbed = [_without(digest, deleted) for digest in digests]
     if scrubbed == list(digests):
         return
     db.update("dreams", dream_id, digests=to_text(scrubbed))
     swaps = {old.as_json(): new.as_json() for old, new in zip(digests, scrubbed, strict=True)}
+    if all(old == new for old, new in swaps.items()):
+        return
     for number, call in enumerate(calls.of_dream(db, dream_id), 1):
         db.run(
             "update store.calls set request = ? where dream_id = ? and number = ?",
@@ -111,16 +173,21 @@ def _without(digest: Digest, deleted: set[int]) -> Digest:
     transcripts = [
         replace(
             each,
+            name=DELETED,
             title=DELETED,
             project="",
             summaries=(),
-            messages=tuple(replace(m, text=DELETED, speaker="") for m in each.messages),
+            messages=tuple(replace(m, text=DELETED, speaker="", key="") for m in each.messages),
         )
         if each.conversation_id in deleted
         else each
         for each in digest.transcripts
     ]
-    return replace(digest, transcripts=tuple(transcripts))
+    omissions = [
+        replace(each, name=DELETED) if each.conversation_id in deleted else each
+        for each in digest.omissions
+    ]
+    return replace(digest, transcripts=tuple(transcripts), omissions=tuple(omissions))
 
 
 def _swapped(request: str, swaps: dict[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""What imports and exports remember between runs, as JSON by owner, kind and key.
+"""What imports, exports and deletions remember between runs, as JSON by owner, kind and key.
 
 Ids are never given twice, so a bot does not inherit the marks of a deleted namesake.
 """
@@ -13,7 +13,9 @@ from dreamlab.store.session import Session, to_text
 
 T = TypeVar("T")
 
-MarkKind = Literal["log", "memory", "export", "setting", "dream", "note", "proposal", "room"]
+MarkKind = Literal[
+    "log", "memory", "export", "setting", "dream", "note", "proposal", "room", "erasure", "remains"
+]
 
 WORKSPACE = 0
 

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
 
 from dreamlab.records import Message
-from dreamlab.store.conversations import MESSAGE_COLUMNS, ConversationRow, to_message
+from dreamlab.store.conversations import MESSAGE_COLUMNS, ConversationRow, hashed, stem, to_message
 from dreamlab.store.lists import NUMBERS, TEXTS
 from dreamlab.store.session import Session, to_text
 
@@ -20,12 +22,14 @@ def family(name: str) -> str:
 
 
 def load(
-    db: Session, owner_id: int, families: Iterable[str], sources: Iterable[str]
+    db: Session, owner_id: int, names: Collection[str], sources: Iterable[str]
 ) -> list[tuple[ConversationRow, list[Message]]]:
-    """Those of the families, and the newest from each source.
+    """Those of the names' families, and the newest from each source.
 
     Oldest first, each with its imported messages, withdrawn and deleted ones too.
     """
+    plain = {hashed(words): words for words in map(stem, names)}
+    families = {family(each) for name in names for each in (name, hashed(name))}
     rows = db.rows(
         f"select {', '.join(ConversationRow.__struct_fields__)} from store.conversations "
         "where owner_id = ? and origin = 'import' "
@@ -49,4 +53,14 @@ def load(
         to_text(ids),
     ):
         messages[conversation_id].append(to_message(fields))
-    return [(ConversationRow(*row), messages[row[0]]) for row in rows]
+    return [_in_plain(ConversationRow(*row), messages[row[0]], plain) for row in rows]
+
+
+def _in_plain(
+    row: ConversationRow, messages: list[Message], plain: dict[str, str]
+) -> tuple[ConversationRow, list[Message]]:
+    """A deleted conversation under its own name, where a log has just brought that name."""
+    if not row.deleted or (digest := stem(row.name)) not in plain:
+        return row, messages
+    keyed = [replace(each, key=each.key.replace(digest, plain[digest])) for each in messages]
+    return replace(row, name=row.name.replace(digest, plain[digest])), keyed

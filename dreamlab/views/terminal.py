@@ -125,13 +125,17 @@ def trial(played: Trial) -> str:
 
 
 def remains(left: Remains) -> str:
-    if not (left.dreams or left.entries):
+    if not (left.dreams or left.entries or left.experiments):
         return "Deleted. Nothing derives from it."
     lines = ["Deleted, also from logged requests. What still derives from it:"]
     lines += (f"  the entry: {safe(entry)}" for entry in left.entries)
     if left.dreams:
         dreams = ", ".join(map(str, left.dreams))
         lines.append(f"  the summaries, replies and memory versions of these dreams: {dreams}")
+    if left.experiments:
+        experiments = ", ".join(map(str, left.experiments))
+        lines.append(f"  the memories of these experiments, which you can delete: {experiments}")
+    lines += (f"  the exported memory in {safe(file)}" for file in left.files)
     return "\n".join(lines)
 
 

@@ -1,8 +1,15 @@
+import json
+import threading
+from contextlib import contextmanager
+from datetime import timedelta
+
 import pytest
 
+import dreamlab
 from dreamlab.errors import BusyError, NotFoundError, RefusedError
+from dreamlab.store import migrations
 from tests.support.model_server import Says, calls, edits
-from tests.support.world import lines, said, tell
+from tests.support.world import NOON, lines, said, tell
 
 TURNS = [{"role": role, "content": "Chatter"} for role in ("user", "assistant") * 26]
 
@@ -195,3 +202,177 @@ def test_the_user_is_told_what_still_derives_from_it(bot, server):
     assert "Has a cat" in repr(remains)
     assert len(bot.memory) == 2
     assert "Nothing derives" in repr(bot.conversation("unread").delete())
+
+
+def test_experiments_and_exports_are_among_what_derives_from_it(lab, tmp_path, clock):
+    bot = lab.add_bot("bo", export_to=tmp_path / "MEMORY.md")
+    tell(bot, "I prefer uv to pip.", name="tools", at=NOON - timedelta(days=3))
+    tell(bot, "I prefer tea to coffee.", name="drinks", at=NOON - timedelta(days=3))
+    run = bot.replay()
+
+    remains = bot.conversation("drinks").delete()
+
+    assert (remains.dreams, remains.experiments, remains.files) == ((), (run.id,), ())
+    assert f"experiments, which you can delete: {run.id}" in repr(remains)
+
+    bot.dream()
+    bot.memory.add("Likes figs")
+    tell(bot, "I prefer vim to nano.", at=NOON + timedelta(hours=1))
+    clock.advance(days=2)
+    later = bot.replay(version=2)
+
+    remains = bot.conversation("tools").delete()
+
+    assert remains.experiments == (run.id, later.id)
+    assert remains.files == (str(tmp_path / "MEMORY.md"), str(lab.home / "replaced" / str(bot.id)))
+
+
+def test_a_deleted_experiment_leaves_the_file(lab):
+    bot = lab.add_bot("bo")
+    tell(bot, "I prefer uv to pip.", at=NOON - timedelta(days=3))
+    run = bot.replay(name="GONE name")
+    assert b"GONE nam" in (lab.home / "dreamlab.duckdb").read_bytes()
+    run.delete()
+    assert not anywhere(lab, "GONE")
+
+
+@pytest.mark.parametrize("where", ["own", "room"])
+def test_a_running_replay_sends_no_more_of_it(lab, bot, server, clock, where):
+    room = lab.add_room("crew", [bot])
+    for day, text in enumerate(["KEPT words", "GONE at first", "GONE later"]):
+        clock.now = NOON + timedelta(days=day)
+        talk = room if where == "room" and day else bot.conversation(text[:4].lower())
+        talk.append("user", text)
+    clock.advance(days=1)
+
+    def meanwhile(request):
+        (room if where == "room" else bot.conversation("gone")).delete()
+        deleted.set()
+        return edits(summary="GONE summary")
+
+    deleted = threading.Event()
+    server.play(edits(), meanwhile, edits())
+    run = bot.replay()
+
+    assert deleted.wait(60)
+    assert (run.status, len(server.requests)) == ("stopped", 2)
+    assert "deleted" in run.error
+    assert not anywhere(lab, "GONE")
+
+
+def test_a_deleted_room_leaves_its_members_cached_replies(lab, bot, server, clock):
+    room = lab.add_room("crew", [bot])
+    room.append("user", "Hello")
+    clock.advance(days=1)
+    server.play(edits())
+    bot.replay()
+    assert list(lab.home.glob("cache/*"))
+    room.delete()
+    assert not list(lab.home.glob("cache/*"))
+
+
+def test_a_title_that_became_an_id_goes_and_the_conversation_stays_deleted(lab, bot, tmp_path):
+    rows = ["GONE plans,user,Hello,2026-06-14 10:00", "Garden,user,KEPT words,2026-06-14 11:00"]
+    table = tmp_path / "chats.csv"
+    table.write_text("\n".join(["title,role,text,time", *rows]))
+    bot.import_logs(table)
+    save_run(lab, bot, "left out.html", bot.digest(exclude=["GONE plans"]))
+    without = bot.preview(exclude=["GONE plans"])
+    bot.dream()
+
+    bot.conversation("GONE plans").delete()
+
+    assert not anywhere(lab, "GONE")
+    assert "KEPT words" in without.calls[0].request
+    for more in ([], ["GONE plans,user,Again,2026-06-14 12:00"]):
+        table.write_text("\n".join(["title,role,text,time", *rows, *more, ""]))
+        report = bot.import_logs(table)
+        assert (report.added, report.deleted) == (0, 1)
+    assert not anywhere(lab, "GONE")
+
+
+@pytest.mark.parametrize("file", ["GONE notes.json", "renamed.json"])
+def test_a_name_that_came_from_a_file_is_hashed_and_still_known(lab, bot, tmp_path, file):
+    log = json.dumps([{"role": "user", "content": "Hello", "timestamp": "2026-06-14T10:00:00Z"}])
+    (tmp_path / "GONE notes.json").write_text(log)
+    bot.import_logs(tmp_path / "GONE notes.json")
+    (name,) = lab.frames.conversations().conversation
+    bot.conversation(name).delete()
+    assert not anywhere(lab, name)
+    (tmp_path / file).write_text(log + "\n")
+    assert bot.import_logs(tmp_path / file).added == 0
+
+
+@contextmanager
+def ctrl_c_before(monkeypatch, step):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(step, interrupt)
+        yield
+
+
+STEPS = ["dreamlab.bots.deleting._remove_files", "dreamlab.store.migrations.hash_rows"]
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_retry_finishes_an_interrupted_delete(lab, bot, monkeypatch, step, reopened):
+    tell(bot, "GONE words", name="diary")
+    save_run(lab, bot, "night.html", bot.digest())
+    dream = bot.dream()
+    with ctrl_c_before(monkeypatch, step):
+        bot.conversation("diary").delete()
+
+    if reopened:
+        bot = dreamlab.Lab(lab.home).bot()
+        assert not anywhere(lab, "GONE")
+    assert bot.conversation("diary").delete().dreams == (dream.id,)
+
+    assert not anywhere(lab, "GONE")
+    assert [file.name for file in lab.home.glob("*.duckdb*")] == ["dreamlab.duckdb"]
+
+
+@pytest.mark.parametrize("retried", [False, True])
+def test_an_interrupted_delete_of_a_bot_is_finished(lab, bot, tmp_path, monkeypatch, retried):
+    bot.configure(export_to=tmp_path / "MEMORY.md")
+    bot.memory.add("GONE entry")
+    bot.memory.add("Another")
+    tell(bot, "GONE words", at=NOON - timedelta(days=3))
+    bot.replay()
+    with ctrl_c_before(monkeypatch, STEPS[0]):
+        bot.delete()
+    assert list(lab.home.glob("replaced/*/*")) and list(lab.home.glob("cache/*"))
+
+    bot.delete() if retried else dreamlab.Lab(lab.home)
+
+    assert not anywhere(lab, "GONE") and not list(lab.home.glob("cache/*"))
+
+
+def test_what_others_write_while_the_file_is_rewritten_is_kept(lab, bot, monkeypatch):
+    tell(bot, "GONE words", name="diary")
+    tell(bot, "First", "Second", name="edited")
+    bot.note("Dropped")
+    hash_rows, expected = migrations.hash_rows, {}
+
+    def rows():
+        with lab._runtime.store.read() as db:
+            tables = set(migrations.tables(db)) - {"store.marks", "store.migrations"}
+            return {table: db.rows(f"from {table}") for table in tables}
+
+    def meanwhile(db):
+        hash_rows(db)
+        bot.conversation("chat").append("user", "Appended")
+        bot.memory.add("Added")
+        with lab._runtime.store.write() as other:
+            other.run("update store.messages set text = 'Edited' where text = 'First'")
+            other.run("delete from store.notes")
+        expected.update(rows())
+
+    monkeypatch.setattr(migrations, "hash_rows", meanwhile)
+    bot.conversation("diary").delete()
+
+    assert rows() == expected
+    assert set(lab.frames.messages().text) == {"Edited", "Second", "Appended"}
+    assert not anywhere(lab, "GONE")

@@ -34,7 +34,7 @@ def place(db: Session, owner_id: int, logs: Sequence[Sourced]) -> tuple[list[Sou
     logs_in = Counter(state.source for state in states)
     lone = {state.source for state in states if _is_derived(state) and logs_in[state.source] == 1}
     placer = _Placer()
-    for row, messages in namesakes.load(db, owner_id, {family(s.log.name) for s in states}, lone):
+    for row, messages in namesakes.load(db, owner_id, {s.log.name for s in states}, lone):
         live = tuple(message for message in messages if str(message.role) != "withdrawn")
         gone = tuple(message.key for message in messages if str(message.role) == "withdrawn")
         log = Log(row.name, live, withdrawn=gone)

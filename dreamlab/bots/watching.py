@@ -1,0 +1,57 @@
+"""Long work holds its histories in memory, and must stop sending one that gets deleted."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from dreamlab.errors import CancelledError
+from dreamlab.models.cache import reply_file
+from dreamlab.models.dispatch import Dispatcher
+from dreamlab.models.steps import Job
+from dreamlab.store import erasure, owners
+from dreamlab.store.runtime import Runtime
+from dreamlab.store.session import Session
+
+
+class DeletionWatch:
+    """Make it before the owners' histories are read."""
+
+    def __init__(self, runtime: Runtime, owner_ids: Iterable[int]) -> None:
+        self._runtime = runtime
+        self._seen = b""
+        with runtime.store.read() as db:
+            self._readable = {each: erasure.readable_by(db, each) for each in owner_ids}
+
+    def affected(self, db: Session) -> set[int]:
+        """The owners that have since been deleted, or lost a conversation."""
+        gone = erasure.deleted_among(db, set[int]().union(*self._readable.values()))
+        losers = {owner_id for owner_id, readable in self._readable.items() if readable & gone}
+        return losers | (self._readable.keys() - owners.names(db))
+
+    def run(
+        self, dispatcher: Dispatcher, jobs: Sequence[Job], meanwhile: Callable[[], object]
+    ) -> None:
+        """As `dispatcher.run`, but a deletion cancels it."""
+
+        def watch() -> None:
+            meanwhile()
+            self._stop_if_deleted(jobs)
+
+        self._stop_if_deleted(jobs)
+        try:
+            dispatcher.run(jobs, watch)
+        finally:
+            self._stop_if_deleted(jobs)
+
+    def _stop_if_deleted(self, jobs: Sequence[Job]) -> None:
+        store = self._runtime.store
+        if self._seen == (state := store.state()):
+            return
+        with store.read() as db:
+            self._seen, affected = state, self.affected(db)
+        if not affected:
+            return
+        # Replies that were under way would bring the cache back.
+        files = {reply_file(self._runtime.workspace.home, owner_id) for owner_id in affected}
+        for job in jobs:
+            if job.replies.path in files:
+                job.replies.discard()
+        raise CancelledError("History that it reads was deleted meanwhile. Run it again.")
