@@ -43,9 +43,22 @@ def replace_with(runtime: Runtime, owner_id: int, path: Path) -> tuple[Version, 
 
 
 def restore_version(runtime: Runtime, owner_id: int, number: int) -> tuple[Version, Version]:
+    """Entries that are pinned now stay as they are."""
     with runtime.store.read() as db:
-        entries = versions.get(db, owner_id, number).memory.entries
-    return revise(runtime, owner_id, "restore", lambda now: Memory(entries, now.next_id))
+        then = versions.get(db, owner_id, number).memory
+    before, after = revise(runtime, owner_id, "restore", lambda now: _with_pins(then, now))
+    old = {entry.text for entry in then}
+    for entry in before.memory:
+        if entry.pinned and entry.text not in old:
+            log.warning("Kept the pinned entry %r, which version %d lacks.", entry.text, number)
+    return before, after
+
+
+def _with_pins(then: Memory, now: Memory) -> Memory:
+    pinned = {entry.id: entry for entry in now if entry.pinned}
+    twins = {(entry.text, entry.section) for entry in pinned.values()}
+    entries = {e.id: e for e in then if e.id in pinned or (e.text, e.section) not in twins}
+    return Memory(tuple((entries | pinned).values()), now.next_id)
 
 
 def restore_before(runtime: Runtime, owner_id: int, dream_id: int) -> tuple[Version, Version]:

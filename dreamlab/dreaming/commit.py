@@ -1,10 +1,13 @@
 """Making a dream's outcome the memory: at once, or later for a preview or a held dream."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from dreamlab.digest.window import advance
 from dreamlab.errors import RefusedError
 from dreamlab.exporting.syncing import export_after
+from dreamlab.memory.choosing import with_only
 from dreamlab.memory.entries import require_fit
 from dreamlab.records import Message
 from dreamlab.store import conversations, dreams, owners, proposals, versions
@@ -13,7 +16,7 @@ from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.owners import Owner
 from dreamlab.store.runtime import Runtime
-from dreamlab.store.session import Session
+from dreamlab.store.session import Session, to_text
 from dreamlab.store.versions import Version
 
 
@@ -33,6 +36,7 @@ def commit(runtime: Runtime, db: Session, owner: Owner, dream: DreamRecord) -> D
     earliest = StoredHistory(db, owner.id).earliest() if window.picked else None
     owners.set_cursor(db, owner.id, advance(owner.cursor, window, earliest))
     proposals.decide(db, outcome.verdicts, dream.id, now)
+    dreams.end_holds(db, dream)
     # Its role is not speech, which keeps it out of every later digest.
     post = Message("system", outcome.summary or "No summary was given.", now, "dream")
     conversations.append(db, conversations.dreams_conversation(db, owner.id), [post])
@@ -51,13 +55,17 @@ def staleness(dream: DreamRecord, owner: Owner, latest: Version) -> str | None:
     return None
 
 
-def apply(runtime: Runtime, dream_id: int) -> DreamRecord:
+def apply(runtime: Runtime, dream_id: int, only: Collection[int] | None = None) -> DreamRecord:
+    """With `only`, the changes of these numbers. The window counts as read all the same."""
     with runtime.store.write() as db:
         dream = _waiting(db, dream_id, "applied")
+        if dream.outcome and only is not None:
+            dream = replace(dream, outcome=with_only(dream.outcome, only))
         owner = owners.get(db, dream.owner_id)
         with dream_lock(runtime, owner):
             dream = commit(runtime, db, owner, dream)
-        dreams.mark(db, dream.id, "complete", version_after=dream.version_after)
+        made = {"version_after": dream.version_after, "outcome": to_text(dream.outcome)}
+        dreams.mark(db, dream.id, "complete", **made)
     return export_after(runtime, dream)
 
 

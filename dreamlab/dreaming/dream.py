@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from dreamlab.binding import RUN_VARIABLE
 from dreamlab.bots import notes
 from dreamlab.digest.contents import Digest
+from dreamlab.dreaming import guard
 from dreamlab.dreaming.commit import commit
 from dreamlab.dreaming.due import DueState
 from dreamlab.dreaming.engine import full_memory
@@ -42,14 +43,14 @@ def run_dream(
     if trigger != "preview":
         take_in_edits(runtime, owner_id)
     with ExitStack() as held:
-        dream, plan = _begin(runtime, owner_id, options, trigger, held)
+        dream, plan, baseline = _begin(runtime, owner_id, options, trigger, held)
         gateway = Gateway(plan.recipe.model, plan.recipe.budget, progress, cancel)
         started = time.perf_counter()
         digests: list[Digest] = []
         try:
             progress("Reading the window")
             digests = read_store(runtime, owner_id, plan)
-            outcome = plan.work(digests)(gateway)
+            outcome = guard.review(plan.work(digests)(gateway), baseline, plan.recipe.reply)
             gateway.stop_if_cancelled()
             dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
             dream = replace(dream, warning=full_memory(outcome, plan.cap))
@@ -69,7 +70,7 @@ def run_dream(
 
 def _begin(
     runtime: Runtime, owner_id: int, options: DreamOptions, trigger: Trigger, held: ExitStack
-) -> tuple[DreamRecord, Plan]:
+) -> tuple[DreamRecord, Plan, guard.Baseline]:
     """The window is fixed inside a transaction, so no append can fall between two windows."""
     with runtime.store.write() as db:
         owner = owners.get(db, owner_id)
@@ -105,7 +106,7 @@ def _begin(
             dreams.add(db, dream, plan.recipe)
         if run:
             runs.link_dream(db, run.id, dream.id)
-    return dream, plan
+        return dream, plan, guard.stored_baseline(db, owner_id, version.number)
 
 
 def _status(trigger: Trigger, outcome: Outcome) -> Status:

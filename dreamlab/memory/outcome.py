@@ -9,14 +9,30 @@ from dreamlab.memory.wording import restates
 from dreamlab.records import Verdict
 
 
+class Hold(Struct, frozen=True):
+    """A `reason` why a dream waits for a person, and the texts of the `entries` at stake."""
+
+    reason: str
+    entries: tuple[str, ...] = ()
+
+
 class Outcome(Struct, frozen=True):
     before: Memory
     after: Memory
     summary: str = ""
     edits: tuple[Edit, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
-    # It cuts so much that a person should look first.
+    # A person should look first.
     drastic: bool = False
+    holds: tuple[Hold, ...] = ()
+
+    @property
+    def reasons(self) -> tuple[Hold, ...]:
+        """Why it is held. The first release had one reason, and did not store it."""
+        if self.holds or not self.drastic:
+            return self.holds
+        gone = tuple(entry.text for change in self.diff.changes for entry in change.before)
+        return (Hold("It would cut most of the memory.", gone),)
 
     @property
     def rejected(self) -> list[Edit]:

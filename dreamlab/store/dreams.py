@@ -94,6 +94,17 @@ def mark(db: Session, dream_id: int, status: Status, **columns: object) -> None:
     db.update("dreams", dream_id, status=status, **columns)
 
 
+def end_holds(db: Session, successor: DreamRecord) -> None:
+    """Discard the owner's other held dreams, which would pause its schedule for nothing."""
+    db.run(
+        "update store.dreams set status = 'discarded', warning = ? "
+        "where owner_id = ? and status = 'held' and id != ?",
+        f"Dream {successor.id} was applied in its place.",
+        successor.owner_id,
+        successor.id,
+    )
+
+
 def get(db: Session, dream_id: int) -> DreamRecord:
     for dream in _select(db, "id = ?", operator.index(dream_id)):
         return dream

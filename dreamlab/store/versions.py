@@ -1,6 +1,7 @@
 """Every state that a memory has had. Version 0 is the empty memory."""
 
 import operator
+from collections.abc import Collection
 from datetime import datetime
 
 import msgspec
@@ -76,6 +77,53 @@ def written_by_user(db: Session, owner_id: int) -> set[tuple[int, str]]:
         owner_id,
     )
     return set(rows)
+
+
+def last_seen(db: Session, owner_id: int, until: int) -> int:
+    """The last version up to `until` that a person made, restored or applied, else 0.
+
+    A later import may be an agent's edit of its file, which nobody has read.
+    """
+    seen: int | None = db.value(
+        """
+        select max(number) from (
+            select number from store.versions where owner_id = $1
+                and (author in ('user', 'restore') or (author = 'import' and number = 1))
+            union all
+            select version_after from store.dreams where owner_id = $1 and status = 'complete'
+                and (trigger in ('preview', 'replay') or contains(outcome, '"drastic":true'))
+        ) where number <= $2
+        """,
+        owner_id,
+        until,
+    )
+    return seen or 0
+
+
+def fullest(db: Session, owner_id: int, first: int, last: int) -> int:
+    query = (
+        "select number from store.versions where owner_id = ? and number between ? and ? "
+        "order by size desc, number limit 1"
+    )
+    return db.value(query, owner_id, first, last) or 0
+
+
+def as_left_to_dreams(
+    db: Session, owner_id: int, numbers: Collection[int], until: int
+) -> dict[int, Memory]:
+    """These versions, less the entries that were later changed, but not by a dream."""
+    query = (
+        "select unnest(flatten((changes -> '$[*].before_entries')::bigint[][])), number from "
+        "store.versions where owner_id = ? and author != 'dream' and number > ? and number <= ?"
+    )
+    changed_in = dict(sorted(db.rows(query, owner_id, min(numbers), until)))
+    query = "select number, memory from store.versions where owner_id = ? and number in ?"
+    memories = {0: Memory()}
+    for number, stored in db.rows(query, owner_id, sorted(numbers)):
+        whole = msgspec.json.decode(stored, type=Memory)
+        left = (entry for entry in whole if changed_in.get(entry.id, 0) <= number)
+        memories[number] = Memory(tuple(left), whole.next_id)
+    return memories
 
 
 def largest_import(db: Session, owner_id: int) -> int:
