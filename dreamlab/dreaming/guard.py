@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from dreamlab.memory.entries import Memory
+from dreamlab.memory.diff import subject
+from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.outcome import Hold, Outcome
 from dreamlab.memory.wording import content_words
 from dreamlab.recipe import ReplySettings
@@ -96,9 +97,9 @@ def _holds(
 
 
 def _lost_sentences(text: str, kept: set[str]) -> int:
-    """How many lose half of their content words or more."""
-    sentences = (set(content_words(each)) for each in _SENTENCE_END.split(text))
-    return sum(2 * len(words & kept) <= len(words) for words in sentences if words)
+    """How many lose most of the words that say what they are about."""
+    sentences = (subject(Entry(0, each)) for each in _SENTENCE_END.split(text))
+    return sum(2 * len(words & kept) < len(words) for words in sentences)
 
 
 def _texts(memory: Memory) -> tuple[str, ...]:

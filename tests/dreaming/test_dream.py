@@ -176,7 +176,7 @@ def test_a_held_dream_can_be_discarded(bot, server):
     ("entries", "removed", "status"), [(5, 4, "complete"), (6, 3, "complete"), (6, 4, "held")]
 )
 def test_the_hold_starts_at_six_entries_and_under_half(bot, server, entries, removed, status):
-    bot.memory.set("\n".join(f"Tea is good at {number}" for number in range(entries)))
+    bot.memory.set("\n".join(f"Fact {number}" for number in range(entries)))
     server.play(edits({"op": "remove", "ids": list(range(1, removed + 1))}))
     assert bot.dream().status == status
 

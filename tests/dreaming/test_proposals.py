@@ -320,7 +320,7 @@ def test_the_summary_and_the_log_give_a_verdict_on_each_proposal(lab, bot, serve
 
 @pytest.mark.parametrize("made", [[], [OVERRIDE], [{"op": "remove", "ids": ["e1"]}]])
 def test_a_proposal_is_not_applied_on_the_models_word_alone(bot, server, clock, made):
-    bot.memory.add("Likes tea")
+    bot.memory.set("Likes tea\nLives in Leeds")
     bot.job().add("Has a cat")
     clock.advance(seconds=1)
     server.play(edits(*made, proposals=[verdict("p1", "applied")]))
