@@ -1,6 +1,7 @@
 """What to give cron, systemd, launchd or Windows, so that it ticks every five minutes."""
 
 import plistlib
+import re
 import shlex
 import subprocess
 import sys
@@ -23,7 +24,18 @@ Persistent=true
 [Install]
 WantedBy=timers.target
 
-# Then: systemctl --user enable --now dreamlab.timer"""
+# Then: systemctl --user enable --now dreamlab.timer
+# So that it also runs while you are logged out: loginctl enable-linger"""
+
+# Unlike schtasks, this takes a long command, and can allow a start on battery.
+_WINDOWS = (
+    "Register-ScheduledTask -TaskName dreamlab "
+    "-Action (New-ScheduledTaskAction -Execute {program} -Argument {arguments}) "
+    "-Trigger (New-ScheduledTaskTrigger -Once -At (Get-Date) "
+    "-RepetitionInterval (New-TimeSpan -Minutes 5)) "
+    "-Settings (New-ScheduledTaskSettingsSet -AllowStartIfOnBatteries "
+    "-DontStopIfGoingOnBatteries -StartWhenAvailable)"
+)
 
 
 def cron(home: Path) -> tuple[str, str]:
@@ -44,17 +56,32 @@ def systemd(home: Path) -> tuple[str, str]:
 
 
 def launchd(home: Path) -> tuple[str, str]:
-    agent = {"Label": "dreamlab", "ProgramArguments": _command(home), "StartInterval": 300}
-    return plistlib.dumps(agent | {"EnvironmentVariables": {}}).decode().strip(), (
+    log = Path.home() / "Library" / "Logs" / "dreamlab.log"
+    agent = {
+        "Label": "dreamlab",
+        "ProgramArguments": _command(home),
+        "StartInterval": 300,
+        "StandardErrorPath": str(log),
+        "EnvironmentVariables": {},
+    }
+    return plistlib.dumps(agent).decode().strip(), (
         "Save it as ~/Library/LaunchAgents/dreamlab.plist, put any API key under "
-        "EnvironmentVariables, and `launchctl load` it."
+        f"EnvironmentVariables, and `launchctl load` it. Errors go to {log}."
     )
 
 
 def windows(home: Path) -> tuple[str, str]:
-    task = ["/tn", "dreamlab", "/sc", "minute", "/mo", "5"]
-    line = ["schtasks", "/create", *task, "/tr", subprocess.list2cmdline(_command(home))]
-    return subprocess.list2cmdline(line), "Run it in a command prompt. Set any API key with setx."
+    program, *arguments = _command(home)
+    line = _WINDOWS.format(
+        program=_for_powershell(program),
+        arguments=_for_powershell(subprocess.list2cmdline(arguments)),
+    )
+    return line, "Run it in PowerShell. Set any API key with setx."
+
+
+def _for_powershell(text: str) -> str:
+    """PowerShell also takes the curly quotes for a single quote."""
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
 
 
 # Each gives the text to install, and what to do with it.
@@ -65,4 +92,5 @@ USUAL = {"darwin": "launchd", "win32": "windows"}.get(sys.platform, "cron")
 def _command(home: Path) -> list[str]:
     if not str(home).replace("\n", "").isprintable():
         raise InputError(f"{str(home)!r} holds a character that cannot be printed. Rename it.")
-    return [sys.executable, "-m", "dreamlab", "--home", str(home), "schedule", "tick"]
+    # Without -P, a file such as random.py in the working folder would hide Python's own module.
+    return [sys.executable, "-P", "-m", "dreamlab", "--home", str(home), "schedule", "tick"]

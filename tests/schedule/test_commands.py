@@ -2,6 +2,7 @@ import json
 import plistlib
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from dreamlab.errors import InputError
 from dreamlab.schedule import install
 
 HOME = Path('/labs/it\'s "my" {lab} $HOME 100% `x`; <&>')
-TICK = [sys.executable, "-m", "dreamlab", "--home", str(HOME), "schedule", "tick"]
+TICK = [sys.executable, "-P", "-m", "dreamlab", "--home", str(HOME), "schedule", "tick"]
 
 
 def schedule(lab, *arguments, code=0):
@@ -64,5 +65,23 @@ def test_a_control_character_is_refused(system):
         system(HOME / "\x1b[2J")
 
 
-def test_a_windows_task_quotes_a_path_with_spaces():
-    assert r'--home \"my lab\" schedule tick"' in install.windows(Path("my lab"))[0]
+def test_the_cron_line_ticks_in_a_folder_with_a_file_named_like_a_module(lab, tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit('The wrong module')")
+    command = install.cron(lab.home)[0].removeprefix("*/5 * * * * ")
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+    assert (lab.home / "runs/index.html").exists()
+
+
+def test_systemd_is_told_to_linger_and_launchd_keeps_errors():
+    assert "loginctl enable-linger" in install.systemd(HOME)[0]
+    agent, advice = install.launchd(HOME)
+    log = plistlib.loads(agent.encode())["StandardErrorPath"]
+    assert Path(log).is_absolute() and log in advice
+
+
+def test_a_windows_task_starts_on_battery_and_keeps_a_long_path_as_text():
+    deep = "x" * 300
+    line, _ = install.windows(Path(f"Ann\u2019s 'lab' $HOME {deep}"))
+    quoted = f"\"Ann\u2019\u2019s ''lab'' $HOME {deep}\""
+    assert f"-Argument '-P -m dreamlab --home {quoted} schedule tick')" in line
+    assert "-AllowStartIfOnBatteries -DontStopIfGoingOnBatteries" in line
