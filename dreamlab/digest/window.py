@@ -5,11 +5,14 @@ time as far as the messages had arrived when it began. So a late message needs n
 it lies before the cutoff, and in no span that was read.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
 from dreamlab.errors import InputError
+
+# A stored time that is further ahead than this was taken from a clock that was wrong.
+_MOST_AHEAD = timedelta(hours=1)
 
 
 class Span(Struct, frozen=True):
@@ -25,13 +28,13 @@ class Span(Struct, frozen=True):
 
 
 class Cursor(Struct, frozen=True):
-    """What successful dreams have read."""
+    """What successful dreams have read, the latest last."""
 
     spans: tuple[Span, ...] = ()
 
     @property
     def cutoff(self) -> datetime | None:
-        return max((span.end for span in self.spans), default=None)
+        return self.spans[-1].end if self.spans else None
 
 
 class Window(Struct, frozen=True):
@@ -43,7 +46,9 @@ class Window(Struct, frozen=True):
 
     @property
     def start(self) -> datetime | None:
-        return self.span.start if self.picked else Cursor(self.already_read).cutoff
+        if self.picked:
+            return self.span.start
+        return unless_ahead(Cursor(self.already_read).cutoff, self.end)
 
     @property
     def end(self) -> datetime:
@@ -65,8 +70,9 @@ def choose_window(
     """The default window, or the one that a user picked. `since` defaults to the cutoff."""
     now = whole_milliseconds(now)
     if since is None and until is None:
-        # A clock that was set back must not move the cutoff back with it.
-        return Window(Span(None, max(now, cursor.cutoff or now), arrivals), cursor.spans)
+        # A clock that was set back a little must not move the cutoff back with it.
+        end = max(now, unless_ahead(cursor.cutoff, now) or now)
+        return Window(Span(None, end, arrivals), cursor.spans)
 
     end = min(whole_milliseconds(until), now) if until else now
     if since is None:
@@ -83,7 +89,10 @@ def advance(cursor: Cursor, window: Window, earliest: datetime | None) -> Cursor
     """The cursor after a successful dream. `earliest` is the time of the oldest message."""
     if not window.picked:
         # An earlier dream's window, read again, must not take the cursor back with it.
-        return Cursor((window.span,)) if window.already_read == cursor.spans else cursor
+        if window.already_read != cursor.spans:
+            return cursor
+        # What was read under a clock that was ahead is not read again when its time comes.
+        return Cursor((*(span for span in cursor.spans if span.end > window.end), window.span))
     cutoff = cursor.cutoff
     first_unread = cutoff or earliest
     leaves_gap = window.start and first_unread and window.start > first_unread
@@ -91,6 +100,11 @@ def advance(cursor: Cursor, window: Window, earliest: datetime | None) -> Cursor
         return cursor
     # Only the part past the cutoff counts, so late messages still wait for a default dream.
     return Cursor((*cursor.spans, Span(cutoff, window.end, window.span.arrivals)))
+
+
+def unless_ahead(moment: datetime | None, now: datetime) -> datetime | None:
+    """None for a time that a wrong clock left in the store."""
+    return moment if moment and moment - now <= _MOST_AHEAD else None
 
 
 def whole_milliseconds(moment: datetime) -> datetime:

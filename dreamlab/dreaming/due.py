@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.history import Activity
-from dreamlab.digest.window import choose_window
+from dreamlab.digest.window import choose_window, unless_ahead
 from dreamlab.dreaming.timetable import (
     HOUR,
     Attempt,
@@ -79,7 +79,7 @@ class DueState:
     @cached_property
     def _failure(self) -> _Failure | None:
         tally, run = self.tally, self.last_runs.get("")
-        failed_at = run.finished_at if run and run.failed else None
+        failed_at = unless_ahead(run.finished_at, self._now) if run and run.failed else None
         if run and failed_at and failed_at >= (tally.last_end or BEGINNING):
             return _Failure(failed_at, run.detail)
         if tally.last_end and tally.last_error:
@@ -88,7 +88,15 @@ class DueState:
 
     @cached_property
     def tally(self) -> Tally:
-        return dreams.tally(self._db, self.owner.id)
+        """Without the times that a clock which was ahead has left."""
+        tally = dreams.tally(self._db, self.owner.id)
+        if tally.last_success and not unless_ahead(tally.last_success, self._now):
+            tally = replace(tally, last_success=self._cutoff)
+        return replace(tally, last_end=unless_ahead(tally.last_end, self._now))
+
+    @property
+    def _cutoff(self) -> datetime | None:
+        return unless_ahead(self.owner.cursor.cutoff, self._now)
 
     @property
     def daily(self) -> bool:
@@ -151,7 +159,7 @@ class DueState:
         return bool(
             self.unread
             or self._history.proposals(self._now)
-            or notes.any_since(self._db, self.owner.id, self.owner.cursor.cutoff)
+            or notes.any_since(self._db, self.owner.id, self._cutoff)
         )
 
     def switched_off(self) -> str | None:

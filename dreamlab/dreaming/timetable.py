@@ -30,6 +30,8 @@ def next_attempt(
     # A clock that was once years ahead must not stop the dreams for years.
     if last and last.started_at > now + DAY:
         last = None
+    if since > now + DAY:
+        since = last.started_at if last else now - DAY
     start = max(since, last.started_at) if last else since
     slot = next_slot(cron, start, now.tzinfo).astimezone(UTC)
     if last and last.failed and last.slot and last.finished_at and since <= last.finished_at:
@@ -52,7 +54,7 @@ def too_early(
     """Why the clock forbids a dream on activity. `since` is the last dream or the first message."""
     if failed_at and now < (until := failed_at + rules.rest_hours * HOUR):
         return f"resting after a failure, until {until.astimezone(now.tzinfo):%H:%M}"
-    hours, needed = (now - since.astimezone(UTC)) / HOUR, rules.min_hours
+    hours, needed = max(0, (now - since.astimezone(UTC)) / HOUR), rules.min_hours
     return f"{int(hours * 10) / 10:g} of {needed:g} hours have passed" if hours < needed else None
 
 

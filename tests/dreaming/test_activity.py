@@ -252,3 +252,36 @@ def test_status_shows_where_the_gates_stand(lab, wyn, clock):
     )
     shown = run(lab.home, "status").stdout
     assert [name for name in expected if name.replace("_", " ") not in shown] == []
+
+
+def test_a_dream_under_a_clock_that_was_ahead_stops_nothing_afterwards(wyn, clock):
+    clock.now = NOON + 359 * DAY
+    wyn.conversation("ahead").append("user", "Dated by the wrong clock")
+    clock.advance(seconds=1)
+    wyn.dream()
+
+    clock.now = NOON
+    hear(wyn, 3)
+    wyn.note("Written after the clock was mended")
+    clock.advance(seconds=1)
+    assert (wyn.status().closed_gate, wyn.status().hours_since_dream) == (None, None)
+    (digest,) = wyn.dream().digests
+    assert [note.text for note in digest.notes] == ["Written after the clock was mended"]
+    assert (len(digest.messages), digest.clock, wyn.status().cutoff) == (3, clock.now, clock.now)
+
+    clock.advance(hours=2)
+    assert wyn.status().closed_gate == "2 of 24 hours have passed"
+    wyn.dream()
+    clock.advance(days=400)
+    assert wyn.digest().empty
+
+
+def test_a_failure_under_a_clock_that_was_ahead_needs_no_rest(lab, server, clock):
+    bot = lab.add_bot("wyn", recipe="wyn360", **server.model)
+    hear(bot, 3)
+    server.play(Fails(401))
+    clock.advance(days=359)
+    with pytest.raises(DreamError):
+        bot.dream()
+    clock.now = NOON
+    assert bot.status().closed_gate is None
