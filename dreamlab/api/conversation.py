@@ -19,6 +19,7 @@ from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Progress
 from dreamlab.store import compactions
 from dreamlab.times import When
+from dreamlab.views import run_index
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -145,7 +146,10 @@ class Conversation:
         side = self._side
         if side.room_id:
             raise RefusedError("A room's conversation goes only with the room.")
-        return shown(Remains, deleting.delete_conversation(side.runtime, side.bot_id, side.name))
+        with run_index.rewritten_after(side.runtime):
+            return shown(
+                Remains, deleting.delete_conversation(side.runtime, side.bot_id, side.name)
+            )
 
     def __repr__(self) -> str:
         return f"<Conversation {self.name!r}>"

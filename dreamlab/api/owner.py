@@ -33,6 +33,7 @@ from dreamlab.store.dreams import Trigger
 from dreamlab.store.owners import Owner
 from dreamlab.store.runtime import Runtime
 from dreamlab.times import When
+from dreamlab.views import run_index
 
 if TYPE_CHECKING:
     from dreamlab.api.lab import Lab
@@ -87,7 +88,8 @@ class MemoryOwner(OwnerTuning):
 
         Example: bot.delete()
         """
-        deleting.delete_owner(self._runtime, self._id)
+        with run_index.rewritten_after(self._runtime):
+            deleting.delete_owner(self._runtime, self._id)
 
     @property
     def memory(self) -> LiveMemory:

@@ -13,14 +13,10 @@ from dreamlab.store import owners, runs
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
-from dreamlab.views import html, phrases
+from dreamlab.views import html, phrases, run_index
+from dreamlab.views.run_index import file_of
 
-_INDEXED = 1000
 _MARKER = re.compile(conversation_marker(0).replace("0", r"(\d{1,18})"))
-
-
-def file_of(runtime: Runtime, run: Run, suffix: str) -> Path:
-    return runtime.workspace.runs_of(run.owner_id) / f"{run.id}{suffix}"
 
 
 def write(runtime: Runtime, db: Session, run: Run, printed: str) -> None:
@@ -53,7 +49,6 @@ def write_report(executed: Path, title: str, **about: object) -> Path:
 def tidy(runtime: Runtime) -> None:
     """Remove the runs that are past their keeping, and bring the index up to date."""
     workspace = runtime.workspace
-    index = workspace.runs_index
     before = runtime.now() - timedelta(days=workspace.settings.schedule.keep_days)
     with runtime.store.write() as db:
         gone = runs.outdated(db, before)
@@ -61,16 +56,7 @@ def tidy(runtime: Runtime) -> None:
             for suffix in (".ipynb", ".html"):
                 file_of(runtime, run, suffix).unlink(missing_ok=True)
         runs.remove(db, gone)
-        listed = [
-            (run, file_of(runtime, run, ".html").exists()) for run in runs.recent(db, _INDEXED)
-        ]
-        page = html.page(
-            "runs", title="Runs", runs=listed, names=owners.names(db), zone=runtime.zone
-        ).encode()
-        # Inside the transaction, so that an older list cannot land on a newer one.
-        if not (index.exists() and index.read_bytes() == page):
-            workspace.runs.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(index, page)
+        run_index.write(runtime, db)
 
 
 def _outputs(executed: Path) -> Iterator[tuple[str, str]]:

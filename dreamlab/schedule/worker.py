@@ -21,14 +21,13 @@ from dreamlab.errors import DreamlabError, ExportError, InputError, NotFoundErro
 from dreamlab.exporting.syncing import export_changes
 from dreamlab.importing.run import import_sources
 from dreamlab.models.keys import without_secrets
-from dreamlab.schedule import reports
 from dreamlab.schedule.agenda import DELETED, NOTHING_UNREAD, Ending
 from dreamlab.schedule.process import kill, kill_group
 from dreamlab.store import jobs, owners, runs
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
-from dreamlab.views import terminal
+from dreamlab.views import run_index, terminal
 
 
 def _work(runtime: Runtime, run_id: int) -> Ending:
@@ -116,7 +115,7 @@ def _job(runtime: Runtime, run: Run, bot: Owner) -> Ending:
 def _notebook(runtime: Runtime, run: Run, path: Path, parameters: Mapping[str, object]) -> Ending:
     from dreamlab.schedule.notebooks import execute
 
-    error = execute(path, reports.file_of(runtime, run, ".ipynb"), parameters)
+    error = execute(path, run_index.file_of(runtime, run, ".ipynb"), parameters)
     return Ending("failed", error) if error else Ending("complete")
 
 

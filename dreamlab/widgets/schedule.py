@@ -13,6 +13,7 @@ from dreamlab.binding import Mode
 from dreamlab.bots.jobs import amend
 from dreamlab.dreaming.listing import schedule_of
 from dreamlab.store.jobs import ScheduledJob
+from dreamlab.views.run_index import URL_VARIABLE
 from dreamlab.widgets.controls import field, row, show
 from dreamlab.widgets.panel import Panel
 
@@ -79,6 +80,7 @@ class SchedulePanel(Panel):
             jobs=self._jobs(),
             missing=[path for path in owner.settings.sources if not os.access(path, os.R_OK)],
             page=page,
+            index_url=os.environ.get(URL_VARIABLE),
             reports=reports,
             opened=self._opened,
             report=opened and opened.read_text("utf-8"),

@@ -159,3 +159,22 @@ def test_old_runs_go_but_the_last_stays_so_that_its_slot_does_not_fire_again(lab
 def test_a_cron_that_is_not_five_fields_that_fire_is_refused(lab, cron):
     with pytest.raises(InputError, match="03:00 daily is"):
         lab.add_bot("ada", schedule=cron)
+
+
+def test_a_bot_that_was_made_under_a_clock_that_was_ahead_has_its_slots(lab, clock):
+    clock.advance(days=359)
+    lab.add_bot("ada")
+    clock.now = NOON
+    assert (slots(lab), slots(lab)) == ([TONIGHT - DAY], [])
+    clock.advance(days=1)
+    assert slots(lab) == [TONIGHT]
+
+
+def test_deleting_a_room_leaves_the_index_with_the_runs_of_others(lab, clock):
+    room = lab.add_room("crew", main_bot=lab.add_bot("juniper"))
+    clock.advance(days=1)
+    tick(lab)
+    index = lab.home / "runs/index.html"
+    assert "crew" in index.read_text()
+    room.delete()
+    assert "juniper" in index.read_text() and "crew" not in index.read_text()

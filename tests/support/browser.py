@@ -88,7 +88,8 @@ class Workbench:
 
 
 @contextmanager
-def workbench(browser, home):
+def lab_server(home):
+    """Its address, its token and its process id."""
     port, token = free_port(), secrets.token_hex(16)
     own = {f"JUPYTER_{name}_DIR": str(home.parent / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     # A developer's keys stay out of the kernels.
@@ -105,12 +106,18 @@ def workbench(browser, home):
         while not _answers(url):
             assert server.poll() is None, log.read_text()
             time.sleep(0.2)
-        bench = Workbench(browser, url, token, server.pid)
-        yield bench
-        bench.page.close()
+        yield url, token, server.pid
     finally:
         server.terminate()
         server.wait(60)
+
+
+@contextmanager
+def workbench(browser, home):
+    with lab_server(home) as server:
+        bench = Workbench(browser, *server)
+        yield bench
+        bench.page.close()
 
 
 def _answers(url):

@@ -59,3 +59,11 @@ def test_runs_are_listed_and_a_report_opens_in_place_while_it_exists(lab, bot, b
     (lab.home / panel.value.report[1]).unlink()
     bench.refresh()
     assert "Report" not in panel.texts("button") and panel.texts("iframe") == []
+
+
+def test_under_dreamlab_lab_it_links_to_the_index_of_runs(lab, bot, use, clock, monkeypatch):
+    monkeypatch.setenv("DREAMLAB_RUNS_URL", "/files/runs/index.html")
+    clock.advance(days=1)
+    tick(lab)
+    (link,) = BeautifulSoup(use("Schedule").panel._view.html, "html.parser").select("a[href]")
+    assert link["href"] == "/files/runs/index.html"
