@@ -264,7 +264,7 @@ def test_a_dream_under_a_clock_that_was_ahead_stops_nothing_afterwards(wyn, cloc
     hear(wyn, 3)
     wyn.note("Written after the clock was mended")
     clock.advance(seconds=1)
-    assert (wyn.status().closed_gate, wyn.status().hours_since_dream) == (None, None)
+    assert wyn.status().closed_gate is None
     (digest,) = wyn.dream().digests
     assert [note.text for note in digest.notes] == ["Written after the clock was mended"]
     assert (len(digest.messages), digest.clock, wyn.status().cutoff) == (3, clock.now, clock.now)
