@@ -1,5 +1,6 @@
 """Reading the text and settings files that people edit, and writing files whole."""
 
+import glob
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from dreamlab.errors import InputError, suggest
 S = TypeVar("S", bound=msgspec.Struct)
 
 MAX_TEXT_CHARACTERS = 1_000_000
+DRAFT = ".dreamlab-draft"
 _REPLACE_RETRIES = 20
 
 
@@ -88,7 +90,7 @@ def path_key(path: Path | str) -> str:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """A reader sees the old file or the new one. A new file is its owner's alone."""
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=DRAFT)
     try:
         with os.fdopen(handle, "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -99,6 +101,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         move_over(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed `write_atomically` left. Call it only while no other can be writing."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*{DRAFT}"):
+        draft.unlink()
 
 
 def move_over(draft: Path, target: Path) -> None:

@@ -1,12 +1,13 @@
 """Frames out, as Parquet or CSV."""
 
+import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from dreamlab.bots import notes
 from dreamlab.errors import InputError, suggest
-from dreamlab.files import move_over
+from dreamlab.files import DRAFT, move_over
 from dreamlab.store.dream_locks import notice_interruptions
+from dreamlab.store.locks import file_lock
 from dreamlab.store.queries import VIEW_ORDER, whose
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.tables import write_view
@@ -57,13 +58,20 @@ def export_frames(
 
 
 def _write(runtime: Runtime, name: str, equal: dict[str, object], file: Path, format: str) -> bool:
+    # Always the same name, so that the next export removes what a killed one left.
+    folder = file.with_name(f".{file.name}{DRAFT}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=file.parent, prefix=".dreamlab-") as folder:
-            draft = Path(folder, file.name)
-            if written := write_view(runtime.store, runtime.zone, name, equal, draft, format):
-                draft.chmod(0o600)
-                move_over(draft, file)
-            return written
+        with file_lock(runtime.workspace.locks / "export"):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(mode=0o700)
+            try:
+                draft = folder / file.name
+                if written := write_view(runtime.store, runtime.zone, name, equal, draft, format):
+                    draft.chmod(0o600)
+                    move_over(draft, file)
+                return written
+            finally:
+                shutil.rmtree(folder)
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from None

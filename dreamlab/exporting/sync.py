@@ -18,7 +18,7 @@ from dreamlab.exporting import state
 from dreamlab.exporting.limits import over_limits
 from dreamlab.exporting.merge import merge
 from dreamlab.exporting.state import Synced
-from dreamlab.files import write_atomically
+from dreamlab.files import remove_drafts, write_atomically
 from dreamlab.formats.memory_files import (
     MemoryFile,
     Place,
@@ -113,6 +113,8 @@ def export(
             blank = Synced.of(place, Document(), None)
             coming = {file: replace(old.get(file, blank), coming=new[file]) for file in changes}
             state.save(db, owner_id, place, new | coming)
+        for file in old.keys() | new.keys():
+            remove_drafts(file.resolve())
         if changes:
             if place.read()[0] != present:
                 raise RefusedError(f"{place.path} is being edited right now. Export again.")

@@ -15,7 +15,7 @@ from dreamlab.errors import BusyError, NotFoundError, RefusedError, StoreError
 from dreamlab.files import move_over
 from dreamlab.store import migrations
 from dreamlab.store.database import OFFLINE, Store, advice_on, first_line, log_file, quoted
-from dreamlab.store.locks import is_held
+from dreamlab.store.locks import file_lock, is_held
 from dreamlab.store.session import Session
 from dreamlab.times import utc_now
 from dreamlab.workspace import SETTINGS_FILE, Workspace
@@ -43,7 +43,10 @@ def back_up(
         if any(target.is_relative_to(folder) for folder in workspace.own_folders):
             raise RefusedError(f"{target} is in a folder that gets backed up. Name another.")
     parent = target.parent if target else workspace.backups
-    with _explained(f"Cannot back up to {target or parent}"):
+    with _explained(f"Cannot back up to {target or parent}"), file_lock(workspace.locks / "backup"):
+        # Only in its own folder: elsewhere, another workspace's backup may be under way.
+        for left_by_a_kill in workspace.backups.glob(".backup-*"):
+            shutil.rmtree(left_by_a_kill)
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=parent) as scratch:
             draft = Workspace(Path(scratch) / "draft")
@@ -52,12 +55,10 @@ def back_up(
                 copy_store(store.file, draft.store_file)
             _verify(draft.store_file, store.file)
             _copy_missing_files(workspace, draft)
-            # Named under the lock, since another backup may be of the same second.
-            with store.detached():
-                target = target or _free_name(workspace, kind)
-                if target.exists():
-                    target.rmdir()
-                move_over(draft.home, target)
+            target = target or _free_name(workspace, kind)
+            if target.exists():
+                target.rmdir()
+            move_over(draft.home, target)
     return target
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dreamlab.files import write_atomically
+from dreamlab.files import remove_drafts, write_atomically
 from dreamlab.store import owners, runs
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
@@ -28,6 +28,7 @@ def write(runtime: Runtime, db: Session) -> None:
     page = html.page(
         "runs", title="Runs", runs=listed, names=owners.names(db), zone=runtime.zone
     ).encode()
+    remove_drafts(index)
     if not (index.exists() and index.read_bytes() == page):
         index.parent.mkdir(mode=0o700, exist_ok=True)
         write_atomically(index, page)
