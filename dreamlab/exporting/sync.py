@@ -222,7 +222,8 @@ def _plan(
     """Each file's next state, and its text or None for no file, in the order to write them."""
     files = {file.path: file for file in present}
     documents = {path: file.document.holding(()) for path, file in files.items()}
-    documents |= {path: mark.document for path, mark in synced.items() if mark.document}
+    # A first export that was killed leaves a void mark, which knows nothing of the file's layout.
+    documents |= {path: m.document for path, m in synced.items() if m.document and not m.is_void}
     entries = versions.latest(db, owner_id).memory.entries
     marks, texts = {}, {}
     for path, document in place.write(documents, entries, state.documents(db, owner_id)).items():
