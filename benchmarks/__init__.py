@@ -3,3 +3,4 @@
 from pathlib import Path
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared"
+LOCOMO = PUBLIC_DATA / "locomo" / "locomo5.json"

@@ -5,12 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 
 import dreamlab
-from benchmarks.locomo_measure import LOCOMO
+from benchmarks import PUBLIC_DATA
 from benchmarks.table import Row, print_table
 from dreamlab.digest.people_first import TYPED_CHARACTERS
 from dreamlab.memory.credentials import mask_credentials
 
-CODING = LOCOMO.parents[1] / "coding"
+CODING = PUBLIC_DATA / "coding"
 LEAST_HEARD = 0.97
 DREAM_TIME = timedelta(hours=3)
 

@@ -1,44 +1,56 @@
-"""What `builtin` remembers of LoCoMo's conversations, replayed night by night."""
+"""LoCoMo's histories and questions, and what `builtin` holds of them by the product's scorer."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+import json
+from collections.abc import Sequence
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.locomo_measure import LOCOMO, LONGEST_ENTRY, Conversation, conversations, hits
+from benchmarks import LOCOMO
 from benchmarks.table import Row, print_table
 from dreamlab import Lab
-from dreamlab.memory.entries import Memory
+from dreamlab.probes.files import read_probes
+from dreamlab.probes.probe import Probe
 
 CAP = 2200
 
 
 def rows() -> list[Row]:
-    talks = conversations()
     with TemporaryDirectory() as folder:
-        lab = Lab(folder, timezone="UTC")
-        lab.import_logs(LOCOMO, split=True)
-        run = lab.replay({"builtin": "hexbot"}, model="builtin", memory_cap=CAP)
-        memories = {talk.name: run.memory(bot=talk.name) for talk in talks}
-    return [_row(talks, memories)]
+        lab = open_lab(Path(folder))
+        scores = lab.replay("hexbot", model="builtin", memory_cap=CAP).score(questions(lab))
+        board = scores.leaderboard.set_index("recipe")
+    return [
+        Row(
+            f"LoCoMo answers in {CAP:,} characters, by words: {name}",
+            f"{row['recall']:.1%} ({row['held']:.0f} of {row['facts']})",
+        )
+        for name in ("(builtin)", "(recent messages)")
+        for row in [board.loc[name]]
+    ]
 
 
-def _recent_turns(talk: Conversation) -> list[str]:
-    """The last that fit the cap, of those that are short enough to count as a hit."""
-    short = [turn for turn in reversed(talk.turns) if len(turn) <= LONGEST_ENTRY]
-    sizes = accumulate(len(turn) + len("\n") for turn in short)
-    return [turn for turn, size in zip(short, sizes, strict=True) if size <= CAP + len("\n")]
+def open_lab(home: Path) -> Lab:
+    """With a bot for each history."""
+    lab = Lab(home, timezone="UTC")
+    lab.import_logs(LOCOMO, split=True)
+    return lab
 
 
-def _row(talks: Sequence[Conversation], memories: Mapping[str, Memory]) -> Row:
-    asked = sum(len(talk.questions) for talk in talks)
-    builtin = recent = 0
-    for talk in talks:
-        builtin += len(hits((entry.text for entry in memories[talk.name].entries), talk.questions))
-        recent += len(hits(_recent_turns(talk), talk.questions))
-    return Row(
-        f"LoCoMo answers in builtin's {CAP:,} characters",
-        f"{builtin / asked:.1%} ({builtin} of {asked}); recent turns {recent / asked:.1%}",
-    )
+def questions(lab: Lab, histories: Sequence[str] = ()) -> list[Probe]:
+    """Of categories 1 and 4, less those whose answer an audit found wrong."""
+    audit = json.loads(LOCOMO.with_name("wrong_answers.json").read_bytes())
+    samples = {sample["sample_id"]: sample["qa"] for sample in json.loads(LOCOMO.read_bytes())}
+    wrong = {
+        (each["sample_id"], samples[each["sample_id"]][each["qa_index"]]["question"].strip())
+        for each in audit
+        if each["sample_id"] in samples
+    }
+    return [
+        probe
+        for probe in read_probes(LOCOMO, lab.zone)
+        if ((history := probe.conversation.partition("/")[0]), probe.name) not in wrong
+        and history in (histories or samples)
+    ]
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.locomo_measure import LOCOMO
+from benchmarks import LOCOMO
 from benchmarks.table import Row, print_table
 from dreamlab import Lab
 from dreamlab.api.bot import Bot

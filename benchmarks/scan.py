@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.locomo_measure import LOCOMO
+from benchmarks import LOCOMO
 from benchmarks.table import Row, print_table
 from dreamlab.memory.injection import scan
 

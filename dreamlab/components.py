@@ -35,8 +35,8 @@ _SHIPPED: dict[Kind, dict[str, str]] = {
         "drop": "dreamlab.compaction.policies:drop",
         "summarize": "dreamlab.compaction.policies:summarize",
     },
-    "matcher": {},
-    "scorer": {},
+    "matcher": {"words": "dreamlab.probes.words:words", "judge": "dreamlab.probes.judge:judge"},
+    "scorer": {"reader": "dreamlab.scoring.scorers:reader"},
     # Modules, tried on a file in this order, so the loosest shapes come last.
     "reader": {
         "claude-code": "dreamlab.formats.claude_code",

@@ -29,7 +29,11 @@ class ModelError(DreamlabError):
 
 
 class CallError(ModelError):
-    """A call got no reply at all."""
+    """A call got no reply at all. With `is_fatal`, as for a wrong key, no other call will."""
+
+    def __init__(self, reason: str, is_fatal: bool = False) -> None:
+        super().__init__(reason)
+        self.is_fatal = is_fatal
 
 
 class ComponentError(DreamlabError):

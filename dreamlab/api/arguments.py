@@ -43,6 +43,12 @@ LONG_WORK = """
     progress: Called with a line of text at each step.
     cancel: Set this event to stop the work."""
 
+JUDGING = """
+    matcher: What tells whether an entry holds a probe: "words", "judge" or a function. Default:
+        "judge" where there is one.
+    scorers: Further measures of the final memories: "reader", or functions.
+    truth: Whether the judge also checks each final entry against what was said."""
+
 RUNNING = f"""
     max_calls, max_tokens, max_cost: A hard budget, without cached replies. By default $10.
     concurrency: The most requests at once. Default: 8.{LONG_WORK}"""

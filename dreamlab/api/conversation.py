@@ -2,10 +2,9 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dreamlab.api.arguments import LONG_WORK, announce_waits, takes
+from dreamlab.api.arguments import LONG_WORK, UNCHANGED, announce_waits, changed, takes
 from dreamlab.api.results import CompactionStatus, Remains, Trial, shown
 from dreamlab.api.turns import FIELDS, Turns, plain_turns
 from dreamlab.bots import deleting
@@ -13,9 +12,10 @@ from dreamlab.chat import appending, compacting, prompt, replying
 from dreamlab.chat.side import BotConversation
 from dreamlab.compaction.context import is_reply
 from dreamlab.compaction.policies import SHIPPED_POLICIES as POLICIES
+from dreamlab.components import Component
 from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import RefusedError
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import AnyRecipe, CompactionSettings, Recipe
 from dreamlab.records import Message, Progress
 from dreamlab.store import compactions
 from dreamlab.times import When
@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from dreamlab.probes.files import Probes
+
+
+_COMPACTING = """
+    recipe, model, api_base: In place of the bot's.
+    policy, max_messages, keep_messages, max_tokens, summary_chars, prompt, enabled, options: In
+        place of those in the recipe's `[compaction]` table."""
 
 
 class Conversation:
@@ -92,43 +98,53 @@ class Conversation:
             conversation = self._side.conversation(db)
             return compactions.side(db, conversation.id, self._side.bot_id) if conversation else []
 
+    @takes(_COMPACTING + LONG_WORK)
     def compact(
         self,
         *,
-        recipe: Recipe | str | Path | None = None,
+        recipe: AnyRecipe | None = None,
         model: str | None = None,
         api_base: str | None = None,
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
-        **limits: object,
+        policy: Component = UNCHANGED,
+        max_messages: int = UNCHANGED,
+        keep_messages: int = UNCHANGED,
+        max_tokens: int = UNCHANGED,
+        summary_chars: int = UNCHANGED,
+        prompt: str = UNCHANGED,
+        enabled: bool = UNCHANGED,
+        options: Mapping[str, Any] = UNCHANGED,
     ) -> Trial:
         """Play the whole conversation through a policy, without altering it.
 
-        `limits` are keys of a recipe's `[compaction]`, such as `policy` and `max_messages`.
+        Example: print(chat.compact(policy="drop", max_messages=30))
         """
-        options = DreamOptions(recipe=recipe, model=model, api_base=api_base)
-        return shown(Trial, compacting.trial(self._side, options, limits, progress, cancel))
+        limits = changed(locals(), CompactionSettings.__struct_fields__)
+        chosen = DreamOptions(recipe=recipe, model=model, api_base=api_base)
+        return shown(Trial, compacting.trial(self._side, chosen, limits, progress, cancel))
 
-    def survival(self, probes: "Probes", **options: Any) -> "DataFrame":
-        """Which of the probes that were said here are still in the context, under each policy.
+    def survival(
+        self,
+        probes: "Probes",
+        *,
+        trials: Mapping[str, Trial] | None = None,
+        judge: str | Recipe | None = None,
+        matcher: Component | None = None,
+        **options: Any,
+    ) -> "DataFrame":
+        """Where each of the `probes` that was said here ends up: in a message, a summary or gone.
 
-        `options` are those of `compact`.
+        `trials` are results of `compact`, by name. Without them, `drop` and `summarize` are tried
+        with `options`, which are those of `compact`. `judge` and `matcher` are as for scores.
+
+        Example: chat.survival("sample", max_messages=30)
         """
-        trials = {name: self.compact(**options, policy=name) for name in POLICIES}
-        return self._survival(probes, trials)
+        from dreamlab.api.comparing import survival_of
 
-    def _survival(self, probes: "Probes", trials: Mapping[str, Trial]) -> "DataFrame":
-        from pandas import DataFrame
-
-        from dreamlab.probes.files import read_probes
-        from dreamlab.scoring.survival import survival
-
-        with self._side.runtime.store.read() as db:
-            name = self._side.bot(db).name
-        own = [p for p in read_probes(probes, self._side.runtime.zone) if p.is_for(name)]
-        return DataFrame(
-            list(survival(own, self.messages(), trials)), columns=["probe", "kind", *trials]
-        )
+        trials = trials or {name: self.compact(**options, policy=name) for name in POLICIES}
+        given = options | {"probes": probes, "judge": judge, "matcher": matcher}
+        return survival_of(self._side.runtime, self._side.bot_id, self.messages(), trials, given)
 
     def status(self) -> CompactionStatus:
         """The limits of compaction, and what it has saved in this conversation.

@@ -5,29 +5,31 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec import json
 from msgspec.structs import replace
 
 from dreamlab.api import replaying
-from dreamlab.api.arguments import announce_waits, refuse_unknown
+from dreamlab.api.arguments import JUDGING, RUNNING, announce_waits, takes
 from dreamlab.api.dream import Dream
-from dreamlab.api.replaying import RunOptions
 from dreamlab.api.results import Diff, shown
-from dreamlab.dreaming.planning import DreamOptions, settle_recipe
+from dreamlab.components import Component
+from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory, split_stamp
 from dreamlab.models import estimate as estimating
 from dreamlab.probes.files import read_probes
-from dreamlab.recipe import BUILTIN, AnyRecipe, Recipe
-from dreamlab.records import Profile, Progress
+from dreamlab.recipe import AnyRecipe, Recipe
+from dreamlab.records import Progress
 from dreamlab.replay import backfill, running
 from dreamlab.replay.adoption import adopt
 from dreamlab.replay.setup import forked
 from dreamlab.scoring import baselines
-from dreamlab.scoring.score import Judge, LoadedExperiment, score
-from dreamlab.store import experiments, queries
+from dreamlab.scoring.judging import Judgement, Method
+from dreamlab.scoring.score import LoadedExperiment
+from dreamlab.store import experiments, queries, scorings
 from dreamlab.store.experiments import Arm, Night, Record
 from dreamlab.store.runtime import Runtime
 from dreamlab.views import html, leaderboard, paging
@@ -41,12 +43,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Which(TypedDict, total=False):
-    """`bot` and `cap` are needed where the replay has several. `repeat` counts from 1."""
-
-    bot: str | None
-    cap: int | None
-    repeat: int
+_WHICH = """
+    bot, cap: Needed where the replay has several.
+    repeat: Counts from 1."""
 
 
 class Estimate(estimating.Estimate):
@@ -55,7 +54,12 @@ class Estimate(estimating.Estimate):
 
 
 class Experiment:
-    """Nights count from 1, and only those on which a recipe dreamt."""
+    """A stored replay, with its `id` and `name`, and in `error` why it stopped early.
+
+    Nights count from 1, and only those on which a recipe dreamt.
+
+    Example: run = bot.replay(["standard", "hexbot"])
+    """
 
     def __init__(self, runtime: Runtime, record: Record) -> None:
         self._runtime = runtime
@@ -77,47 +81,97 @@ class Experiment:
 
     @property
     def nights(self) -> "DataFrame":
+        """A row for each night of each run: status, size, calls, tokens, cost and error."""
         return queries.view(self._runtime.store, self._runtime.zone, "nights", experiment=self.id)
 
     @property
     def changes(self) -> "DataFrame":
+        """A row for each change of each night, with the edit's reason."""
         return queries.view(
             self._runtime.store, self._runtime.zone, "night_changes", experiment=self.id
         )
 
-    def night(self, recipe: str, night: int, **which: Unpack[Which]) -> Night:
-        """With its `outcome`, and in `calls` its exact requests and replies."""
-        arm = self._arm(recipe, which)
-        nights = self._nights_of(arm)
-        if not (isinstance(night, Integral) and 1 <= night <= len(nights)):
-            raise NotFoundError(f"There is no night {night!r}: {recipe} has {len(nights)}.")
+    @property
+    def bots(self) -> list[str]:
+        """The names of the bots and rooms whose histories it replays."""
+        return [setup.persona.name for setup in self._record.setups.values()]
+
+    @property
+    def overview(self) -> "DataFrame":
+        """Nights, failures, calls and cost, for each recipe and cap."""
+        return queries.experiment_overview(self._runtime.store, self._runtime.zone, self.id)
+
+    @property
+    def scores(self) -> "Scores | None":
+        """Those of its comparison or its last judged scoring, with your rulings, for free."""
+        from dreamlab.api.scores import Scores
+
         with self._runtime.store.read() as db:
-            return replace(
-                nights[night - 1], calls=tuple(experiments.calls(db, self.id, arm, int(night)))
-            )
+            rows = scorings.get(db, self.id)
+        if rows.keys() != self._record.setups.keys():
+            return None
+        judgements = {n: json.decode(each, type=Judgement) for n, (_, each) in rows.items()}
+        method, _ = next(iter(rows.values()))
+        return Scores(self._loaded, judgements, json.decode(method, type=Method))
 
+    @takes(_WHICH)
+    def night(
+        self,
+        recipe: str,
+        night: int,
+        *,
+        bot: str | None = None,
+        cap: int | None = None,
+        repeat: int = 1,
+    ) -> Night:
+        """That `night` of that `recipe`, with its `outcome`, and in `calls` what was sent.
+
+        Example: run.night("standard", 3).calls
+        """
+        arm = self._arm(recipe, bot, cap, repeat)
+        found = self._night(arm, night)
+        with self._runtime.store.read() as db:
+            return replace(found, calls=tuple(experiments.calls(db, self.id, arm, found.number)))
+
+    @takes(_WHICH)
     def memory(
-        self, recipe: str | None = None, night: int | None = None, **which: Unpack[Which]
+        self,
+        recipe: str | None = None,
+        night: int | None = None,
+        *,
+        bot: str | None = None,
+        cap: int | None = None,
+        repeat: int = 1,
     ) -> Memory:
-        """After that night: by default the last, and with 0 before the first."""
-        arm = self._arm(recipe, which)
-        night = len(self._nights_of(arm)) if night is None else night
-        if night == 0:
-            return self._record.setups[arm.owner_id].start
-        return self.night(arm.recipe, night, **which).outcome.after
+        """Of that `recipe` after that `night`: by default the last, and with 0 before the first.
 
+        Example: print(run.memory("standard"))
+        """
+        return self._memory(self._arm(recipe, bot, cap, repeat), night)
+
+    @takes(_WHICH)
     def diff(
-        self, first: str, second: str, night: int | None = None, **which: Unpack[Which]
+        self,
+        first: str,
+        second: str,
+        night: int | None = None,
+        *,
+        bot: str | None = None,
+        cap: int | None = None,
+        repeat: int = 1,
     ) -> Diff:
-        """From one recipe's memory to the other's, as they stood after that night of the first."""
-        before = self.memory(first, night, **which)
-        later = self._nights_of(self._arm(second, which))
+        """From the `first` recipe's memory to the `second`'s, after that `night` of the first.
+
+        Example: run.diff("standard", "hexbot")
+        """
+        ours, theirs = (self._arm(recipe, bot, cap, repeat) for recipe in (first, second))
+        before, later = self._memory(ours, night), self._nights_of(theirs)
         if night:
-            then = self.night(first, night, **which).at
-            later = [each for each in later if each.at <= then]
-        after = self.memory(second, 0 if night == 0 else len(later), **which)
+            later = [each for each in later if each.at <= self._night(ours, night).at]
+        after = self._memory(theirs, 0 if night == 0 else len(later))
         return shown(Diff, diff(before, after, same_lineage=False))
 
+    @takes(JUDGING + RUNNING)
     def score(
         self,
         probes: "Probes" = (),
@@ -125,29 +179,39 @@ class Experiment:
         baselines: bool = True,
         judge: str | Recipe | None = None,
         api_base: str | None = None,
-        progress: Progress = announce_waits,
-        cancel: threading.Event | None = None,
+        matcher: Component | None = None,
+        scorers: Sequence[Component] = (),
+        truth: bool = True,
         max_calls: int | None = None,
         max_tokens: int | None = None,
         max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
     ) -> "Scores":
-        """`probes` is a file, a frame, a list of rows or texts, or "sample".
+        """Score the memories by `probes`: a file, a frame, a list of rows or texts, or "sample".
 
-        It calls no model, unless `judge` names one to match entries with probes.
+        It calls no model, unless `judge` names one; `api_base` is its server. `baselines` adds an
+        empty memory, the recent messages and builtin.
+
+        Example: scores = run.score(bot.probes())
         """
-        from dreamlab.api.scores import Scores
+        arguments = dict(locals())
+        from dreamlab.api import comparing
 
-        wanted, by = read_probes(probes, self._runtime.zone), None
+        wanted = read_probes(probes, self._runtime.zone)
+        recipe = comparing.judge_of(self._runtime, judge, api_base, list(self.recipes.values()))
+        scores = comparing.scores_of(self._loaded, wanted, recipe, arguments)
         if judge:
-            recipe = self._judge(judge, api_base)
-            by = Judge(recipe, RunOptions.among(locals()).dispatcher([recipe]))
-        cards = score(self._loaded, wanted, baselines, by, progress)
-        return Scores(self, cards, by.recipe.model.name if by else None, len(wanted))
+            scores._store()
+        return scores
 
     def overrule(self, probe: str, entry: str, holds: bool | None, bot: str | None = None) -> None:
         """Say whether an entry's text holds the probe of that name. None takes the ruling back.
 
         It counts in every later scoring of this bot, whichever recipe wrote the entry.
+
+        Example: run.overrule("canoe", "Sold the canoe", holds=False)
         """
         owner_id, text = self._owner_id(bot), split_stamp(entry)[0]
         if holds is not None and not self._loaded.has_entry(owner_id, text):
@@ -155,6 +219,7 @@ class Experiment:
         with self._runtime.store.write() as db:
             experiments.rule(db, owner_id, probe, text, holds)
 
+    @takes(RUNNING)
     def fork(
         self,
         night: int,
@@ -172,7 +237,12 @@ class Experiment:
         cancel: threading.Event | None = None,
     ) -> "Experiment":
         """Replay the recipe `of` again, beside a fork that takes another prompt or recipe from
-        `night` on. Earlier nights come from the cache. `name` names the fork."""
+        `night` on. Earlier nights come from the cache. `name` names the fork.
+
+        `executor` is as for a replay.
+
+        Example: run.fork(5, of="standard", prompt="Keep only preferences.")
+        """
         arguments = dict(locals())
         trunk = self._recipe_name(of)
         longest = max(len(each) for arm, each in self._loaded.nights.items() if arm.recipe == trunk)
@@ -197,43 +267,56 @@ class Experiment:
         }
         return Experiment(self._runtime, replaying.start(self._runtime, setups, arguments))
 
-    def apply(self, recipe: str | None = None, **which: Unpack[Which]) -> Dream:
-        """Append that recipe's versions to the bot's. `bot.restore` of the result undoes it."""
-        arm = self._arm(self._recipe_name(recipe), which)
+    @takes(_WHICH)
+    def apply(
+        self,
+        recipe: str | None = None,
+        *,
+        bot: str | None = None,
+        cap: int | None = None,
+        repeat: int = 1,
+    ) -> Dream:
+        """Append that recipe's versions to the bot's. `bot.restore` of the result undoes it.
+
+        Example: dream = run.apply("standard")
+        """
+        arm = self._arm(self._recipe_name(recipe), bot, cap, repeat)
         dream = backfill.apply(self._runtime, self._record, arm, self._nights_of(arm))
         self._record = replace(self._record, status="applied")
         return Dream(self._runtime, dream, self._record.setups[arm.owner_id].persona.name)
 
     def adopt(self, recipe: str | None = None, bot: str | None = None) -> str:
-        """Have the bot dream with that recipe and its model. Returns the name it is saved by."""
+        """Have the bot dream with that recipe and its model. Returns the name it is saved by.
+
+        Example: run.adopt("terse")
+        """
         owner_id, name = self._owner_id(bot), self._recipe_name(recipe)
         return adopt(
             self._runtime, owner_id, name, self._record.setups[owner_id].variants[name][-1].recipe
         )
 
     def delete(self) -> None:
-        """Its replies stay in the cache."""
+        """Delete it. Its replies stay in the cache.
+
+        Example: run.delete()
+        """
         running.delete(self._runtime, self.id)
 
     @cached_property
     def _loaded(self) -> LoadedExperiment:
         return LoadedExperiment.load(self._runtime, self.id)
 
-    def _judge(self, judge: str | Recipe, api_base: str | None) -> Recipe:
-        """A model that the replay used is asked at the same server."""
-        if isinstance(judge, Recipe):
-            recipe = settle_recipe(
-                self._runtime, Profile(), DreamOptions(recipe=judge, api_base=api_base)
-            )
-        else:
-            used = (each.model for each in self.recipes.values() if each.model.name == judge)
-            server = api_base or next((model.api_base for model in used), None)
-            recipe = settle_recipe(
-                self._runtime, Profile(), DreamOptions(model=judge, api_base=server)
-            )
-        if recipe.model.name == BUILTIN:
-            raise InputError("builtin cannot judge. Name a model, or leave `judge` out.")
-        return recipe
+    def _night(self, arm: Arm, number: int) -> Night:
+        nights = self._nights_of(arm)
+        if not (isinstance(number, Integral) and 1 <= number <= len(nights)):
+            raise NotFoundError(f"There is no night {number!r}: {arm.recipe} has {len(nights)}.")
+        return nights[number - 1]
+
+    def _memory(self, arm: Arm, night: int | None) -> Memory:
+        night = len(self._nights_of(arm)) if night is None else night
+        if night == 0:
+            return self._record.setups[arm.owner_id].start
+        return self._night(arm, night).outcome.after
 
     def _nights_of(self, arm: Arm) -> list[Night]:
         return (self._loaded.nights if arm in self._loaded.nights else self._loaded.baselines)[arm]
@@ -245,24 +328,20 @@ class Experiment:
         ids = {setup.persona.name: owner_id for owner_id, setup in self._record.setups.items()}
         return ids[_one_of("bot", name, list(ids))]
 
-    def _arm(self, recipe: str | None, which: Which) -> Arm:
-        refuse_unknown(which, Which.__annotations__)
-        owner_id = self._owner_id(which.get("bot"))
+    def _arm(self, recipe: str | None, bot: str | None, cap: int | None, repeat: int) -> Arm:
+        owner_id = self._owner_id(bot)
         setup = self._record.setups[owner_id]
-        cap = _one_of("cap", which.get("cap"), setup.caps)
+        cap = _one_of("cap", cap, setup.caps)
         if recipe in baselines.NAMES and recipe not in setup.variants:
             return Arm(owner_id, str(recipe), cap, 1)
-        repeat = _one_of("repeat", which.get("repeat", 1), range(1, setup.repeats + 1))
+        repeat = _one_of("repeat", repeat, range(1, setup.repeats + 1))
         return Arm(owner_id, self._recipe_name(recipe), cap, repeat)
-
-    def _overview(self) -> "DataFrame":
-        return queries.experiment_overview(self._runtime.store, self._runtime.zone, self.id)
 
     def __repr__(self) -> str:
         return f"<Experiment {self.id} {self.name!r}, {self.status}>"
 
     def _repr_html_(self) -> str:
-        return html.view("experiment", run=self, rows=paging.records(self._overview()))
+        return html.view("experiment", run=self, rows=paging.records(self.overview))
 
 
 def _one_of(what: str, given: T | None, known: Sequence[T]) -> T:
@@ -293,3 +372,11 @@ def estimate_replay(
 ) -> Estimate:
     setups = replaying.setups_of(runtime, owner_ids, arguments)
     return shown(Estimate, running.estimate(runtime, setups, arguments["progress"]))
+
+
+def estimate_compare(
+    runtime: Runtime, owner_ids: Sequence[int], arguments: dict[str, Any]
+) -> Estimate:
+    from dreamlab.api.comparing import Plan
+
+    return shown(Estimate, Plan.of(runtime, owner_ids, arguments).estimate())

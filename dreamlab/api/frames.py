@@ -99,6 +99,18 @@ class Frames:
         """What each dream of a replay changed."""
         return self._view("night_changes", bot, room)
 
+    def probes(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """The probes in the store. `bot.probes()` adds those in the workspace's file."""
+        return self._view("probes", bot, room)
+
+    def verdicts(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """The last verdict on each experiment, in a row for each of its histories."""
+        return self._view("verdicts", bot, room)
+
+    def scores(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
+        """The final score of each run behind those verdicts."""
+        return self._view("scores", bot, room)
+
     def jobs(self, bot: str | None = None) -> "DataFrame":
         """The scheduled jobs."""
         return self._view("jobs", bot)

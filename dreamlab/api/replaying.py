@@ -79,18 +79,16 @@ def setups_of(
     return set_up(runtime, owner_ids, options)
 
 
-def start(
-    runtime: Runtime,
-    setups: Mapping[int, Setup],
-    arguments: Mapping[str, Any],
-    dispatcher: Dispatcher | None = None,
-) -> Record:
-    dispatcher = dispatcher or RunOptions.among(arguments).dispatcher(recipes_of(setups))
-    name = arguments.get("name") or " vs ".join(next(iter(setups.values())).variants)
-    record = running.run(runtime, setups, name, dispatcher)
+def start(runtime: Runtime, setups: Mapping[int, Setup], arguments: Mapping[str, Any]) -> Record:
+    dispatcher = RunOptions.among(arguments).dispatcher(recipes_of(setups))
+    record = running.run(runtime, setups, name_of(setups, arguments), dispatcher)
     if record.error and dispatcher.progress is announce_waits:
         log.warning("Experiment %s stopped early. %s", record.id, record.error)
     return record
+
+
+def name_of(setups: Mapping[int, Setup], arguments: Mapping[str, Any]) -> str:
+    return arguments.get("name") or " vs ".join(next(iter(setups.values())).variants)
 
 
 def _fields_among(kind: type, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,31 +1,81 @@
-"""A replay's scores, as frames."""
+"""A replay's scores, as frames and as a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
+import msgspec
 from click import unstyle
+from msgspec.structs import replace
 from pandas import DataFrame
 
-from dreamlab.recipe import BUILTIN
-from dreamlab.scoring import tables
-from dreamlab.scoring.scorecards import Scorecard
-from dreamlab.views import html, leaderboard, paging
+from dreamlab.probes.files import as_frame
+from dreamlab.replay.setup import recipes_of
+from dreamlab.scoring import tables, verdict
+from dreamlab.scoring.judging import Judgement, Method
+from dreamlab.scoring.score import LoadedExperiment, scorecards
+from dreamlab.scoring.verdict import Comparison
+from dreamlab.store import queries, scorings
+from dreamlab.views import html, leaderboard, paging, terminal
+from dreamlab.views.verdict import sentences
 
-if TYPE_CHECKING:
-    from dreamlab.api.experiment import Experiment
+
+class Verdict(str):
+    """Which recipe is better, as text. Its figures are attributes.
+
+    `winner` is None where the `difference` (between `low` and `high`) is `within_noise`, or where
+    `warnings` say why nothing can be ranked. `more_probes` or `more_histories` would settle it.
+    `ranking` has each recipe's figures, and `causes` the main reasons why the second lacks facts.
+
+    Example: scores.verdict.winner
+    """
+
+    _comparison: Comparison
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Comparison.__struct_fields__:
+            raise AttributeError(f"A verdict has no {name!r}.")
+        return getattr(self._comparison, name)
+
+    def __dir__(self) -> list[str]:
+        return list(Comparison.__struct_fields__)
+
+    def __repr__(self) -> str:
+        return terminal.safe(self)
+
+    def _repr_html_(self) -> str:
+        return html.view("verdict", verdict=self)
 
 
 class Scores:
-    """In each frame, `bot` is the name of the bot or the room."""
+    """How each recipe's memory did. In each frame, `bot` is the name of the bot or the room.
+
+    `judge` is the model that judged, or None. `experiment_id` names the replay.
+
+    Example: scores = run.score("probes.csv")
+    """
 
     def __init__(
-        self, run: "Experiment", cards: Sequence[Scorecard], judge: str | None, probes: int
+        self, loaded: LoadedExperiment, judgements: Mapping[int, Judgement], method: Method
     ) -> None:
-        self._run = run
-        self._cards = cards
-        self.judge = judge
-        self._left_out = probes - len({fact.probe for card in cards for fact in card.facts})
+        self._loaded = loaded
+        self._judgements = judgements
+        self._method = method
+        self._cards = scorecards(loaded, judgements, method)
+        self.judge = method.judge
+        self.experiment_id = loaded.record.id or None
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Which of your recipes is better, by how much, and why."""
+        warnings = list(verdict.cannot_differ(list(self._loaded.inputs.values())))
+        if faults := [each.truth_error for each in self._judgements.values() if each.truth_error]:
+            warnings.append(f"False entries are not counted, as the judge failed. {faults[0]}")
+        board, between = paging.records(self.leaderboard), paging.records(self.differences)
+        found = verdict.compare(self._cards, board, between, warnings)
+        text = Verdict(sentences(found, self._method, any(card.held for card in self._cards)))
+        text._comparison = found
+        return text
 
     @cached_property
     def leaderboard(self) -> DataFrame:
@@ -34,19 +84,19 @@ class Scores:
 
     @cached_property
     def differences(self) -> DataFrame:
-        """Every two recipes, with the 95% interval of their difference in final recall."""
+        """Every two recipes, with the 95% interval of their difference in score."""
         return tables.differences(self._cards)
 
     @cached_property
     def nights(self) -> DataFrame:
         """Every score after every night."""
-        costs = self._run.nights
-        costs["bot"] = costs["bot"].astype(object).fillna(costs["room"])
-        return tables.nightly(self._cards, costs, self._run._runtime.zone)
+        runtime, record = self._loaded.runtime, self._loaded.record
+        usage = queries.night_usage(runtime.store, record.id) if record.id else {}
+        return tables.nightly(self._cards, usage, runtime.zone)
 
     @cached_property
     def facts(self) -> DataFrame:
-        """Each probe's state after each night, and the entry that matched it."""
+        """Each probe's state after each night, with the entry that matched it and why."""
         return tables.states(self._cards)
 
     @cached_property
@@ -55,28 +105,73 @@ class Scores:
         return tables.losses(self._cards)
 
     @cached_property
+    def causes(self) -> DataFrame:
+        """How many facts each recipe's final memories lack, by cause."""
+        return tables.causes(self._cards)
+
+    @cached_property
+    def truth(self) -> DataFrame:
+        """Each final entry as the judge found it, with the message that decides it."""
+        return tables.truth(self._cards)
+
+    @cached_property
     def unsupported(self) -> DataFrame:
         """The entries that had under half of their words in view when they were written."""
         return tables.unsupported(self._cards)
 
-    @property
-    def _causes(self) -> DataFrame:
-        return tables.causes(self._cards)
+    @cached_property
+    def matches(self) -> DataFrame:
+        """Every entry that holds a probe, wholly or partly, with your rulings applied."""
+        return tables.matches(self._cards)
+
+    @cached_property
+    def probes(self) -> DataFrame:
+        """The probes that count."""
+        facts = {card.source.setup.persona.name: card.facts for card in self._cards}
+        return as_frame(replace(f.probe, bot=bot) for bot, each in facts.items() for f in each)
 
     @property
-    def _remarks(self) -> list[str]:
-        uses_builtin = any(recipe.model.name == BUILTIN for recipe in self._run.recipes.values())
-        histories = len({card.arm.owner_id for card in self._cards if card.facts})
+    def tokens(self) -> int:
+        """What the judging took, cached replies included."""
+        return sum(each.tokens for each in self._judgements.values())
+
+    @property
+    def cost(self) -> float | None:
+        """Of the judging, in dollars, or None where the judge's price is unknown."""
+        costs = [each.cost for each in self._judgements.values()]
+        return None if None in costs else sum(filter(None, costs))
+
+    @property
+    def remarks(self) -> list[str]:
+        """What to keep in mind when reading the figures."""
+        record, counted = self._loaded.record, {f.probe for c in self._cards for f in c.facts}
+        own = {probe for each in self._judgements.values() for probe in each.probes}
         return leaderboard.remarks(
-            self._run.status, self.judge, histories, self._left_out, uses_builtin
+            record.status,
+            self._method,
+            len({card.arm.owner_id for card in self._cards if card.facts}),
+            self._method.probes - len(own),
+            0 if record.of_compaction else len(own - counted),
+            bool(record.id)
+            and any(not (r.model.is_named or r.dreamer) for r in recipes_of(record.setups)),
         )
 
-    def _styled(self) -> str:
-        return leaderboard.as_text(paging.records(self.leaderboard), self._remarks)
+    def _store(self) -> None:
+        runtime, found = self._loaded.runtime, self.verdict._comparison
+        said = {"text": str(self.verdict), "tokens": self.tokens, "cost": self.cost}
+        shared = self._method, msgspec.to_builtins(found) | said
+        rows = {
+            owner_id: (*shared, tables.by_arm(self._cards, owner_id), judgement)
+            for owner_id, judgement in self._judgements.items()
+        }
+        with runtime.store.write() as db:
+            scorings.put(db, self._loaded.record.id, runtime.now(), rows)
 
     def __repr__(self) -> str:
-        return unstyle(self._styled())
+        board = leaderboard.as_text(paging.records(self.leaderboard), self.remarks)
+        return unstyle(f"{self.verdict!r}\n\n{board}")
 
     def _repr_html_(self) -> str:
         rows = paging.records(self.leaderboard)
-        return html.view("leaderboard", rows=rows, cells=leaderboard.cells, remarks=self._remarks)
+        shown = {"cells": leaderboard.cells, "remarks": self.remarks, "verdict": self.verdict}
+        return html.view("leaderboard", rows=rows, **shown)

@@ -6,10 +6,12 @@ need none of it.
 
 import inspect
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from dreamlab.api.arguments import RUNNING, announce_waits, refuse_unknown, takes
+from dreamlab.api.arguments import JUDGING, RUNNING, announce_waits, refuse_unknown, takes
+from dreamlab.components import Component
+from dreamlab.recipe import Recipe
 from dreamlab.records import Progress
 from dreamlab.store import experiments, owners
 from dreamlab.store.runtime import Runtime
@@ -17,8 +19,13 @@ from dreamlab.times import When
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+    from pathlib import Path
+
+    from pandas import DataFrame
 
     from dreamlab.api.experiment import Estimate, Experiment
+    from dreamlab.api.scores import Scores
+    from dreamlab.probes.files import Probes
     from dreamlab.replay.setup import Recipes
 
 
@@ -40,6 +47,13 @@ REPLAYING = """
     cache: False asks the model afresh, and leaves the cached replies as they are.
     name: A label for the experiment.
     executor: A `concurrent.futures.Executor` or a Dask client."""
+FOCUS = """
+    focus: What matters to you, in a sentence, for the model that writes probes."""
+COMPARING = f"""
+    judge: The model that writes probes and judges. Default: the recipes' own.
+    probes: A file, a frame or a list. Default: the bot's own, which are written if it has none.\
+{FOCUS}
+    subject: "compaction" compares what survives the recipes' compactions, in place of dreams."""
 BACKFILL = """
     apply: Make the result the bot's memory."""
 
@@ -113,6 +127,139 @@ class OwnerTuning:
 
         return estimate_replay(self._runtime, [self._id], arguments)
 
+    @takes(RECIPES + COMPARING + JUDGING + REPLAYING + RUNNING)
+    def compare(
+        self,
+        recipes: "Recipes",
+        *,
+        model: str | None = None,
+        api_base: str | None = None,
+        judge: str | Recipe | None = None,
+        probes: "Probes | None" = None,
+        focus: str | None = None,
+        subject: str = "dreams",
+        matcher: Component | None = None,
+        scorers: Sequence[Component] = (),
+        truth: bool = True,
+        since: When | None = None,
+        until: When | None = None,
+        version: int | None = None,
+        memory_cap: int | Sequence[int] | None = None,
+        repeats: int = 1,
+        recompact: bool = False,
+        cache: bool = True,
+        name: str | None = None,
+        executor: "Executor | None" = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Scores":
+        """Find out which recipe is better: write probes if need be, replay, and judge.
+
+        Example:
+            print(bot.compare(["standard", "hexbot"], max_cost=5).verdict)
+        """
+        arguments = dict(locals())
+        from dreamlab.api.comparing import Plan
+
+        return Plan.of(self._runtime, [self._id], arguments).run()
+
+    @with_arguments_of(compare)
+    def estimate_compare(self, arguments: dict[str, Any]) -> "Estimate":
+        """The calls, tokens and cost of all of `compare`. It calls no model.
+
+        Example:
+            print(bot.estimate_compare(["standard", "hexbot"]))
+        """
+        from dreamlab.api.experiment import estimate_compare
+
+        return estimate_compare(self._runtime, [self._id], arguments)
+
+    def probes(self) -> "DataFrame":
+        """The probes that `compare` scores by: yours, and those that a model wrote.
+
+        Example:
+            bot.probes().query("weight == 3")
+        """
+        from dreamlab.api.comparing import probes_of
+        from dreamlab.probes.files import as_frame
+
+        return as_frame(probes_of(self._runtime, self._id))
+
+    def set_probes(self, probes: "Probes") -> None:
+        """Replace its `probes` with those in a file, a frame or a list: to edit or delete some.
+
+        Example:
+            bot.set_probes(bot.probes().query("weight > 1"))
+        """
+        from dreamlab.probes.files import read_probes
+        from dreamlab.scoring.own_probes import set_probes
+
+        set_probes(self._runtime, self._id, read_probes(probes, self._runtime.zone))
+
+    @takes(FOCUS + RUNNING)
+    def suggest_probes(
+        self,
+        *,
+        model: str | None = None,
+        api_base: str | None = None,
+        focus: str | None = None,
+        again: bool = False,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "DataFrame":
+        """Have a model read what is new in the history, and write what a good memory should hold.
+
+        `model` and `api_base` default to the bot's. `again` reads all of the history anew, in
+        place of the probes that a model wrote. Returns all the bot's probes.
+
+        Example:
+            probes = bot.suggest_probes(focus="How I want code to be written")
+        """
+        arguments = dict(locals())
+        from dreamlab.api import comparing
+
+        comparing.suggest_probes(self._runtime, self._id, arguments)
+        return self.probes()
+
+    @takes(JUDGING + RUNNING)
+    def score(
+        self,
+        memory: "str | Path | Iterable[object] | Mapping[str, Any]",
+        probes: "Probes | None" = None,
+        *,
+        judge: str | Recipe | None = None,
+        api_base: str | None = None,
+        matcher: Component | None = None,
+        scorers: Sequence[Component] = (),
+        truth: bool = True,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Scores":
+        """Score a `memory` that was made elsewhere against this history.
+
+        It is text with an entry on each line, a list, a `Path`, or `{name: memory}` for several.
+        `probes` default to the bot's own. `judge` names a model, and `api_base` its server.
+
+        Example:
+            bot.score({"theirs": ["Prefers tea"], "ours": bot.memory})
+        """
+        arguments = dict(locals())
+        from dreamlab.api.comparing import score_memories
+
+        return score_memories(self._runtime, self._id, arguments)
+
 
 Owners = Sequence[OwnerTuning | str] | None
 
@@ -166,8 +313,60 @@ class LabTuning:
 
         return estimate_replay(self._runtime, self._ids_of(arguments["bots"]), arguments)
 
+    @takes(RECIPES + BOTS + COMPARING + JUDGING + REPLAYING + RUNNING)
+    def compare(
+        self,
+        recipes: "Recipes",
+        bots: Owners = None,
+        *,
+        model: str | None = None,
+        api_base: str | None = None,
+        judge: str | Recipe | None = None,
+        probes: "Probes | None" = None,
+        focus: str | None = None,
+        subject: str = "dreams",
+        matcher: Component | None = None,
+        scorers: Sequence[Component] = (),
+        truth: bool = True,
+        since: When | None = None,
+        until: When | None = None,
+        version: int | None = None,
+        memory_cap: int | Sequence[int] | None = None,
+        repeats: int = 1,
+        recompact: bool = False,
+        cache: bool = True,
+        name: str | None = None,
+        executor: "Executor | None" = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Scores":
+        """As a bot's `compare`, with one verdict over several histories.
+
+        Example:
+            print(lab.compare(["standard", "hexbot"]).verdict)
+        """
+        arguments = dict(locals())
+        from dreamlab.api.comparing import Plan
+
+        return Plan.of(self._runtime, self._ids_of(bots), arguments).run()
+
+    @with_arguments_of(compare)
+    def estimate_compare(self, arguments: dict[str, Any]) -> "Estimate":
+        """The calls, tokens and cost of all of `compare`. It calls no model.
+
+        Example:
+            print(lab.estimate_compare(["standard", "hexbot"]))
+        """
+        from dreamlab.api.experiment import estimate_compare
+
+        return estimate_compare(self._runtime, self._ids_of(arguments["bots"]), arguments)
+
     def experiment(self, experiment_id: int) -> "Experiment":
-        """The stored replay with this id.
+        """The stored replay whose id is `experiment_id`.
 
         Example:
             lab.experiment(1).nights

@@ -10,6 +10,7 @@ from dreamlab import __version__
 from dreamlab.cli import (
     bots,
     compaction,
+    comparing,
     dreams,
     experiments,
     jobs,
@@ -45,6 +46,8 @@ for command in (
     *jobs.COMMANDS,
     compaction.compact,
     experiments.replay,
+    comparing.compare,
+    comparing.probes,
     schedule.schedule,
 ):
     cli.add_command(command)

@@ -1,5 +1,7 @@
-"""The command that replays and scores."""
+"""The command that replays and scores, and the options that others share with it."""
 
+from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,41 +19,62 @@ from dreamlab.cli.transfer import exit_unless_exported
 
 if TYPE_CHECKING:
     from dreamlab.api.experiment import Experiment
+    from dreamlab.api.lab import Lab
+    from dreamlab.api.owner import MemoryOwner
     from dreamlab.api.scores import Scores
 
 
+Command = Callable[..., None]
+
+
+def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda so_far, add: add(so_far), reversed(decorators), command)
+
+
+budget_options = _options(
+    click.option("--max-calls", type=int),
+    click.option("--max-tokens", type=int),
+    click.option("--max-cost", type=float, metavar="DOLLARS", help="Default: 10."),
+    click.option("--concurrency", type=int, metavar="N", help="Requests at once. Default: 8."),
+)
+history_options = _options(
+    click.option("--bot", "bots", multiple=True, metavar="NAME", help="Repeat it for several."),
+    click.option("--all-bots", is_flag=True, help="Every bot's history."),
+    click.option("--room", metavar="NAME", help="In place of a bot."),
+    click.option("--model", metavar="M", help="A name from dreamlab.toml, or any litellm model."),
+    click.option("--api-base", metavar="URL", help="The model's server."),
+    budget_options,
+    click.option("--estimate", "only_estimate", is_flag=True, help="Show the estimate, and stop."),
+    json_option,
+)
+replay_options = _options(
+    click.option("--recipe", "recipes", multiple=True, metavar="R", help="One or several."),
+    click.argument("more_recipes", nargs=-1, metavar="[R]..."),
+    history_options,
+    click.option("--since", metavar="T"),
+    click.option("--until", metavar="T"),
+    click.option("--version", type=int, help="Start from this version of the memory."),
+    click.option(
+        "--memory-cap", type=int, multiple=True, metavar="CHARACTERS", help="Repeat it to compare."
+    ),
+    click.option("--repeats", type=int, default=1, help="Sample each recipe this often."),
+    click.option("--recompact", is_flag=True, help="Compact imported conversations too."),
+    click.option("--cache/--no-cache", default=True, help="--no-cache asks the model afresh."),
+)
+
+
+def owners_named(
+    lab: "Lab", bots: tuple[str, ...], all_bots: bool, room: str | None
+) -> list["MemoryOwner"]:
+    rooms = [lab.room(room)] if room else []
+    return [*(lab.bots() if all_bots else map(lab.bot, bots)), *rooms] or [lab.bot()]
+
+
 @click.command()
-@click.option(
-    "--bot", "bots", multiple=True, metavar="NAME", help="Repeat it for several histories."
-)
-@click.option("--all-bots", is_flag=True, help="Every bot's history.")
-@click.option("--room", metavar="NAME", help="In place of a bot.")
-@click.option(
-    "--recipe",
-    "recipes",
-    multiple=True,
-    metavar="R",
-    help="Repeat it to compare. Default: the bot's.",
-)
-@click.argument("more_recipes", nargs=-1, metavar="[R]...")
-@click.option("--model", metavar="M", help="For every recipe: any litellm model, or builtin.")
-@click.option("--api-base", metavar="URL", help="The model's server.")
+@replay_options
 @click.option("--probes", metavar="FILE", help="CSV, JSONL, LoCoMo or LongMemEval; or 'sample'.")
 @click.option("--judge", metavar="M", help="A model to match probes, in place of their words.")
-@click.option("--since", metavar="T")
-@click.option("--until", metavar="T")
-@click.option("--version", type=int, help="Start from this version of the memory, not from none.")
-@click.option(
-    "--memory-cap", type=int, multiple=True, metavar="CHARACTERS", help="Repeat it to compare."
-)
-@click.option("--repeats", type=int, default=1, help="Sample each recipe this often.")
-@click.option("--recompact", is_flag=True, help="Let recipes compact imported conversations too.")
-@click.option("--max-calls", type=int)
-@click.option("--max-tokens", type=int)
-@click.option("--max-cost", type=float, metavar="DOLLARS", help="Default: 10.")
-@click.option("--estimate", "only_estimate", is_flag=True, help="Show the estimate, and stop.")
 @click.option("--apply", is_flag=True, help="Backfill: make the result the bot's memory.")
-@json_option
 def replay(
     bots: tuple[str, ...],
     all_bots: bool,
@@ -68,10 +91,7 @@ def replay(
     from dreamlab.probes.files import read_probes
 
     lab, named = open_lab(), [*recipes, *more_recipes]
-    owners = [
-        *(lab.bots() if all_bots else map(lab.bot, bots)),
-        *([lab.room(room)] if room else []),
-    ] or [lab.bot()]
+    owners = owners_named(lab, bots, all_bots, room)
     if judge and not probes:
         raise click.UsageError("A judge needs --probes.")
     # Read first, so that a fault in the file costs nothing.
@@ -86,7 +106,7 @@ def replay(
         run = lab.replay(named, owners, progress=step, **options)
         judging = _judging(run, judge, options) if judge and not run.error else {}
         scores = run.score(wanted, baselines=bool(wanted), progress=step, **judging)
-    _print(run, scores, as_json)
+    print_scores(run, scores, as_json)
     for owner in owners if run.status == "applied" and not as_json else ():
         (backfill,) = owner.dreams(1)
         click.echo()
@@ -98,8 +118,6 @@ def replay(
 
 def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str, Any]:
     """The judge gets what is left of the budget, and the server if no recipe had a use for it."""
-    from dreamlab.recipe import BUILTIN
-
     paid = run.nights.query("paid_calls > 0")
     spent = {"max_calls": "paid_calls", "max_tokens": "tokens", "max_cost": "paid_cost"}
     left = {
@@ -107,22 +125,27 @@ def _judging(run: "Experiment", judge: str, options: dict[str, Any]) -> dict[str
         for key, column in spent.items()
         if options[key] is not None
     }
-    unused = all(recipe.model.name == BUILTIN for recipe in run.recipes.values())
+    unused = not any(recipe.model.is_named for recipe in run.recipes.values())
     return {"judge": judge, "api_base": options["api_base"] if unused else None, **left}
 
 
-def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
+def print_scores(run: "Experiment", scores: "Scores", as_json: bool) -> None:
+    from dreamlab.scoring.verdict import Comparison
     from dreamlab.views import leaderboard, paging, terminal
 
     if as_json:
         frames = {
             name: paging.records(getattr(scores, name))
-            for name in ("leaderboard", "differences", "losses")
+            for name in ("leaderboard", "differences", "losses", "truth")
         }
-        print_json({"id": run.id, "status": run.status, "error": run.error, **frames})
+        figures = {name: getattr(scores.verdict, name) for name in Comparison.__struct_fields__}
+        verdict = {"text": str(scores.verdict), **figures}
+        print_json(
+            {"id": run.id, "status": run.status, "error": run.error, "verdict": verdict, **frames}
+        )
         return
-    click.echo(scores._styled())
-    if len(causes := scores._causes):
+    click.echo(repr(scores))
+    if len(causes := scores.causes):
         click.echo("\nWhere facts were lost, and not regained:")
         click.echo(terminal.table(list(causes.columns), causes.itertuples(index=False)))
         click.echo(f"\n{leaderboard.lasting_losses(paging.records(scores.losses))}")
@@ -132,10 +155,11 @@ def _print(run: "Experiment", scores: "Scores", as_json: bool) -> None:
 def _report_trouble(run: "Experiment") -> None:
     from dreamlab.views.terminal import safe
 
-    overview = run._overview()
+    overview = run.overview
     for row in overview[overview["failed"] > 0].itertuples():
         note(
-            f"{row.failed} of {row.nights} nights of {row.recipe} failed. One of them: {row.error}"
+            f"{row.failed} of {row.nights} nights of {row.recipe} failed. "
+            f"One of them: {str(row.error).splitlines()[0]}"
         )
     if run.error:
         raise click.ClickException(safe(run.error))

@@ -88,7 +88,7 @@ class Dispatcher:
     def _start(self, job: Job) -> Future[StepResult]:
         step = job.step
         assert step
-        is_local = any(map(components.is_local, code_in(step.recipe)))
+        is_local = step.is_local or any(map(components.is_local, code_in(step.recipe)))
         if self._remote and not (step.recipe.model.is_named or is_local):
             return self._remote.submit(take_without_model, step.recipe, step.work)
         work = partial(self._take, step, Cache(job.replies, job.sample))
@@ -142,6 +142,8 @@ class _Health:
 
     def verdict(self) -> ModelError | None:
         for key, failures in self._failures.items():
+            if getattr(self._last_error[key], "is_fatal", False):
+                return self._last_error[key]
             if failures >= (_FAILURES_LATER if key in self._proven else _FAILURES_AT_FIRST):
                 return ModelError(
                     f"The model failed {failures} times in a row, so the work was stopped. "

@@ -22,6 +22,8 @@ class Estimate(Struct):
     cost: float | None = 0.0
     # With every reply at its greatest length.
     most_cost: float | None = 0.0
+    # What makes the work pointless.
+    warnings: list[str] = []
 
     def add(self, settings: ModelSettings, calls: int, read: int, written: int) -> None:
         """So many more calls, with the tokens of each."""

@@ -47,12 +47,15 @@ class Failure(NamedTuple):
     passing: bool = False
     retry_after: float | None = None
     rate_limited: bool = False
+    # Whether every other request would fail too.
+    fatal: bool = False
 
 
 def explain(error: BaseException, settings: ModelSettings) -> Failure:
     said = _said(error, settings)
     if sentence := _lasting(error, settings, said):
-        return Failure(f"{sentence} ({said}).")
+        no_access = getattr(error, "status_code", 0) in (401, 402, 404)
+        return Failure(f"{sentence} ({said}).", fatal=no_access or bool(_NO_CREDIT.search(said)))
     model, status = settings.name or "", getattr(error, "status_code", 0)
     if isinstance(error, TimeoutError | load_litellm().Timeout):
         return Failure(

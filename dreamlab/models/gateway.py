@@ -173,7 +173,7 @@ class Gateway:
             if pause is None:
                 pause = FIRST_BACKOFF * 2**retries
             if not failure.passing or retries == self.settings.retries or pause > LONGEST_WAIT:
-                raise CallError(failure.sentence)
+                raise CallError(failure.sentence, failure.fatal)
             retries += 1
             self._progress(f"Trying again in {pause:g} s: {failure.sentence}")
             if turn.rate_limited:

@@ -25,7 +25,7 @@ def send_once(settings: ModelSettings, request: Json) -> tuple[Sent, float]:
     try:
         where = provider.connection(settings)
     except ModelError as error:
-        raise CallError(str(error)) from None
+        raise CallError(str(error), is_fatal=True) from None
     started = time.perf_counter()
     # On a thread, as litellm's own timeout restarts with every byte.
     outcome = in_thread(lambda: provider.send(request, where, settings))

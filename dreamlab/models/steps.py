@@ -24,6 +24,8 @@ class Step:
     calls: int = 1
     reply_tokens: int = 400
     unseen_tokens: int = 0
+    # Whether its work cannot be sent to another process.
+    is_local: bool = False
     # Whether it repeats work that failed, so that another failure tells nothing new of the model.
     is_retry: bool = False
 

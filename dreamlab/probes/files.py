@@ -46,6 +46,14 @@ def read_probes(given: "Probes", zone: tzinfo) -> list[Probe]:
     return from_rows(((f"Probe {n}", _as_row(each)) for n, each in enumerate(listed, 1)), zone)
 
 
+def as_frame(probes: Iterable[Probe]) -> "DataFrame":
+    """In the form that `read_probes` takes back."""
+    from pandas import DataFrame
+
+    rows = [probe.as_row() for probe in probes]
+    return DataFrame(rows, columns=COLUMNS).astype({"weight": float})
+
+
 def write_probes(path: Path, probes: Iterable[Probe]) -> None:
     refuse_in_job()
     text = io.StringIO()

@@ -1,5 +1,7 @@
 """What a memory should hold, should let go, and must never hold."""
 
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,7 +12,7 @@ from itertools import islice
 from typing import Literal, cast, get_args
 from unicodedata import normalize
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, json
 
 from dreamlab.errors import InputError, suggest
 from dreamlab.formats.io.cells import structured
@@ -19,15 +21,24 @@ from dreamlab.formats.io.timestamps import read_timestamp, with_year_first
 
 Kind = Literal["fact", "stale", "forbidden"]
 
+_QUOTE_MARKS = str.maketrans("‘’“”", "''\"\"")
+
 MOST_PROBES = 20_000
 ALTERNATIVE = "|"
-COLUMNS = ("name", "kind", "text", "since", "until", "replaced_by", "bot", "conversation")
+MODEL = "model"
+# A file may have had columns of its own that are named like the later ones, or nearly so.
+_FIRST_COLUMNS = ("name", "kind", "text", "since", "until", "replaced_by", "bot", "conversation")
+COLUMNS = (*_FIRST_COLUMNS, "weight", "sources", "quotes", "author")
+
+log = logging.getLogger("dreamlab")
 
 
 class Probe(Struct, frozen=True):
     """A `fact` should be held from `since` on. A `stale` one too, but only until `until`.
 
-    Without `since` it counts from when it is first said: in `conversation`, if that is given.
+    Without `since` it counts from its source: the messages with the ids `sources`, or those that
+    have its `quotes`. Without either, it counts from when its words are first said: in
+    `conversation`, if that is given.
     In place of `until`, `replaced_by` names the probe whose coming makes this one stale.
     """
 
@@ -39,14 +50,32 @@ class Probe(Struct, frozen=True):
     replaced_by: str = ""
     bot: str = ""
     conversation: str = ""
+    weight: float = 1
+    sources: tuple[int, ...] = ()
+    quotes: tuple[str, ...] = ()
+    # `MODEL` for one that a model wrote and nobody has reworded.
+    author: str = "user"
+
+    @property
+    def text(self) -> str:
+        return f" {ALTERNATIVE} ".join(self.phrasings)
 
     def is_for(self, bot: str) -> bool:
         return self.bot.casefold() in ("", bot.casefold())
 
     def as_row(self) -> dict[str, str]:
         values = {name: getattr(self, name, None) for name in COLUMNS}
-        values["text"] = f" {ALTERNATIVE} ".join(self.phrasings)
+        is_plain = list(map(str.strip, _alternatives(self.text))) == list(self.phrasings)
+        values["text"] = self.text if is_plain else json.encode(self.phrasings).decode()
+        values["weight"] = f"{self.weight:g}"
+        values["sources"] = " ".join(map(str, self.sources))
+        values["quotes"] = self.quotes and json.encode(self.quotes).decode()
         return {k: v.isoformat() if isinstance(v, datetime) else v or "" for k, v in values.items()}
+
+
+def plain(text: str) -> str:
+    """For finding a quote in a message, whatever became of its spaces, case and apostrophes."""
+    return " ".join(normalize("NFKC", text).casefold().translate(_QUOTE_MARKS).split())
 
 
 def column_of(heading: object) -> str:
@@ -99,8 +128,10 @@ def _cells(where: str, row: Mapping[str, object]) -> dict[str, str]:
             x for x in (value if isinstance(value, list | tuple) else [value]) if x is not None
         ]
         column = column_of(heading)
-        if column in COLUMNS and any(isinstance(x, Mapping | list | bool) for x in parts):
+        if column in _FIRST_COLUMNS and any(isinstance(x, Mapping | list | bool) for x in parts):
             raise InputError(f"{where}: {heading!r} must be text.")
+        if column == "quotes" and isinstance(value, list | tuple) and parts:
+            parts = [json.encode(list(map(str, parts))).decode()]
         if not (text := normalize("NFC", ALTERNATIVE.join(map(str, parts))).strip()):
             continue
         if column in cells:
@@ -115,7 +146,7 @@ def _cells(where: str, row: Mapping[str, object]) -> dict[str, str]:
 @lru_cache(maxsize=256)
 def _meant(column: str) -> str | None:
     """A column of the researcher's own is fine, but not a misspelt one of ours."""
-    close = get_close_matches(column, COLUMNS, n=1, cutoff=0.75)
+    close = get_close_matches(column, _FIRST_COLUMNS, n=1, cutoff=0.75)
     return close[0] if close else {"from": "since", "to": "until", "type": "kind"}.get(column)
 
 
@@ -134,9 +165,29 @@ def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
         raise InputError(f"{where}: only a stale probe can have `until` or `replaced_by`.")
     if since and until and until <= since:
         raise InputError(f"{where}: `until` must be later than `since`.")
-    rest = (cells.get(key, "") for key in ("replaced_by", "bot", "conversation"))
-    name = cells.get("name", phrasings[0])
-    return Probe(name, tuple(phrasings), cast(Kind, kind), since, until, *rest)
+    successor, bot, talk = (cells.get(key, "") for key in ("replaced_by", "bot", "conversation"))
+    name, texts = cells.get("name", phrasings[0]), tuple(phrasings)
+    evidence = _evidence(where, cells)
+    return Probe(name, texts, cast(Kind, kind), since, until, successor, bot, talk, *evidence)
+
+
+def _evidence(
+    where: str, cells: Mapping[str, str]
+) -> tuple[float, tuple[int, ...], tuple[str, ...], str]:
+    """Weight, sources, quotes and author."""
+    weight = cells.get("weight", "1").replace(",", ".")
+    if not (re.fullmatch(r"\d{1,6}(\.\d+)?", weight) and float(weight) > 0):
+        log.warning(
+            "%s: the weight %r is no number above 0, so it counts as 1.", where, weight[:20]
+        )
+        weight = "1"
+    # A spreadsheet may turn one id into 12.0.
+    ids = re.sub(r"\.0\b", "", cells.get("sources", ""))
+    sources = re.findall(r"\d{1,18}", ids) if re.fullmatch(r"[\d\s,;|\[\]()]*", ids) else []
+    text = cells.get("quotes", "")
+    quotes = _alternatives(text) if text.startswith("[") else [text]
+    author = MODEL if cells.get("author", "").casefold() == MODEL else "user"
+    return float(weight), tuple(map(int, sources)), tuple(filter(None, quotes)), author
 
 
 def _alternatives(text: str) -> list[str]:

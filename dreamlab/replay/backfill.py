@@ -46,6 +46,8 @@ def pinned(start: Memory, kept: Sequence[Entry], next_id: int) -> Memory:
 def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -> DreamRecord:
     """It goes into the log as one dream, so that one restore undoes it."""
     setup = record.setups[arm.owner_id]
+    if record.of_compaction:
+        raise RefusedError("A replay of compactions has no memory to apply.")
     if record.status not in ("complete", "applied"):
         raise RefusedError(
             f"Experiment {record.id} is {record.status}. Run it again to its end first."
@@ -63,7 +65,8 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
         dream_id = db.take_ids("dreams")
         # Versions get their nights' times, unless the memory has a past of its own there.
         backdated = (versions.made_at(db, owner.id) or BEGINNING) <= dreamt[0].at
-        memories = _grafted(dreamt, setup.start, kept_entries(db, owner), first.memory.next_id)
+        ids = {entry.id: entry.id for entry in setup.start.entries}
+        memories = _grafted(dreamt, ids, kept_entries(db, owner), first.memory.next_id)
         for night, memory in zip(dreamt, memories, strict=True):
             if memory.entries != version.memory.entries:
                 _require_fit(first.memory, memory, owner, night)
@@ -71,9 +74,14 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
                 version = versions.add(db, owner.id, version, memory, "dream", made_at, dream_id)
         window = Window(Span(setup.since, dreamt[-1].at, setup.arrivals), picked=True)
         owners.set_cursor(db, owner.id, _cursor_after(db, owner, setup, window))
-        recipe = setup.variants[arm.recipe][-1].recipe
+        recipe = replace(setup.variants[arm.recipe][-1].recipe, name=arm.recipe)
         summary = f"Experiment {record.id} replayed {len(dreamt):,} nights with {arm.recipe}."
-        outcome = Outcome(first.memory, version.memory, summary)
+        edits = tuple(
+            replace(edit, targets=tuple(ids[n] for n in edit.targets if n in ids))
+            for night in dreamt
+            for edit in night.outcome.edits
+        )
+        outcome = Outcome(first.memory, version.memory, summary, edits)
         warnings = (_late_start(db, owner, setup, outcome), _gap(runtime, db, owner, window))
         dream = DreamRecord(
             dream_id,
@@ -139,10 +147,12 @@ def _gap(runtime: Runtime, db: Session, owner: Owner, window: Window) -> str | N
 
 
 def _grafted(
-    nights: Sequence[Night], start: Memory, kept: Sequence[Entry], next_id: int
+    nights: Sequence[Night], ids: dict[int, int], kept: Sequence[Entry], next_id: int
 ) -> Iterator[Memory]:
-    """Each night's memory behind the kept entries, with ids that the bot has never given."""
-    ids = {entry.id: entry.id for entry in start.entries}
+    """Each night's memory behind the kept entries, with ids that the bot has never given.
+
+    `ids` goes from the replay's ids to the bot's, and grows with each new entry.
+    """
     kept_ids = {entry.id for entry in kept}
     for night in nights:
         entries = list(kept)

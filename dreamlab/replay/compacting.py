@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from itertools import accumulate, repeat
 from operator import itemgetter
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,6 +20,14 @@ from dreamlab.replay.history import ReplayedHistory
 from dreamlab.store.past import StoredMessage
 
 _CHARACTERS_A_TOKEN = 5
+
+
+class Compacted(NamedTuple):
+    conversation_id: int
+    at: datetime
+    before: Context
+    after: Context
+    result: StepResult
 
 
 class Compactor:
@@ -39,6 +48,11 @@ class Compactor:
     def advance(self, until: datetime, recipe: Recipe) -> Steps[list[tuple[int, StepResult]]]:
         """Returns each compaction's conversation and result. A failed one changes nothing."""
         results = []
+        while done := (yield from self.compact_next(until, recipe)):
+            results.append((done.conversation_id, done.result))
+        return results
+
+    def compact_next(self, until: datetime, recipe: Recipe) -> Steps[Compacted | None]:
         while self._coming and self._coming[0][0] < until:
             at, talk, message = self._coming.popleft()
             context = self._contexts[talk]
@@ -56,11 +70,11 @@ class Compactor:
             placeholder = partial(_compact, context, self._bot, picked, at, no_model)
             size = recipe.compaction.summary_chars // _CHARACTERS_A_TOKEN
             result = yield Step(recipe, work, placeholder, reply_tokens=size)
-            results.append((talk, result))
             if result.value:
                 self._contexts[talk], step = result.value
                 self._post(talk, step)
-        return results
+            return Compacted(talk, at, context, self._contexts[talk], result)
+        return None
 
     def _post(self, talk: int, step: Compaction) -> None:
         if step.summary:

@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import cached_property, partial
+from itertools import count
+
+from msgspec.structs import replace
 
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.errors import ComponentError, InputError, ModelError
-from dreamlab.memory.entries import Memory
+from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.keys import printable
 from dreamlab.models.spending import Amount
 from dreamlab.models.steps import Step, StepResult, Steps
+from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Verdict
 from dreamlab.replay.compacting import Compactor
 from dreamlab.replay.history import ReplayedHistory
@@ -50,6 +54,38 @@ class ReplayInput:
         return {m.id: f"{m.speaker} {m.text}" for _, _, m in self.past.lines}
 
 
+def nights_of(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]) -> Steps[None]:
+    through = compact_through if source.setup.subject == "compaction" else dream_through
+    return through(source, arm, tell)
+
+
+def compact_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]) -> Steps[None]:
+    """Each compaction as a night that read the messages which left, and wrote their summary."""
+    setup = source.setup
+    history = ReplayedHistory(
+        source.past, source.recompacted, source.settings.note_days, source.zone
+    )
+    compactor = Compactor(history, source.sides, setup.persona.name)
+    for number in count(1):
+        if not (
+            done := (yield from compactor.compact_next(setup.until, _recipe(setup, arm, number)))
+        ):
+            return
+        before, after = (
+            Memory((Entry(done.conversation_id, each.summary),) if each.summary else ())
+            for each in (done.before, done.after)
+        )
+        result = done.result._replace(value=Outcome(before, after))
+        night = _night(number, done.at + timedelta(microseconds=1), before, [], result, [])
+        left = {m.id for m in done.before.messages} - {m.id for m in done.after.messages}
+        reading = Reading(dict.fromkeys(sorted(left)))
+        tell(replace(night, reading=reading, conversation_ids=(done.conversation_id,)))
+
+
+def _recipe(setup: Setup, arm: Arm, night: int) -> Recipe:
+    return [stage.recipe for stage in setup.variants[arm.recipe] if stage.first_night <= night][-1]
+
+
 def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]) -> Steps[None]:
     setup, settings = source.setup, source.settings
     history = ReplayedHistory(source.past, source.recompacted, settings.note_days, source.zone)
@@ -60,7 +96,7 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
     last: Night | None = None
     compactions: list[tuple[int, StepResult]] = []
     while True:
-        recipe = [s.recipe for s in setup.variants[arm.recipe] if s.first_night <= number][-1]
+        recipe = _recipe(setup, arm, number)
         if not (due := trigger.after(last, cursor, recipe.trigger)):
             return
         window = choose_window(cursor, due, setup.arrivals)

@@ -16,7 +16,7 @@ from dreamlab.models.dispatch import Dispatcher
 from dreamlab.models.estimate import Estimate
 from dreamlab.models.steps import Job
 from dreamlab.records import Progress
-from dreamlab.replay.nights import dream_through
+from dreamlab.replay.nights import nights_of
 from dreamlab.replay.setup import load_input
 from dreamlab.store import experiments, locks
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
@@ -84,7 +84,7 @@ def jobs_of(runtime: Runtime, record: Record, tell: Callable[[Arm, Night], objec
     replies = {owner_id: replies_of(runtime, owner_id) for owner_id in inputs}
     return [
         Job(
-            dream_through(inputs[arm.owner_id], arm, partial(tell, arm)),
+            nights_of(inputs[arm.owner_id], arm, partial(tell, arm)),
             replies[arm.owner_id],
             f"{arm.repeat} {salt}" if (salt := record.setups[arm.owner_id].salt) else arm.repeat,
         )

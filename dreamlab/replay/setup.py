@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -42,6 +42,7 @@ class ReplayOptions:
     recompact: bool = False
     backfill: bool = False
     cache: bool = True
+    subject: Literal["dreams", "compaction"] = "dreams"
 
 
 def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -> dict[int, Setup]:
@@ -50,6 +51,8 @@ def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -
             raise InputError(f"{name} must be a whole number from 1 to 1,000,000.")
     if not isinstance(options.version, Integral | None):
         raise InputError("version must be the number of one of the memory's versions.")
+    if options.subject not in ("dreams", "compaction"):
+        raise InputError('subject must be "dreams" or "compaction".')
     if not owner_ids:
         raise InputError("There is no bot to replay. Import some logs first.")
     with runtime.store.read() as db:
@@ -130,10 +133,11 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions)
         until,
         owner.profile.exclude,
         owner.profile.schedule or profile.schedule,
-        options.recompact,
+        options.recompact or options.subject == "compaction",
         latest.number,
         db.last_id("messages"),
         "" if options.cache else secrets.token_hex(4),
+        options.subject,
     )
 
 

@@ -24,13 +24,14 @@ class Difference(NamedTuple):
         return self.low <= 0 <= self.high
 
 
-def paired(pairs: Sequence[tuple[Hits, Hits]]) -> Difference:
+def paired(pairs: Sequence[tuple[Hits, Hits]], totals: Sequence[float] = ()) -> Difference:
     """The first's recall less the second's, over the same probes of the same histories.
 
     Histories are drawn first, as the probes of one are not independent; then probes and repeats.
+    `totals` is what each history's hits are a share of, where that is not its number of columns.
     """
     random = np.random.default_rng(0)
-    sizes = np.array([first.shape[1] for first, _ in pairs])
+    sizes = np.array(totals or [first.shape[1] for first, _ in pairs])
     sums = np.array([_resampled_sums(random, *pair, 1 / len(pairs)) for pair in pairs])
     gaps = np.array([(first.mean(0) - second.mean(0)).sum() for first, second in pairs])
     count, seen = len(pairs), gaps.sum() / sizes.sum()
@@ -39,7 +40,9 @@ def paired(pairs: Sequence[tuple[Hits, Hits]]) -> Difference:
     drawn = sums[histories, random.integers(_DRAWS, size=histories.shape)].sum(1) / asked
     # A few histories, drawn again, differ less among themselves than histories do.
     drawn += (gaps[histories].sum(1) / asked - seen) * _WIDENING / max(count - 1, 1)
-    low, high = np.quantile(drawn.clip(-1, 1), [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2]).round(9)
+    low, high = np.quantile(
+        drawn.clip(min(-1, seen), max(1, seen)), [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2]
+    ).round(9)
     return Difference(float(seen), float(low), float(high))
 
 

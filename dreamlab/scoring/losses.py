@@ -5,10 +5,9 @@ from datetime import datetime
 from functools import partial
 from typing import Literal, NamedTuple
 
-from dreamlab.probes.words import says
 from dreamlab.replay.history import is_excluded, is_open
 from dreamlab.replay.nights import ReplayInput
-from dreamlab.scoring.facts import Fact, Matcher, Mention
+from dreamlab.scoring.facts import Fact, Holdings, Mention
 from dreamlab.store.experiments import Night
 
 Cause = Literal["cap", "never written", "removed", "reworded", "unread", "never said"]
@@ -30,15 +29,18 @@ class Loss(NamedTuple):
 
 
 def losses(
-    fact: Fact, nights: Sequence[Night], end: datetime, source: ReplayInput, matcher: Matcher
+    fact: Fact, nights: Sequence[Night], end: datetime, source: ReplayInput, holdings: Holdings
 ) -> list[Loss]:
-    holds = partial(matcher.holds, probe=fact.probe, at=fact.since)
+    holds = partial(holdings.holds, probe=fact.probe, at=fact.since)
     found: list[Loss] = []
     # A loss from before the fact counts is one only if the fact is still missing by then.
     latest: Loss | None = None
     since, memory = source.setup.since, source.setup.start
     unread = [each for each in fact.evidence if not since or each.at >= since]
+    failed: Night | None = None
     for night in nights:
+        # After a failure the next dream has two windows to read, and that is no fault of a cap.
+        piled_up, failed = failed, night if night.status == "failed" else None
         if fact.expectation(night.at) == "drop":
             return found
         in_window = [each for each in unread if each.at < night.at]
@@ -46,13 +48,15 @@ def losses(
             unread = unread[len(in_window) :]
         memory = night.outcome.after
         if any(holds(entry.text) for entry in memory.entries):
-            found, latest = [loss._replace(regained=True) for loss in found], None
+            found, latest = [each._replace(regained=True) for each in found], None
             continue
-        if night.status == "failed" and found and found[-1].cause == "unread":
+        if failed and found and found[-1].cause == "unread":
             continue  # A failure and its retries are one loss.
-        latest = (
-            _edited_away(holds, night) or _passed_over(fact, in_window, night, source) or latest
-        )
+        loss = _edited_away(holds, night) or _passed_over(fact, holds, in_window, night, source)
+        if loss and loss.cause == "cap" and piled_up:
+            detail = f"Night {piled_up.number} failed, and this one had too much to read."
+            loss = loss._replace(cause="unread", detail=detail)
+        latest = loss or latest
         if latest and fact.expectation(night.at):
             found, latest = [*found, latest], None
     is_told = any(not loss.regained for loss in found)
@@ -91,25 +95,21 @@ def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
 
 
 def _passed_over(
-    fact: Fact, in_window: Sequence[Mention], night: Night, source: ReplayInput
+    fact: Fact,
+    holds: Callable[[str], bool],
+    in_window: Sequence[Mention],
+    night: Night,
+    source: ReplayInput,
 ) -> Loss | None:
     if night.status == "failed":
         failure = f"The dream failed: {night.error}"
         return _of(in_window[0], "unread", night, failure, source) if in_window else None
     read = [
-        *(
-            each
-            for each in in_window
-            if says(night.reading.shown(each.message_id, each.text), fact.probe)
-        ),
-        *(
-            Mention(night.at, text, "note")
-            for text in night.reading.others
-            if says(text, fact.probe)
-        ),
+        *(m for m in in_window if fact.is_in(night.reading.shown(m.message_id, m.text), m.text)),
+        *(Mention(night.at, text, "note") for text in night.reading.others if fact.is_in(text)),
     ]
     if read:
-        refused = next((e for e in night.outcome.rejected if says(e.text, fact.probe)), None)
+        refused = next((e for e in night.outcome.rejected if holds(e.text)), None)
         if not refused:
             return _of(
                 read[0], "never written", night, "It was read, and no edit holds it.", source

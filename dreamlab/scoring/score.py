@@ -1,22 +1,24 @@
-"""From a stored replay and probes to a card for each arm."""
+"""From a replay and probes to a scorecard for each arm."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError
+from dreamlab.models.cache import Replies
 from dreamlab.models.dispatch import Dispatcher
-from dreamlab.models.steps import Job
-from dreamlab.probes import judge
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
-from dreamlab.records import Progress
 from dreamlab.replay.nights import ReplayInput
 from dreamlab.replay.running import replies_of
 from dreamlab.replay.setup import load_input
-from dreamlab.scoring.baselines import baselines
-from dreamlab.scoring.facts import Fact, Matcher, place
+from dreamlab.scoring import survival
+from dreamlab.scoring.baselines import RECENT, baselines
+from dreamlab.scoring.facts import Fact, Holdings, own_probes, place
+from dreamlab.scoring.judging import Judgement, Judging, Method
 from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.store import experiments
 from dreamlab.store.experiments import Arm, Night, Record
@@ -24,15 +26,9 @@ from dreamlab.store.runtime import Runtime
 from dreamlab.times import BEGINNING
 
 
-@dataclass(frozen=True)
-class Judge:
-    recipe: Recipe
-    dispatcher: Dispatcher
-
-
 @dataclass
 class LoadedExperiment:
-    """A replay as read back from the store. Its baselines are worked out when first needed."""
+    """A replay with its nights and histories. Its baselines are worked out when first needed."""
 
     runtime: Runtime
     record: Record
@@ -45,15 +41,23 @@ class LoadedExperiment:
         with runtime.store.read() as db:
             record = experiments.get(db, experiment_id)
             nights = experiments.nights(db, record)
-        inputs = {}
-        for owner_id, setup in record.setups.items():
-            with runtime.store.read() as db:
-                inputs[owner_id] = load_input(runtime, db, owner_id, setup)
-        return cls(runtime, record, nights, inputs)
+        return cls.of(runtime, record, nights)
+
+    @classmethod
+    def of(
+        cls,
+        runtime: Runtime,
+        record: Record,
+        nights: dict[Arm, list[Night]],
+        inputs: dict[int, ReplayInput] | None = None,
+    ) -> "LoadedExperiment":
+        if record.of_compaction:
+            nights = {arm: survival.with_all_summaries(each) for arm, each in nights.items()}
+        return cls(runtime, record, nights, inputs or load_inputs(runtime, record.setups))
 
     @property
     def baselines(self) -> dict[Arm, list[Night]]:
-        if not self._baselines:
+        if not (self._baselines or self.record.of_compaction):
             each = (
                 baselines(w, owner, cap) for owner, w in self.inputs.items() for cap in w.setup.caps
             )
@@ -77,62 +81,97 @@ class LoadedExperiment:
         own = (nights for arm, nights in self.nights.items() if arm.owner_id == owner_id)
         return min(nights[-1].at if nights else BEGINNING for nights in own)
 
+    def arms(self, method: Method) -> dict[int, dict[Arm, list[Night]]]:
+        """By owner, with the nights that are scored."""
+        ends = {owner_id: self.end_of(owner_id) for owner_id in self.inputs}
+        found: dict[int, dict[Arm, list[Night]]] = {owner_id: {} for owner_id in self.inputs}
+        for arm, nights in (self.nights | (self.baselines if method.baselines else {})).items():
+            scored = [night for night in nights if night.at <= ends[arm.owner_id]]
+            if method.judge and arm.recipe == RECENT:
+                # Over all nights these are the whole history, which would cost more than a replay.
+                scored = [
+                    replace(n, outcome=replace(n.outcome, before=n.outcome.after))
+                    for n in scored[-1:]
+                ]
+            found[arm.owner_id][arm] = scored
+        return found
 
-def score(
+
+def load_inputs(
+    runtime: Runtime, setups: Mapping[int, experiments.Setup]
+) -> dict[int, ReplayInput]:
+    """A transaction for each, so that other processes need not wait for all."""
+    inputs = {}
+    for owner_id, setup in setups.items():
+        with runtime.store.read() as db:
+            inputs[owner_id] = load_input(runtime, db, owner_id, setup)
+    return inputs
+
+
+def judge(
     loaded: LoadedExperiment,
     probes: Sequence[Probe],
-    with_baselines: bool,
-    by: Judge | None,
-    progress: Progress,
-) -> list[Scorecard]:
-    arms = loaded.nights | (loaded.baselines if with_baselines else {})
-    placed = {n: place(probes, source) for n, source in loaded.inputs.items()}
-    if probes and not any(placed.values()):
+    method: Method,
+    recipe: Recipe,
+    dispatcher: Dispatcher,
+    replies: Mapping[int, Replies] | None = None,
+) -> dict[int, Judgement]:
+    """By owner. `recipe` names the judge, or no model."""
+    judgements = {n: Judgement(own_probes(probes, source)) for n, source in loaded.inputs.items()}
+    if probes and not any(each.probes for each in judgements.values()):
         names = ", ".join(w.setup.persona.name for w in list(loaded.inputs.values())[:5])
         raise InputError(
             f"None of the probes is for {names}. Check their `bot` and `conversation`."
         )
-    verdicts = _judged(loaded.runtime, arms, placed, by, progress) if by else {}
-    cards = []
-    for owner_id, facts in placed.items():
-        with loaded.runtime.store.read() as db:
-            rulings = verdicts.get(owner_id, {}) | experiments.rulings(db, owner_id)
-        matcher = Matcher(rulings, facts)
-        source, end = loaded.inputs[owner_id], loaded.end_of(owner_id)
-        cards += [
-            Scorecard(
-                arm, [night for night in nights if night.at <= end], source, facts, matcher, end
-            )
-            for arm, nights in arms.items()
-            if arm.owner_id == owner_id
-        ]
+    if method.judge:
+        refuse_in_job()
+        replies = replies or {n: replies_of(loaded.runtime, n) for n in loaded.inputs}
+    jobs = []
+    for n, arms in loaded.arms(method).items():
+        cache, end = replies[n] if replies else Replies(), loaded.end_of(n)
+        jobs += Judging(loaded.inputs[n], arms, end, method, recipe, cache, judgements[n]).jobs()
+
+    def report() -> None:
+        done = sum(job.step is None for job in jobs)
+        dispatcher.progress(f"Judging: {done:,} of {len(jobs):,} parts")
+
+    dispatcher.run(jobs, report if method.judge else lambda: None)
+    return judgements
+
+
+def scorecards(
+    loaded: LoadedExperiment, judgements: Mapping[int, Judgement], method: Method
+) -> list[Scorecard]:
+    with loaded.runtime.store.read() as db:
+        rulings = {owner_id: experiments.rulings(db, owner_id) for owner_id in judgements}
+    cards: list[Scorecard] = []
+    for owner_id, arms in loaded.arms(method).items():
+        source, judgement = loaded.inputs[owner_id], judgements[owner_id]
+        facts = place(judgement.probes, source, judgement.located)
+        if loaded.record.of_compaction:
+            facts = survival.at_stake(facts, arms.values())
+        facts = _fair(facts, judgement, method, source)
+        holdings = Holdings(judgement.matches, rulings[owner_id], facts)
+        kind = survival.SurvivalScorecard if loaded.record.of_compaction else Scorecard
+        end = loaded.end_of(owner_id)
+        cards += (kind(*arm, source, facts, holdings, judgement, end) for arm in arms.items())
     return cards
 
 
-def _judged(
-    runtime: Runtime,
-    arms: Mapping[Arm, Sequence[Night]],
-    placed: Mapping[int, Sequence[Fact]],
-    by: Judge,
-    progress: Progress,
-) -> dict[int, dict[tuple[str, str], bool]]:
-    refuse_in_job()
-    verdicts: dict[int, dict[tuple[str, str], bool]] = {owner_id: {} for owner_id in placed}
-    runners = []
-    for owner_id, facts in placed.items():
-        nights = (night for arm, each in arms.items() if arm.owner_id == owner_id for night in each)
-        # Sorted, so that the judge cannot tell whose an entry is.
-        entries = sorted({entry.text for night in nights for entry in night.outcome.after.entries})
-        # Forbidden text is looked for as it is written.
-        probes = [fact.probe for fact in facts if fact.probe.kind != "forbidden"]
-        replies = replies_of(runtime, owner_id)
-        courses = judge.judge_batches(by.recipe, probes, entries, verdicts[owner_id])
-        runners += [Job(steps, replies) for steps in courses]
+def _fair(
+    facts: Sequence[Fact], judgement: Judgement, method: Method, source: ReplayInput
+) -> list[Fact]:
+    """Without those that no recipe could have held: never said, or said before the replay began.
 
-    def report() -> None:
-        progress(
-            f"Judging: {sum(each.step is None for each in runners):,} of {len(runners):,} calls"
-        )
+    Words alone cannot tell that a fact was never said, so that takes a judge.
+    """
+    matched, setup = {each.probe for each in judgement.matches}, source.setup
+    start = setup.since if setup.since and not setup.start.entries else BEGINNING
 
-    by.dispatcher.run(runners, report)
-    return verdicts
+    def is_fair(fact: Fact) -> bool:
+        if fact.is_sourced:
+            return fact.evidence[-1].at >= start
+        is_found = fact.evidence or fact.probe.name in matched or fact.probe.kind == "forbidden"
+        return bool(is_found or not method.judge)
+
+    return list(filter(is_fair, facts))

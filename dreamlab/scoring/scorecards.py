@@ -7,15 +7,17 @@ from functools import cached_property
 from typing import Literal
 
 from dreamlab.memory.entries import Entry, Memory
+from dreamlab.probes.truth import Truth
 from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring import metrics
-from dreamlab.scoring.facts import Expectation, Fact, Matcher
+from dreamlab.scoring.facts import Expectation, Fact, Holdings
+from dreamlab.scoring.judging import Judgement
 from dreamlab.scoring.losses import Loss, losses
 from dreamlab.store.experiments import Arm, Night
 
 State = Literal["held", "missing", "stale", "let go", "forbidden", "absent"]
 
-# By duty: without an entry that holds it, and with one.
+# By expectation: without an entry that holds it, and with one.
 _STATES: Mapping[Expectation, tuple[State, State]] = {
     "hold": ("missing", "held"),
     "drop": ("let go", "stale"),
@@ -25,25 +27,57 @@ _STATES: Mapping[Expectation, tuple[State, State]] = {
 ProbeResult = tuple[Fact, State, Entry | None]
 
 
+def weighed(results: Sequence[ProbeResult]) -> list[tuple[float, bool]]:
+    """The weight of each fact that the memory should hold, and whether it does."""
+    return [
+        (f.probe.weight, state == "held") for f, state, _ in results if state in _STATES["hold"]
+    ]
+
+
 @dataclass(frozen=True)
 class Scorecard:
     arm: Arm
     nights: Sequence[Night]
     source: ReplayInput
     facts: Sequence[Fact]
-    matcher: Matcher
+    holdings: Holdings
+    judgement: Judgement
     # When the final memories of all arms are compared.
     end: datetime
+
+    @property
+    def memory(self) -> Memory:
+        """The final one."""
+        return self.nights[-1].outcome.after if self.nights else self.source.setup.start
 
     @cached_property
     def results(self) -> list[list[ProbeResult]]:
         """For each night."""
-        return [list(self._marked(night.outcome.after, night.at)) for night in self.nights]
+        return [list(self._results(n.outcome.after, n.at, n.number)) for n in self.nights]
 
     @cached_property
     def final_results(self) -> list[ProbeResult]:
-        memory = self.nights[-1].outcome.after if self.nights else self.source.setup.start
-        return list(self._marked(memory, self.end))
+        return list(self._results(self.memory, self.end, len(self.nights)))
+
+    @cached_property
+    def held(self) -> list[tuple[float, bool]]:
+        return weighed(self.final_results)
+
+    @property
+    def partly(self) -> int:
+        """Facts that the final memory lacks, but of which it holds a part."""
+        missing = (fact.probe for fact, state, _ in self.final_results if state == "missing")
+        return sum(self.holdings.best(self.memory, probe) is not None for probe in missing)
+
+    @cached_property
+    def truths(self) -> list[tuple[Entry, Truth]]:
+        """For the final memory's entries that were judged."""
+        judged = self.judgement.truths
+        return [(entry, judged[entry.text]) for entry in self.memory if entry.text in judged]
+
+    @property
+    def false(self) -> int:
+        return sum(truth.finding != "supported" for _, truth in self.truths)
 
     @cached_property
     def unsupported(self) -> list[list[str]]:
@@ -53,14 +87,25 @@ class Scorecard:
     @cached_property
     def losses(self) -> list[tuple[Fact, Loss]]:
         wanted = (fact for fact in self.facts if fact.probe.kind != "forbidden")
-        return [
-            (f, loss)
-            for f in wanted
-            for loss in losses(f, self.nights, self.end, self.source, self.matcher)
-        ]
+        return [(fact, loss) for fact in wanted for loss in self._losses(fact)]
 
-    def _marked(self, memory: Memory, at: datetime) -> Iterator[ProbeResult]:
+    @cached_property
+    def lost(self) -> list[tuple[Fact, Loss]]:
+        """The facts that the final memory lacks, each with its last loss."""
+        last = {fact.probe.name: loss for fact, loss in self.losses}
+        missing = (fact for fact, state, _ in self.final_results if state == "missing")
+        return [(fact, last[fact.probe.name]) for fact in missing]
+
+    def _losses(self, fact: Fact) -> list[Loss]:
+        return losses(fact, self.nights, self.end, self.source, self.holdings)
+
+    def _is_at_hand(self, fact: Fact, night: int) -> bool:
+        """Whether it needs no entry after that night."""
+        return False
+
+    def _results(self, memory: Memory, at: datetime, night: int) -> Iterator[ProbeResult]:
         for fact in self.facts:
-            if expectation := fact.expectation(at):
-                holder = self.matcher.holder(memory, fact.probe, at)
-                yield fact, _STATES[expectation][holder is not None], holder
+            if expected := fact.expectation(at):
+                holder = self.holdings.holder(memory, fact.probe, at)
+                is_held = holder or (expected == "hold" and self._is_at_hand(fact, night))
+                yield fact, _STATES[expected][bool(is_held)], holder

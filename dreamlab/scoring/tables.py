@@ -1,27 +1,32 @@
 """Score cards as tidy frames."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from itertools import combinations
+from operator import attrgetter
+from statistics import fmean
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from dreamlab.probes.matching import Match
 from dreamlab.scoring import baselines, metrics
 from dreamlab.scoring.bootstrap import Hits, paired
 from dreamlab.scoring.losses import Cause, Loss
-from dreamlab.scoring.scorecards import ProbeResult, Scorecard
+from dreamlab.scoring.scorecards import ProbeResult, Scorecard, weighed
 
 ARM = ["bot", "recipe", "cap", "repeat"]
 _MEASURES = ["held", "facts", "stale", "forbidden"]
 _NIGHTLY = [*_MEASURES, "unsupported", "duplicates", "size", "churn"]
+_LATER = ["score", "partly", "false", "tokens"]
 _DIFFERENCE = ["difference", "low", "high", "within_noise"]
 
+Usage = Mapping[tuple[Any, ...], tuple[int, float | None]]
 
-def nightly(cards: Sequence[Scorecard], costs: pd.DataFrame, zone: tzinfo) -> pd.DataFrame:
-    """`costs` has the columns of `ARM`, `night`, `tokens` and `cost`."""
+
+def nightly(cards: Sequence[Scorecard], usage: Usage, zone: tzinfo) -> pd.DataFrame:
     rows = [
         [
             *_arm(card),
@@ -40,23 +45,62 @@ def nightly(cards: Sequence[Scorecard], costs: pd.DataFrame, zone: tzinfo) -> pd
         )
     ]
     frame = pd.DataFrame(rows, columns=[*ARM, "night", "dreamt_at", "status", *_NIGHTLY])
-    frame.insert(7, "recall", _share(frame["held"], frame["facts"]))
-    # A call that got no reply has no price, which does not make the total unknown.
-    costs = costs[costs["tokens"] > 0]
-    spent = dict(
-        zip(costs[[*ARM, "night"]].itertuples(index=False, name=None), costs["cost"], strict=True)
+    recall = [_recall(weighed(results)) for card in cards for results in card.results]
+    frame.insert(7, "recall", np.array(recall, float))
+    spent = [usage.get(tuple(row[:5]), (0, 0.0)) for row in rows]
+    return frame.assign(
+        cost=pd.array([cost for _, cost in spent], "float64"),
+        tokens=pd.array([tokens for tokens, _ in spent], "int64"),
     )
-    return frame.assign(cost=pd.array([spent.get(tuple(row[:5]), 0.0) for row in rows], "float64"))
 
 
 def states(cards: Sequence[Scorecard]) -> pd.DataFrame:
+    rows = []
+    for card in cards:
+        for night, results in zip(card.nights, card.results, strict=True):
+            for fact, state, entry in results:
+                probe, found = fact.probe, card.holdings.best(night.outcome.after, fact.probe)
+                about = (_degree(found), found.reason or None) if found else (None, None)
+                row = [night.number, probe.name, probe.kind, state, entry and entry.text, *about]
+                rows.append([*_arm(card), *row])
+    columns = [*ARM, "night", "probe", "kind", "state", "entry", "match", "reason"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def matches(cards: Sequence[Scorecard]) -> pd.DataFrame:
+    by_bot = {card.source.setup.persona.name: card.holdings for card in cards}
     rows = [
-        [*_arm(card), night.number, fact.probe.name, fact.probe.kind, state, entry and entry.text]
-        for card in cards
-        for night, results in zip(card.nights, card.results, strict=True)
-        for fact, state, entry in results
+        [bot, each.probe, each.text, _degree(each), each.reason or None]
+        for bot, holdings in by_bot.items()
+        for each in holdings.every()
     ]
-    return pd.DataFrame(rows, columns=[*ARM, "night", "probe", "kind", "state", "entry"])
+    return pd.DataFrame(rows, columns=["bot", "probe", "entry", "match", "reason"])
+
+
+def truth(cards: Sequence[Scorecard]) -> pd.DataFrame:
+    rows = [
+        [
+            *_arm(card),
+            *(entry.text, found.finding, found.reason or None, found.message_id or None),
+            card.source.speech.get(found.message_id, "").strip() or None,
+        ]
+        for card in cards
+        for entry, found in card.truths
+    ]
+    columns = [*ARM, "entry", "finding", "reason", "message_id", "message"]
+    return pd.DataFrame(rows, columns=columns).astype({"message_id": "Int64"})
+
+
+def by_arm(cards: Sequence[Scorecard], owner_id: int) -> list[dict[str, object]]:
+    """The final figures of one history's runs."""
+    return [
+        card.arm._asdict()
+        | {"score": _score([card]), "recall": _recall(card.held), "facts": len(card.held)}
+        | {"held": sum(held for _, held in card.held)}
+        | {"false_entries": card.false if card.judgement.truths else None}
+        for card in cards
+        if card.arm.owner_id == owner_id
+    ]
 
 
 def losses(cards: Sequence[Scorecard]) -> pd.DataFrame:
@@ -75,10 +119,7 @@ def causes(cards: Sequence[Scorecard]) -> pd.DataFrame:
     """The facts that each recipe's final memories lack, by the last cause, over all its runs."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for card in _dreamers(cards):
-        last = {f.probe.name: loss.cause for f, loss in card.losses}
-        missing = (fact.probe.name for fact, state, _ in card.final_results if state == "missing")
-        for name in missing:
-            counts[card.arm.recipe][last[name]] += 1
+        counts[card.arm.recipe].update(loss.cause for _, loss in card.lost)
     seen = [cause for cause in get_args(Cause) if any(each[cause] for each in counts.values())]
     rows = [[recipe, *(each[cause] for cause in seen)] for recipe, each in counts.items()]
     return pd.DataFrame(rows, columns=["recipe", *seen])
@@ -98,12 +139,16 @@ def unsupported(cards: Sequence[Scorecard]) -> pd.DataFrame:
 
 
 def differences(cards: Sequence[Scorecard]) -> pd.DataFrame:
-    """Of final recall, between every two recipes at one cap, the better one first."""
+    """Of the final score, between every two recipes at one cap, the better one first."""
+    by_cap: dict[int, dict[str, list[Scorecard]]] = defaultdict(dict)
+    for (recipe, cap), group in _grouped(cards).items():
+        if any(card.held for card in group):
+            by_cap[cap][recipe] = group
     rows = []
-    for cap, hits in _hits(cards).items():
-        ranked = sorted(hits, key=lambda name: -sum(map(np.sum, hits[name])) / len(hits[name][0]))
+    for cap, groups in by_cap.items():
+        ranked = sorted(groups, key=lambda name: -(_score(groups[name]) or 0))
         for better, worse in combinations(ranked, 2):
-            found = paired(list(zip(hits[better], hits[worse], strict=True)))
+            found = paired(*_hits(groups[better], groups[worse]))
             rows.append([cap, better, worse, *found, found.within_noise])
     return pd.DataFrame(rows, columns=["cap", "recipe", "against", *_DIFFERENCE])
 
@@ -113,9 +158,9 @@ def leaderboard(
 ) -> pd.DataFrame:
     """Final memories: summed over histories and averaged over repeats. `size` is their mean."""
     rows = []
-    by_arm = dict(iter(nights.groupby(ARM)))
+    of_arm = dict(iter(nights.groupby(ARM)))
     for (recipe, cap), group in _grouped(cards).items():
-        own = [by_arm[key] for card in group if (key := _arm(card)) in by_arm]
+        own = [of_arm[key] for card in group if (key := _arm(card)) in of_arm]
         every = pd.concat(own) if own else nights.head(0)
         last = every.groupby(ARM).tail(1)
         repeats = max(card.arm.repeat for card in group)
@@ -126,7 +171,7 @@ def leaderboard(
             {
                 "recipe": recipe,
                 "cap": cap,
-                "recall": held / facts if facts else np.nan,
+                "recall": _recall([each for card in group for each in card.held]),
                 "mean_recall": every["held"].sum() / asked
                 if (asked := every["facts"].sum())
                 else np.nan,
@@ -142,33 +187,83 @@ def leaderboard(
                 "failed": (every["status"] == "failed").sum() / repeats,
                 "flagged": (every["status"] == "flagged").sum() / repeats,
                 "baseline": recipe in baselines.NAMES,
+                "score": _score(group),
+                "partly": sum(card.partly for card in group) / repeats,
+                "false": sum(card.false for card in group) / repeats
+                if any(card.judgement.truths for card in group) and recipe not in baselines.NAMES
+                else None,
+                "tokens": every["tokens"].sum() / repeats,
             }
         )
-    board = pd.DataFrame(rows).sort_values(
-        ["cap", "recall"], ascending=False, kind="stable", ignore_index=True
-    )
+    board = pd.DataFrame(rows).astype(dict.fromkeys(("recall", "score", "false"), float))
+    board = board.sort_values(["cap", "score"], ascending=False, kind="stable", ignore_index=True)
     leaders = board.drop_duplicates("cap")[["cap", "recipe"]]
     behind = (
         between.merge(leaders)
         .drop(columns="recipe")
         .rename(columns={"against": "recipe", "difference": "behind"})
     )
-    return board.merge(
-        behind.astype({"cap": int, "recipe": str, "within_noise": "boolean"}), how="left"
-    )
+    behind = behind.astype({"cap": int, "recipe": str, "within_noise": "boolean"})
+    board = board.merge(behind, how="left")
+    # The columns of the first release keep their places.
+    board = board[[*board.columns.drop(_LATER), *_LATER]]
+    measured = _measures(cards).rename(columns=lambda name: f"{name}_" if name in board else name)
+    return board.join(measured, on=["recipe", "cap"]) if len(measured) else board
 
 
-def _hits(cards: Sequence[Scorecard]) -> dict[int, dict[str, list[Hits]]]:
-    """By cap and recipe, for each history that has a fact to hold."""
-    found: dict[int, dict[str, list[Hits]]] = defaultdict(dict)
-    for (recipe, cap), group in _grouped(cards).items():
-        repeats: dict[int, list[list[bool]]] = defaultdict(list)
-        for card in group:
-            if held := list(_held(card.final_results)):
-                repeats[card.arm.owner_id].append(held)
-        if repeats:
-            found[cap][recipe] = [np.array(each, float) for each in repeats.values()]
-    return found
+def _measures(cards: Sequence[Scorecard]) -> pd.DataFrame:
+    """What the scorers gave, averaged over histories and repeats."""
+    found = {card.arm.owner_id: card.judgement.measures for card in cards}.values()
+    rows = [
+        (a.recipe, a.cap, *pair) for each in found for a, named in each for pair in named.items()
+    ]
+    frame = pd.DataFrame(rows, columns=["recipe", "cap", "name", "value"])
+    return frame.pivot_table("value", ["recipe", "cap"], "name")
+
+
+def _score(group: Sequence[Scorecard]) -> float | None:
+    """Recall, less one fact of average weight for each false entry."""
+    if not (total := sum(weight for card in group for weight, _ in card.held)):
+        return None
+    won = sum(weight for card in group for weight, held in card.held if held)
+    return (won - sum(card.false * _mean_weight(card) for card in group)) / total
+
+
+def _hits(
+    first: Sequence[Scorecard], second: Sequence[Scorecard]
+) -> tuple[list[tuple[Hits, Hits]], list[float]]:
+    """For each history that has a fact to hold: both recipes' hits, and the weight of its facts.
+
+    Each false entry is one more column, which only its own recipe loses.
+    """
+    unit = fmean(weight for card in first for weight, _ in card.held)
+    by_owner: dict[int, tuple[list[Scorecard], list[Scorecard]]] = defaultdict(lambda: ([], []))
+    for side, group in enumerate((first, second)):
+        for card in filter(attrgetter("held"), group):
+            by_owner[card.arm.owner_id][side].append(card)
+
+    def hits(own: Sequence[Scorecard], before: int, width: int) -> Hits:
+        rows = [
+            [weight * held for weight, held in card.held]
+            + [-_mean_weight(card) * (0 <= n - before < card.false) for n in range(width)]
+            for card in own
+        ]
+        return np.divide(np.array(rows, float), unit)
+
+    pairs, totals = [], []
+    for ours, theirs in by_owner.values():
+        most = [max(card.false for card in side) for side in (ours, theirs)]
+        pairs.append((hits(ours, 0, sum(most)), hits(theirs, most[0], sum(most))))
+        totals.append(sum(weight for weight, _ in ours[0].held) / unit)
+    return pairs, totals
+
+
+def _mean_weight(card: Scorecard) -> float:
+    return fmean(weight for weight, _ in card.held) if card.held else 0
+
+
+def _degree(found: Match) -> str:
+    return "partly" if found.partly else "wholly"
 
 
 def _dreamers(cards: Iterable[Scorecard]) -> list[Scorecard]:
@@ -183,17 +278,14 @@ def _grouped(cards: Iterable[Scorecard]) -> dict[tuple[str, int], list[Scorecard
     return groups
 
 
-def _held(results: Iterable[ProbeResult]) -> Iterator[bool]:
-    return (state == "held" for _, state, _ in results if state in ("held", "missing"))
+def _recall(held: Sequence[tuple[float, bool]]) -> float | None:
+    total = sum(weight for weight, _ in held)
+    return sum(weight for weight, is_held in held if is_held) / total if total else None
 
 
 def _counted(results: Iterable[ProbeResult]) -> list[int]:
     seen = Counter(state for _, state, _ in results)
     return [seen["held"], seen["held"] + seen["missing"], seen["stale"], seen["forbidden"]]
-
-
-def _share(part: "pd.Series[Any]", whole: "pd.Series[Any]") -> "pd.Series[float]":
-    return (part / whole.where(whole > 0)).astype(float)
 
 
 def _arm(card: Scorecard) -> tuple[str, str, int, int]:

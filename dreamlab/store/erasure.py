@@ -38,6 +38,17 @@ def delete_owner(db: Session, owner_id: int) -> None:
 def delete_conversation(db: Session, conversation: ConversationRow) -> None:
     """Its name, or a hash of that, and its keys stay, so that no import brings it back."""
     db.run(
+        "delete from store.probes where list_has_any(sources, "
+        "(select list(id) from store.messages where conversation_id = ?))",
+        conversation.id,
+    )
+    # A judge's reasons and the probes in a scoring may quote it.
+    db.run(
+        "delete from store.scorings where experiment_id in (select id from store.experiments "
+        "where owner_id = $1 or owner_id in (select bot_id from store.members where room_id = $1))",
+        conversation.owner_id,
+    )
+    db.run(
         "update store.messages set role = 'deleted', text = '', length = 0, speaker = '', "
         "tool_calls = '' where conversation_id = ?",
         conversation.id,

@@ -48,6 +48,8 @@ class Setup(Struct, frozen=True):
     arrivals: int
     # Set where the replay was to sample afresh. It is part of its replies' keys in the cache.
     salt: str = ""
+    # With `compaction`, each night is one compaction, and its one entry the summary.
+    subject: Literal["dreams", "compaction"] = "dreams"
 
 
 class Arm(NamedTuple):
@@ -104,6 +106,10 @@ class Record(Struct, frozen=True):
     setups: dict[int, Setup]
 
     @property
+    def of_compaction(self) -> bool:
+        return any(setup.subject == "compaction" for setup in self.setups.values())
+
+    @property
     def arms(self) -> list[Arm]:
         return [
             Arm(owner_id, name, cap, repeat)
@@ -156,7 +162,8 @@ def running(db: Session) -> list[int]:
 
 def remove(db: Session, experiment_id: int) -> None:
     db.run("delete from store.experiments where id = ?", experiment_id)
-    db.run("delete from store.nights where experiment_id = ?", experiment_id)
+    for table in ("nights", "scorings"):
+        db.run(f"delete from store.{table} where experiment_id = ?", experiment_id)
 
 
 def add_nights(db: Session, experiment_id: int, nights: Sequence[tuple[Arm, Night]]) -> None:
@@ -165,10 +172,22 @@ def add_nights(db: Session, experiment_id: int, nights: Sequence[tuple[Arm, Nigh
         | msgspec.structs.asdict(night)
         | {name: to_text(getattr(night, name)) for name in ("outcome", "reading", "calls")}
         | {"experiment_id": experiment_id, "dreamt_at": night.at, "size": night.outcome.after.size}
-        | {"changes": to_text(night.outcome.diff.rows())}
+        | {"changes": to_text(_with_reasons(night.outcome))}
         for arm, night in nights
     ]
     db.insert_many("nights", _NIGHT_TYPES, rows)
+
+
+def _with_reasons(outcome: Outcome) -> list[dict[str, object]]:
+    """Each change, with the reason that the last edit to its entry gave."""
+    changed = outcome.diff
+    rows = changed.rows()
+    made = [edit for edit in reversed(outcome.edits) if edit.reason and not edit.rejected]
+    for change, row in zip(changed.changes, rows, strict=True):
+        ids, text = {entry.id for entry in change.before}, change.after and change.after.text
+        own = (edit for edit in made if edit.text == text or not ids.isdisjoint(edit.targets))
+        row["reason"] = next((edit.reason for edit in own), None)
+    return rows
 
 
 def nights(db: Session, record: Record) -> dict[Arm, list[Night]]:

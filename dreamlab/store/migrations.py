@@ -9,7 +9,7 @@ SQL = Path(__file__).with_name("sql")
 
 # Each is a file in `sql/`. Never edit one that was released: add another. The views are made
 # anew after every migration, so a change to `views.sql` needs a step here too.
-MIGRATIONS = ("001_tables",)
+MIGRATIONS = ("001_tables", "002_probes")
 _HASHES = "select rowid as place, hash(*columns(*)) as hash from"
 
 

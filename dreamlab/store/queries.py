@@ -53,6 +53,9 @@ VIEW_ORDER = {
     "experiments": "id, bot, room",
     "nights": "experiment, bot, room, recipe, cap, repeat, night",
     "night_changes": "experiment, bot, room, recipe, cap, repeat, night, entry",
+    "probes": "bot, room, position",
+    "verdicts": "experiment, bot, room",
+    "scores": "experiment, bot, room, recipe, cap, repeat",
     "model_calls": "created_at, dream, number",
 }
 
@@ -120,6 +123,18 @@ def reading(store: Store, zone: ZoneInfo) -> Iterator[duckdb.DuckDBPyConnection]
             reader.execute("set TimeZone = ?", [zone.key])
             reader.execute("use lab; set enable_progress_bar = false")
             yield reader
+
+
+def night_usage(
+    store: Store, experiment_id: int
+) -> dict[tuple[Any, ...], tuple[int, float | None]]:
+    """Tokens and cost, by owner's name, recipe, cap, repeat and night."""
+    # A call that got no reply has no price, which does not make the total unknown.
+    query = """
+        select coalesce(bot, room), recipe, cap, repeat, night, tokens, cost from nights
+        where experiment = ? and tokens > 0"""
+    with store.read() as db:
+        return {row[:5]: row[5:] for row in db.rows(query, experiment_id)}
 
 
 def experiment_overview(store: Store, zone: ZoneInfo, experiment_id: int) -> "pd.DataFrame":

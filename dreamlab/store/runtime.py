@@ -50,10 +50,14 @@ class Runtime:
             when = when.to_pydatetime(warn=False)
         return parse_time(when, self.now(), self.zone)
 
+    def find_code(self) -> None:
+        """From now on, modules in the workspace's recipes/ can be imported."""
+        components.search_in(self.workspace.recipes)
+
     def recipe(self, given: AnyRecipe, allow_code: bool = False) -> Recipe:
         """A dreamer, given as a function or by its name, gets the rest of `standard`."""
         folder = self.workspace.recipes
-        components.search_in(folder)
+        self.find_code()
         if isinstance(given, Recipe):
             return given
         if callable(given) or _names_dreamer(given, folder):

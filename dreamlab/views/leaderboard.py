@@ -3,14 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dreamlab.components import label
 from dreamlab.models.estimate import Estimate
+from dreamlab.probes.matching import JUDGE, WORDS
 from dreamlab.scoring import baselines
+from dreamlab.scoring.judging import Method
 from dreamlab.views import phrases, terminal
 
 _LOSSES_SHOWN = 20
 
 
 def estimate(guess: Estimate) -> str:
+    return "\n".join(map(terminal.safe, [_amounts(guess), *guess.warnings]))
+
+
+def _amounts(guess: Estimate) -> str:
     nights = phrases.count(guess.nights, "night")
     cached = f", besides {guess.cached_calls:,} in the cache" if guess.cached_calls else ""
     if not guess.calls:
@@ -33,31 +40,38 @@ def cells(row: Mapping[str, Any]) -> dict[str, str]:
         "cap": f"{row['cap']:,}",
         "recall": "-" if row["recall"] is None else f"{row['recall']:.0%} ({held})",
         "behind the best": _behind(row),
+        "false": "-" if row["false"] is None else f"{round(row['false'], 1):g}",
         **{key: f"{round(row[key] or 0, 0 if key == 'size' else 1):,g}" for key in counts},
         "cost": "?" if cost is None else f"${cost:.{3 if 0 < cost < 1 else 2}f}",
         "nights": f"{round(row['nights'], 1):g}" + (f" ({', '.join(trouble)})" if trouble else ""),
+        # The scorers' columns come last.
+        **{
+            name: "-" if row[name] is None else f"{row[name]:.3g}"
+            for name in list(row)[list(row).index("tokens") + 1 :]
+        },
     }
 
 
 def remarks(
-    status: str, judge: str | None, histories: int, left_out: int, uses_builtin: bool
+    status: str, method: Method, histories: int, left_out: int, unfair: int, uses_builtin: bool
 ) -> list[str]:
     said = []
     if status not in ("complete", "applied"):
         said.append(f"The replay is {status}, so it is scored only as far as every recipe came.")
     if left_out:
         said.append(f"Left out: {phrases.count(left_out, 'probe')} of other bots or conversations.")
-    if not histories:
-        said.append("Recall, stale facts and forbidden text need probes.")
-    else:
+    if unfair:
+        said.append(f"Left out: {phrases.count(unfair, 'probe')} that no dream could have read.")
+    if histories:
         unit = "histories, then probes" if histories > 1 else "probes"
         said.append(f"In brackets: a 95% interval from a paired bootstrap over {unit}.")
-        said.append(
-            f"{judge} judged the matches. A model can err, and may favour its own wording."
-            if judge
-            else "Probes are matched by their words, which favours extracts, and so builtin and "
-            "the recent messages, over paraphrase. Add phrasings, overrule matches, or use a judge."
-        )
+        by_matcher = {
+            JUDGE: f"{method.judge} judged the matches. A model can err, and may favour its own "
+            "wording. Each false entry costs a recipe one fact.",
+            WORDS: "Rough: probes are matched by their words, which misses paraphrase and cannot "
+            "tell whom an entry is about. Use a judge, add phrasings, or overrule matches.",
+        }
+        said.append(by_matcher.get(method.matcher, f"Matched by {label(method.matcher)}."))
     if uses_builtin:
         said.append(phrases.BUILTIN_NOTICE)
     return said
@@ -77,7 +91,7 @@ def lasting_losses(rows: Sequence[Mapping[str, Any]]) -> str:
         if not row["regained"] and row["recipe"] not in baselines.NAMES
     }
     columns = ["recipe", "probe", "night", "cause", "detail"]
-    listed = [[row[key] for key in columns] for row in last.values()]
+    listed = [[str(row[key] or "").partition("\n")[0] for key in columns] for row in last.values()]
     lines = [terminal.table(columns, listed[:_LOSSES_SHOWN])] if listed else []
     if len(listed) > _LOSSES_SHOWN:
         lines.append(f"... and {len(listed) - _LOSSES_SHOWN:,} more, which --json lists.")

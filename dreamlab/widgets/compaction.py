@@ -54,7 +54,7 @@ class CompactionPanel(ConversationPicker):
     @property
     def survival(self) -> DataFrame:
         """Which of the workspace's probes are still in the context, under each policy."""
-        return self.conversation._survival(self.bench._probes, self.value)
+        return self.conversation.survival(self.bench._probes, trials=self.value)
 
     def _forget(self) -> None:
         super()._forget()

@@ -28,7 +28,7 @@ def assert_same_on(lab, bot, server):
         for file in (lab.home / "cache").iterdir():
             file.unlink()
         assert run.status == "complete" and run.nights["paid_calls"].sum() == 18
-        return run._played.nights
+        return run._loaded.nights
 
     def check(executor):
         # Threads come first, so that a forked worker finds connections that are open.

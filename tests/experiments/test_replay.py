@@ -131,7 +131,7 @@ def test_names_stay_text(lab, bot):
     assert set(run.nights["recipe"]) == {HOSTILE} and HOSTILE in set(scores.facts["probe"])
     for page in (run._repr_html_(), scores._repr_html_()):
         assert "<img" not in page and "{{ 7*7 }}" in page
-    assert "\x1b[2J" not in repr(scores) + repr(run) + scores._styled()
+    assert "\x1b[2J" not in repr(scores) + repr(run) + repr(scores.verdict)
     assert (lab.home / "recipes" / f"{run.adopt()}.toml").is_file()
 
 

@@ -168,7 +168,7 @@ def paraphrased(bot, server):
 
 def test_a_judge_matches_paraphrase_once_and_a_person_overrules_it(paraphrased, server):
     def judged():
-        return paraphrased.score(["canoe"], baselines=False, judge="openai/scripted")
+        return paraphrased.score(["canoe"], baselines=False, judge="openai/scripted", truth=False)
 
     assert rows(judged().facts, "entry") == [(PARAPHRASE,)] and "judged the" in repr(judged())
     (request,) = server.requests
@@ -202,11 +202,11 @@ def test_each_sample_probe_is_said_where_it_says_and_every_miss_has_one_cause(la
     assert "Left out" not in repr(scores)
     for card in scores._cards:
         for fact in (fact for fact in card.facts if fact.probe.kind != "forbidden"):
-            talks = card.world.past.talks
+            talks = card.source.past.talks
             places = {talks[m.conversation_id].name for m in fact.evidence if m.source == "speech"}
             assert fact.probe.conversation in places, fact.probe.name
     board = scores.leaderboard.set_index("recipe")
-    for recipe, causes in scores._causes.set_index("recipe").iterrows():
+    for recipe, causes in scores.causes.set_index("recipe").iterrows():
         assert causes.sum() == board["facts"][recipe] - board["held"][recipe]
     cut = scores.losses.query("recipe == 'hexbot' and cause == 'cap'")
     assert rows(cut, "probe", "conversation") == [("Colourblind", "backfill-day")]

@@ -176,7 +176,7 @@ select n.experiment_id as experiment, o.bot, o.room, n.recipe, n.cap, n.repeat, 
 from (
     select *, unnest(from_json(changes,
         '[{"change": "text", "entry": "bigint", "before": "text", "after": "text",
-           "before_entries": "bigint[]"}]')) as change
+           "before_entries": "bigint[]", "reason": "text"}]')) as change
     from store.nights
 ) n join store.named o on o.id = n.owner_id;
 
@@ -191,3 +191,28 @@ left join (
         sum(paid_cost) as paid_cost
     from store.nights group by all
 ) n on n.experiment_id = e.id and n.owner_id = e.owner_id;
+
+create or replace view probes as
+select o.bot, o.room, p.position, probe ->> 'name' as name, probe ->> 'kind' as kind,
+    array_to_string((probe -> 'phrasings')::text[], ' | ') as text,
+    (probe ->> 'weight')::double as weight, p.sources, (probe -> 'quotes')::text[] as quotes,
+    nullif(probe ->> 'replaced_by', '') as replaced_by, probe ->> 'author' as author
+from store.probes p join store.named o on o.id = p.owner_id;
+
+create or replace view verdicts as
+select s.experiment_id as experiment, o.bot, o.room, s.created_at,
+    method ->> 'matcher' as matcher, method ->> 'judge' as judge,
+    unnest(from_json(verdict, '{"winner": "text", "difference": "double", "low": "double",
+        "high": "double", "within_noise": "boolean", "text": "text", "tokens": "bigint",
+        "cost": "double"}'))
+from store.scorings s join store.named o on o.id = s.owner_id;
+
+create or replace view scores as
+select s.experiment_id as experiment, o.bot, o.room, unnest(s.arm)
+from (
+    select experiment_id, owner_id, unnest(from_json(scores,
+        '[{"recipe": "text", "cap": "integer", "repeat": "integer", "score": "double",
+           "recall": "double", "held": "integer", "facts": "integer",
+           "false_entries": "integer"}]')) as arm
+    from store.scorings
+) s join store.named o on o.id = s.owner_id;

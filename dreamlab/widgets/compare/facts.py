@@ -1,11 +1,11 @@
 """Every fact on every night, and what lies behind each loss."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import ipywidgets as w
 from pandas import DataFrame
 
-from dreamlab.api.experiment import Which
 from dreamlab.scoring.facts import Fact
 from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.widgets.bench import NothingToShowError
@@ -92,7 +92,7 @@ class FactsPanel(CardPanel):
         if not (fact and self._cell and 0 <= self._cell[1] <= len(card.nights)):
             return ""
         number, arm = self._cell[1], card.arm
-        which = Which(bot=card.source.setup.persona.name, cap=arm.cap, repeat=arm.repeat)
+        which: dict[str, Any] = {"bot": self.bench.owner.name, "cap": arm.cap, "repeat": arm.repeat}
         night = self.bench.experiment.night(arm.recipe, number, **which) if number else None
         return self._render(
             "loss",
@@ -101,7 +101,7 @@ class FactsPanel(CardPanel):
             loss=next(
                 (loss for f, loss in card.losses if f is fact and (loss.night or 0) == number), None
             ),
-            holds=lambda entry: card.matcher.holds(
+            holds=lambda entry: card.holdings.holds(
                 entry.text, fact.probe, night.at if night else None
             ),
             entries=self._page("entries", night.outcome.after.entries if night else (), 12),

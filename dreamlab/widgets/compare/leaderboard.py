@@ -44,13 +44,13 @@ class LeaderboardPanel(StudyPanel):
     def _html(self) -> str:
         scores, rows = self.bench.scores, paging.records(self.value)
         board = html.fragment(
-            "leaderboard", rows=rows, cells=leaderboard.cells, remarks=scores._remarks
+            "leaderboard", rows=rows, cells=leaderboard.cells, remarks=scores.remarks
         )
         return board + self._render(
             "recall",
             by_night=recall.by_night(scores.nights, self._lab.zone),
             by_cap=recall.by_cap(self.value, list(dict.fromkeys(scores.nights["recipe"]))),
-            causes=paging.records(scores._causes),
+            causes=paging.records(scores.causes),
         )
 
     def _adopt(self) -> str:

@@ -89,7 +89,7 @@ class ReplayPanel(StudyPanel):
 
     def _html(self) -> str:
         guess, run = self.bench.estimate, self.value
-        rows = paging.records(run._overview()) if run else ()
+        rows = paging.records(run.overview) if run else ()
         return self._render("replay", estimate=guess) + (
             html.fragment("experiment", run=run, rows=rows) if run else ""
         )

@@ -1,0 +1,167 @@
+"""How good memories, probes and the judge are. This needs a strong model, and so runs in stages.
+
+    python -m benchmarks.quality HOME MODEL [--api-base URL] dream standard hexbot ...
+    python -m benchmarks.quality HOME MODEL [--api-base URL] probes | rank | table | judge
+
+HOME is a workspace that keeps the replies, so no stage is paid for twice. Each stage may have
+another model.
+"""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from benchmarks import PUBLIC_DATA
+from benchmarks.locomo import CAP, open_lab, questions
+from benchmarks.table import Row, print_table
+from dreamlab import Lab, Recipe
+from dreamlab.dreamers import json_reply
+from dreamlab.memory.entries import Memory
+from dreamlab.scoring.tables import ARM
+
+# No prompt is tuned on these.
+HISTORIES = ("conv-26", "conv-30")
+RANKED = ("standard", "hexbot", "narrow")
+TABLED = ("standard", "hexbot", "rewrite", "append", "langmem")
+_OTHER_NAME = {"Caroline": "Melanie", "Melanie": "Caroline", "Jon": "Gina", "Gina": "Jon"}
+_NAME = re.compile(rf"\b(?:{'|'.join(_OTHER_NAME)})\b")
+
+
+def swap(text: str) -> str:
+    return _NAME.sub(lambda found: _OTHER_NAME[found[0]], text)
+
+
+def swapping(task, model):
+    """The usual dreamer, with the two speakers' names exchanged in all that it writes."""
+    honest = Memory(tuple(replace(e, text=swap(e.text)) for e in task.memory), task.memory.next_id)
+    answer = json_reply.dream(replace(task, memory=honest), model)
+    return [replace(edit, text=swap(edit.text)) for edit in answer.changes]
+
+
+def recipe_of(lab: Lab, name: str) -> Recipe:
+    if name == "narrow":
+        return lab.recipe("hexbot").change(digest={"conversation_chars": 800})
+    return lab.recipe("examples.langmem_dreamer:langmem" if name == "langmem" else name)
+
+
+def dreamt(lab: Lab, name: str) -> Recipe:
+    """With the model and the server that it was replayed on."""
+    found = lab.sql("select max(id) as id from experiments where name = ?", [name])
+    return lab.experiment(int(found["id"][0])).recipes[name]
+
+
+@click.group(context_settings={"allow_interspersed_args": True})
+@click.argument("home", type=click.Path(path_type=Path))
+@click.argument("model")
+@click.option("--api-base")
+@click.pass_context
+def main(context: click.Context, home: Path, model: str, api_base: str | None) -> None:
+    context.obj = open_lab(home), {"model": model, "api_base": api_base}
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+@click.pass_obj
+def dream(given: tuple[Lab, dict], names: tuple[str, ...]) -> None:
+    lab, model = given
+    for name in names:
+        recipes = {name: recipe_of(lab, name)}
+        print(lab.replay(recipes, HISTORIES, name=name, memory_cap=CAP, **model).overview)
+
+
+@main.command()
+@click.pass_obj
+def probes(given: tuple[Lab, dict]) -> None:
+    lab, model = given
+    for history in HISTORIES:
+        print(history, len(lab.bot(history).suggest_probes(**model)))
+
+
+@main.command()
+@click.pass_obj
+def rank(given: tuple[Lab, dict]) -> None:
+    """By the suggested probes, with a recipe that swaps the names among the others."""
+    lab, model = given
+    recipes = {name: dreamt(lab, name) for name in RANKED}
+    recipes["swapped"] = recipes["hexbot"].change(dreamer=swapping)
+    judge = lab.recipe().change(model={"name": model["model"], "api_base": model["api_base"]})
+    scores = lab.compare(recipes, HISTORIES, judge=judge, memory_cap=CAP)
+    print(scores, scores.nights.groupby(ARM).tail(1)[["bot", "recipe", "recall"]], sep="\n")
+    swapped = scores.truth.query("recipe == 'swapped'")
+    found = Counter(swapped[swapped["entry"].str.contains(_NAME)]["finding"])
+    print(f"Entries with a swapped name: {dict(found)}")
+    print(
+        f"Tokens: {scores.tokens:,} to judge, {scores.leaderboard['tokens'].sum():,.0f} to replay"
+    )
+
+
+@main.command()
+@click.pass_obj
+def table(given: tuple[Lab, dict]) -> None:
+    """The final memories, by LoCoMo's own questions."""
+    lab, model = given
+    recipes = {name: dreamt(lab, name) for name in dict.fromkeys((*TABLED, *RANKED))}
+    recipes["builtin"] = lab.recipe("standard").change(model="builtin")
+    run = lab.replay(recipes, HISTORIES, memory_cap=CAP, max_calls=0)
+    totals = 0
+    for history in HISTORIES:
+        scores = lab.bot(history).score(
+            {name: run.memory(name, bot=history) for name in recipes},
+            questions(lab, [history]),
+            judge=model["model"],
+            api_base=model["api_base"],
+        )
+        board = scores.leaderboard.set_index("recipe")[["held", "partly", "facts", "false"]]
+        board["entries"] = scores.truth["recipe"].value_counts()
+        print(history, board, sep="\n")
+        totals += board
+    nights = run.nights.groupby("recipe")
+    print(totals.assign(recall=totals["held"] / totals["facts"], tokens=nights["tokens"].mean()))
+    print(run.overview)
+
+
+@main.command()
+@click.pass_obj
+def judge(given: tuple[Lab, dict]) -> None:
+    """Against model-written labels of which entries hold which answers."""
+    lab, model = given
+    counts: Counter[str] = Counter()
+    for history in json.loads((PUBLIC_DATA / "scoring" / "labels.json").read_bytes()):
+        entries, facts = history["entries"], history["facts"]
+        asked = {p.name.removesuffix(" (2)"): p for p in questions(lab, [history["history"]])}
+        facts = {f["question"].strip(): f for f in facts if f["question"].strip() in asked}
+        memories = {
+            by: [each["text"] for each in entries if each["by"] == by]
+            for by in {each["by"] for each in entries}
+        }
+        scores = lab.bot(history["history"]).score(
+            memories,
+            [asked[question] for question in facts],
+            judge=model["model"],
+            api_base=model["api_base"],
+            truth=False,
+        )
+        for row in scores.facts.itertuples():
+            fact = facts[row.probe.removesuffix(" (2)")]
+            held, partly = (
+                any(entries[n]["by"] == row.recipe for n in fact[key])
+                for key in ("held_by", "partly")
+            )
+            label = "held" if held else "partly" if partly else "not held"
+            counts[label] += 1
+            counts[f"{label}, found"] += row.state == "held"
+    hits = sum(number for label, number in counts.items() if label.endswith("found"))
+    shares = {
+        "Held facts that the judge finds": (counts["held, found"], counts["held"]),
+        "Its hits that are labelled as partly held": (counts["partly, found"], hits),
+        "Its hits that are labelled as not held": (counts["not held, found"], hits),
+    }
+    print_table(Row(name, f"{a} of {b} ({a / b:.1%})") for name, (a, b) in shares.items())
+
+
+if __name__ == "__main__":
+    main()

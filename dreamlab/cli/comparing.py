@@ -1,0 +1,116 @@
+"""The commands that compare recipes, and that write and edit probes."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dreamlab.cli.common import (
+    json_option,
+    note,
+    open_lab,
+    open_owner,
+    owner_options,
+    print_json,
+    progress,
+)
+from dreamlab.cli.experiments import (
+    budget_options,
+    owners_named,
+    print_scores,
+    replay_options,
+)
+
+
+@click.command()
+@replay_options
+@click.option("--probes", metavar="FILE", help="Default: the bot's, written if it has none.")
+@click.option(
+    "--judge", metavar="M", help="Writes probes, and judges. Default: the recipes' model."
+)
+@click.option("--focus", metavar="TEXT", help="What matters to you, for writing probes.")
+@click.option("--compaction", is_flag=True, help="Compare what survives compaction, not dreams.")
+@click.option("--matcher", metavar="NAME", help="judge, words, or module:function.")
+@click.option("--scorer", "scorers", multiple=True, metavar="NAME", help="reader, or a function.")
+def compare(
+    bots: tuple[str, ...],
+    all_bots: bool,
+    room: str | None,
+    recipes: tuple[str, ...],
+    more_recipes: tuple[str, ...],
+    compaction: bool,
+    only_estimate: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say which recipe is better: write probes if need be, replay, and judge."""
+    lab, named = open_lab(), [*recipes, *more_recipes]
+    if not named:
+        raise click.UsageError("Name the recipes, as in --recipe standard hexbot.")
+    owners = owners_named(lab, bots, all_bots, room)
+    options["subject"] = "compaction" if compaction else "dreams"
+    with progress() as step:
+        guess = lab.estimate_compare(named, owners, progress=step, **options)
+    if only_estimate:
+        (print_json if as_json else click.echo)(guess)
+        return
+    note(str(guess))
+    with progress() as step:
+        scores = lab.compare(named, owners, progress=step, **options)
+    print_scores(lab.experiment(scores.experiment_id or 0), scores, as_json)
+    if len(scores.verdict.ranking) < min(2, len(named)):
+        raise click.ClickException("There is no verdict.")
+
+
+@click.command()
+@owner_options
+@click.option("--suggest", is_flag=True, help="Have a model write probes from what is new.")
+@click.option("--again", is_flag=True, help="From all the history, in place of the model's last.")
+@click.option("--focus", metavar="TEXT", help="What matters to you.")
+@click.option("--model", metavar="M", help="Default: the bot's.")
+@click.option("--api-base", metavar="URL", help="The model's server.")
+@budget_options
+@click.option("--remove", multiple=True, metavar="NAME", help="Delete the probe of this name.")
+@click.option("--export", type=click.Path(path_type=Path), help="Write them as CSV, to edit.")
+@click.option("--set", "file", type=click.Path(path_type=Path), help="Replace them by this file's.")
+@json_option
+def probes(
+    bot: str | None,
+    room: str | None,
+    suggest: bool,
+    remove: tuple[str, ...],
+    export: Path | None,
+    file: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """List, write or edit the facts that a bot's memory is scored by."""
+    from dreamlab.errors import NotFoundError
+    from dreamlab.errors import suggest as did_you_mean
+    from dreamlab.probes.files import read_probes, write_probes
+    from dreamlab.views import paging, terminal
+
+    owner = open_owner(bot, room)
+    if not (suggest or options["again"]) and any(options[key] for key in ("focus", "model")):
+        raise click.UsageError("--focus and --model go with --suggest.")
+    if file:
+        owner.set_probes(file)
+    if suggest or options["again"]:
+        with progress() as step:
+            owner.suggest_probes(progress=step, **options)
+    if remove:
+        own = owner.probes()
+        for name in set(remove) - set(own["name"]):
+            raise NotFoundError(f"There is no probe {name!r}. {did_you_mean(name, own['name'])}")
+        owner.set_probes(own[~(own["name"].isin(remove) | own["replaced_by"].isin(remove))])
+    own = owner.probes()
+    if export:
+        write_probes(export, read_probes(own, owner.lab.zone))
+        note(f"Wrote {export}. After editing it: dreamlab probes --set {export}")
+    elif as_json:
+        print_json(paging.records(own))
+    elif len(own):
+        shown = own[["name", "kind", "weight", "author", "text"]].astype({"weight": object})
+        click.echo(terminal.table(list(shown.columns), shown.itertuples(index=False)))
+    else:
+        note(f"{owner.name} has no probes. A model writes some with --suggest.")
