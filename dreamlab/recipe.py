@@ -231,7 +231,13 @@ class CompactionSettings(Struct, frozen=True):
 
 
 class Recipe(Struct, frozen=True):
-    """Load one with `Recipe.load` or `lab.recipe`, and derive others with `change`."""
+    """All that decides a dream, as one immutable value. `change` derives others from it.
+
+    It has a `name`, the templates `prompt` and `input`, a `dreamer` with its `options`, and the
+    tables `model`, `reply`, `budget`, `digest`, `trigger`, `compaction` and `room`.
+
+    Example: recipe = lab.recipe("standard")
+    """
 
     name: str
     prompt: str
@@ -271,7 +277,7 @@ class Recipe(Struct, frozen=True):
         return _build(_merged(msgspec.to_builtins(self), changes), f"Recipe {self.name!r}")
 
     def save(self, path: str | Path) -> None:
-        """Write it as a TOML file. A function that cannot be imported again is refused.
+        """Write it as a TOML file at `path`. A function that cannot be imported again is refused.
 
         Example:
             recipe.save(lab.home / "recipes" / "mine.toml")

@@ -17,12 +17,8 @@ from tests.support.world import tell
 DOCS = Path(__file__).parents[1] / "docs"
 SOURCE = Path(dreamlab.__file__).parent
 # Their keywords are another function's, or a file's.
-OPEN_ENDED = {"Job.run", "Recipe.change"}
-NOT_YET_CHECKED = {
-    *(f"{who}.{how}replay" for who in ("lab", "bot", "room") for how in ("", "estimate_")),
-    *("lab.experiment", "lab.recipe", "chat.compact", "chat.survival", "run", "scores", "recipe"),
-}
-NOT_YET_PUBLIC = ("widgets/compare/", "widgets/compaction.py", "cli/experiments.py")
+OPEN_ENDED = {"Conversation.survival", "Job.run", "Recipe.change"}
+NOT_YET_PUBLIC = ("widgets/compare/",)
 
 
 def table_rows(page):
@@ -117,14 +113,12 @@ def test_help_is_enough_to_use_any_member(objects):
     for function in (dreamlab.schedule.tick, dreamlab.schedule.serve):
         check_help(function, objects)
     for known_as, value in objects.items():
-        if value is dreamlab or known_as in NOT_YET_CHECKED:
+        if value is dreamlab:
             continue
         kind = type(value)
         check_help(kind, objects)
         for name in public(value):
             member = inspect.getattr_static(kind, name, None)
-            if f"{known_as}.{name}" in NOT_YET_CHECKED:
-                continue
             if isinstance(member, property | cached_property):
                 assert member.__doc__, f"{known_as}.{name}"
             elif not inspect.ismethod(method := getattr(value, name)):

@@ -221,7 +221,7 @@ def score_memories(runtime: Runtime, owner_id: int, arguments: Arguments) -> Sco
         arm: [
             Night(
                 1,
-                runtime.now(),
+                setups[owner_id].until,
                 "complete",
                 Outcome(Memory(), memories[arm.recipe]),
                 None,

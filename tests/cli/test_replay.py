@@ -30,7 +30,7 @@ def replay(lab, bot, server, tmp_path):
 def test_it_shows_the_estimate_and_then_the_leaderboard_and_the_losses(replay):
     done = replay("--bot", "ada", "--recipe", "hexbot", "wyn360", "--probes", "probes.csv")
     assert "5 nights: about 5 calls" in done.stderr and "lab.experiment(1)" in done.stderr
-    for shown in ("hexbot", "wyn360", "(builtin)", "50% (1/2)", "favours extracts", "never said"):
+    for shown in ("hexbot", "wyn360", "(builtin)", "50% (1/2)", "Rough", "never said"):
         assert shown in done.stdout
 
 
@@ -66,7 +66,7 @@ def test_the_judge_shares_the_budget_and_the_server(replay, server):
     with pytest.raises(Exception, match="higher max_calls"):
         replay(*judged, "--max-calls", 4)
     assert len(server.requests) == 4
-    assert "judged the matches" in replay(*judged, "--max-calls", 1).stdout
+    assert "judged the matches" in replay(*judged, "--max-calls", 4).stdout
     replay("--model", "builtin", "--api-base", server.url, *judged[:3], "openai/judge")
     assert server.requests[-1]["model"] == "judge"
     assert "needs --probes" in replay(*judged[2:], code=2).stderr

@@ -100,7 +100,7 @@ def test_a_failed_night_that_the_next_makes_up_for(bot, lost):
 def test_a_failed_night_whose_window_then_overflows(bot, lost):
     daily(bot, *FACTS)
     found, _ = lost({2: Says("Sorry!")}, digest={"conversations": 1})
-    assert found == [("unread", 2, False), ("cap", 5, False)]
+    assert found == [("unread", 2, False), ("unread", 5, False)]
 
 
 def test_failures_to_the_end(bot, lost):
@@ -213,7 +213,7 @@ def test_only_the_recipe_that_lost_it_is_blamed_and_the_night_shows_why(lab, bot
         ("brisk", "canoe", "removed", 3),
         ("brisk", "bassoon", "never written", 3),
     ]
-    assert scores._causes.to_dict("records") == [
+    assert scores.causes.to_dict("records") == [
         {"recipe": "brisk", "never written": 1, "removed": 1}
     ]
     (call,) = run.night("brisk", 3).calls

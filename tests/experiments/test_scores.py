@@ -47,7 +47,7 @@ def test_a_fact_counts_from_the_night_after_it_was_said(bot, server):
         4,
         None,
     )
-    assert "favours extracts" in repr(scores) and "favours extracts" in scores._repr_html_()
+    assert "Rough" in repr(scores) and "Rough" in scores._repr_html_()
 
 
 def test_since_and_conversation_say_from_when_a_fact_counts(bot):
