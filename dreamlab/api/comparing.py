@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -133,8 +133,9 @@ class Plan:
         plans = [own_probes.plan_suggestion(runtime, n, recipe, focus, False) for n in wanting]
         return cls(runtime, arguments, setups, recipe, probes, plans)
 
-    @property
+    @cached_property
     def probes(self) -> list[Probe]:
+        """As they stand when first asked for, so ask only once the suggestions are saved."""
         if self.given_probes is not None:
             return self.given_probes
         return [
@@ -159,15 +160,22 @@ class Plan:
         return RunOptions.among(self.arguments).dispatcher([*recipes_of(self.setups), self.judge])
 
     def run(self) -> Scores:
-        runtime, dispatcher = self.runtime, self.dispatcher()
-        own_probes.suggest(runtime, self.suggestions, dispatcher)
-        probes = self.probes
-        record = running.run(
-            runtime, self.setups, replaying.name_of(self.setups, self.arguments), dispatcher
-        )
+        dispatcher = self.dispatcher()
+        own_probes.suggest(self.runtime, self.suggestions, dispatcher)
+        name = replaying.name_of(self.setups, self.arguments)
+        return self.replay_and_judge(self.setups, name, self.probes, dispatcher)
+
+    def replay_and_judge(
+        self,
+        setups: Mapping[int, Setup],
+        name: str,
+        probes: Sequence[Probe],
+        dispatcher: Dispatcher,
+    ) -> Scores:
+        record = running.run(self.runtime, setups, name, dispatcher)
         if record.error:
             raise RefusedError(f"No verdict: experiment {record.id} stopped. {record.error}")
-        loaded = LoadedExperiment.load(runtime, record.id)
+        loaded = LoadedExperiment.load(self.runtime, record.id)
         scores = scores_of(loaded, probes, self.judge, self.arguments, dispatcher)
         scores._store()
         return scores

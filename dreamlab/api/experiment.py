@@ -380,3 +380,11 @@ def estimate_compare(
     from dreamlab.api.comparing import Plan
 
     return shown(Estimate, Plan.of(runtime, owner_ids, arguments).estimate())
+
+
+def estimate_optimize(
+    runtime: Runtime, owner_ids: Sequence[int], arguments: dict[str, Any]
+) -> Estimate:
+    from dreamlab.api.optimizing import Plan
+
+    return shown(Estimate, Plan.of(runtime, owner_ids, arguments).estimate())

@@ -32,6 +32,12 @@ class Verdict(str):
 
     _comparison: Comparison
 
+    @classmethod
+    def of(cls, text: str, comparison: Comparison) -> "Verdict":
+        made = cls(text)
+        made._comparison = comparison
+        return made
+
     def __getattr__(self, name: str) -> Any:
         if name not in Comparison.__struct_fields__:
             raise AttributeError(f"A verdict has no {name!r}.")
@@ -73,9 +79,8 @@ class Scores:
             warnings.append(f"False entries are not counted, as the judge failed. {faults[0]}")
         board, between = paging.records(self.leaderboard), paging.records(self.differences)
         found = verdict.compare(self._cards, board, between, warnings)
-        text = Verdict(sentences(found, self._method, any(card.held for card in self._cards)))
-        text._comparison = found
-        return text
+        has_probes = any(card.held for card in self._cards)
+        return Verdict.of(sentences(found, self._method, has_probes), found)
 
     @cached_property
     def leaderboard(self) -> DataFrame:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from dreamlab.api.arguments import JUDGING, RUNNING, announce_waits, refuse_unknown, takes
 from dreamlab.components import Component
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import AnyRecipe, Recipe
 from dreamlab.records import Progress
 from dreamlab.store import experiments, owners
 from dreamlab.store.runtime import Runtime
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from dreamlab.api.experiment import Estimate, Experiment
+    from dreamlab.api.optimizing import Optimization
     from dreamlab.api.scores import Scores
     from dreamlab.probes.files import Probes
     from dreamlab.replay.setup import Recipes
@@ -54,6 +55,16 @@ COMPARING = f"""
     probes: A file, a frame or a list. Default: the bot's own, which are written if it has none.\
 {FOCUS}
     subject: "compaction" compares what survives the recipes' compactions, in place of dreams."""
+OPTIMIZING = f"""
+    recipe: Whose prompt to start from. Default: the bot's own.
+    model, api_base: For the dreams. Default: the recipe's, else the bot's.
+    judge: The model that writes probes, judges and proposes prompts. Default: the same.
+    probes: A file, a frame or a list. Default: the bot's own, which are written if it has none.\
+{FOCUS}
+    subject: "compaction" tunes the compaction prompt, in place of the dream's.
+    rounds: How many prompts to try, as far as the budget goes.
+    since, until: The part of the history to use.
+    memory_cap: In place of the bot's."""
 BACKFILL = """
     apply: Make the result the bot's memory."""
 
@@ -177,6 +188,51 @@ class OwnerTuning:
         from dreamlab.api.experiment import estimate_compare
 
         return estimate_compare(self._runtime, [self._id], arguments)
+
+    @takes(OPTIMIZING + RUNNING)
+    def optimize(
+        self,
+        recipe: AnyRecipe | None = None,
+        *,
+        model: str | None = None,
+        api_base: str | None = None,
+        judge: str | Recipe | None = None,
+        probes: "Probes | None" = None,
+        focus: str | None = None,
+        subject: str = "dreams",
+        rounds: int = 8,
+        since: When | None = None,
+        until: When | None = None,
+        memory_cap: int | None = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Optimization":
+        """Search for a better prompt, and test it on history that the search never saw.
+
+        Run it again to resume it: nothing is paid for twice.
+
+        Example:
+            best = bot.optimize("standard", max_cost=20)
+        """
+        arguments = dict(locals())
+        from dreamlab.api.optimizing import Plan
+
+        return Plan.of(self._runtime, [self._id], arguments).run()
+
+    @with_arguments_of(optimize)
+    def estimate_optimize(self, arguments: dict[str, Any]) -> "Estimate":
+        """The most that all of `optimize` is likely to take. It calls no model.
+
+        Example:
+            print(bot.estimate_optimize("standard", rounds=4))
+        """
+        from dreamlab.api.experiment import estimate_optimize
+
+        return estimate_optimize(self._runtime, [self._id], arguments)
 
     def probes(self) -> "DataFrame":
         """The probes that `compare` scores by: yours, and those that a model wrote.
@@ -364,6 +420,50 @@ class LabTuning:
         from dreamlab.api.experiment import estimate_compare
 
         return estimate_compare(self._runtime, self._ids_of(arguments["bots"]), arguments)
+
+    @takes(OPTIMIZING + BOTS + RUNNING)
+    def optimize(
+        self,
+        recipe: AnyRecipe | None = None,
+        bots: Owners = None,
+        *,
+        model: str | None = None,
+        api_base: str | None = None,
+        judge: str | Recipe | None = None,
+        probes: "Probes | None" = None,
+        focus: str | None = None,
+        subject: str = "dreams",
+        rounds: int = 8,
+        since: When | None = None,
+        until: When | None = None,
+        memory_cap: int | None = None,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Optimization":
+        """As a bot's `optimize`. Three histories or more go whole to training or to a test.
+
+        Example:
+            best = lab.optimize("standard", max_cost=20)
+        """
+        arguments = dict(locals())
+        from dreamlab.api.optimizing import Plan
+
+        return Plan.of(self._runtime, self._ids_of(bots), arguments).run()
+
+    @with_arguments_of(optimize)
+    def estimate_optimize(self, arguments: dict[str, Any]) -> "Estimate":
+        """The most that all of `optimize` is likely to take. It calls no model.
+
+        Example:
+            print(lab.estimate_optimize("standard", rounds=4))
+        """
+        from dreamlab.api.experiment import estimate_optimize
+
+        return estimate_optimize(self._runtime, self._ids_of(arguments["bots"]), arguments)
 
     def experiment(self, experiment_id: int) -> "Experiment":
         """The stored replay whose id is `experiment_id`.

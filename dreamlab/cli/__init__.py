@@ -47,6 +47,7 @@ for command in (
     compaction.compact,
     experiments.replay,
     comparing.compare,
+    comparing.optimize,
     comparing.probes,
     schedule.schedule,
 ):

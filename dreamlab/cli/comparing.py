@@ -1,4 +1,4 @@
-"""The commands that compare recipes, and that write and edit probes."""
+"""The commands that compare recipes, improve a prompt, and write and edit probes."""
 
 from pathlib import Path
 from typing import Any
@@ -16,20 +16,24 @@ from dreamlab.cli.common import (
 )
 from dreamlab.cli.experiments import (
     budget_options,
+    history_options,
     owners_named,
     print_scores,
     replay_options,
+    stacked,
+)
+
+judge_options = stacked(
+    click.option("--probes", metavar="FILE", help="Default: the bot's, written if it has none."),
+    click.option("--judge", metavar="M", help="Writes probes, and judges. Default: the model."),
+    click.option("--focus", metavar="TEXT", help="What matters to you, for writing probes."),
+    click.option("--compaction", is_flag=True, help="For compaction prompts, not dream prompts."),
 )
 
 
 @click.command()
 @replay_options
-@click.option("--probes", metavar="FILE", help="Default: the bot's, written if it has none.")
-@click.option(
-    "--judge", metavar="M", help="Writes probes, and judges. Default: the recipes' model."
-)
-@click.option("--focus", metavar="TEXT", help="What matters to you, for writing probes.")
-@click.option("--compaction", is_flag=True, help="Compare what survives compaction, not dreams.")
+@judge_options
 @click.option("--matcher", metavar="NAME", help="judge, words, or module:function.")
 @click.option("--scorer", "scorers", multiple=True, metavar="NAME", help="reader, or a function.")
 def compare(
@@ -60,6 +64,48 @@ def compare(
     print_scores(lab.experiment(scores.experiment_id or 0), scores, as_json)
     if len(scores.verdict.ranking) < min(2, len(named)):
         raise click.ClickException("There is no verdict.")
+
+
+@click.command()
+@click.option("--recipe", metavar="R", help="Whose prompt to start from. Default: the bot's.")
+@history_options
+@judge_options
+@click.option("--rounds", type=int, default=8, help="How many prompts to try. Default: 8.")
+@click.option("--since", metavar="T")
+@click.option("--until", metavar="T")
+@click.option("--memory-cap", type=int, metavar="CHARACTERS")
+def optimize(
+    bots: tuple[str, ...],
+    all_bots: bool,
+    room: str | None,
+    recipe: str | None,
+    compaction: bool,
+    only_estimate: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Search for a better prompt. One that is found is saved as a recipe, but not adopted."""
+    from dreamlab.views import paging
+
+    lab = open_lab()
+    owners = owners_named(lab, bots, all_bots, room)
+    options["subject"] = "compaction" if compaction else "dreams"
+    with progress() as step:
+        guess = lab.estimate_optimize(recipe, owners, progress=step, **options)
+    if only_estimate:
+        (print_json if as_json else click.echo)(guess)
+        return
+    note(f"At most {guess}")
+    with progress() as step:
+        best = lab.optimize(recipe, owners, progress=step, **options)
+    file = best.save() if best.improved else None
+    if as_json:
+        found = {"verdict": str(best.verdict), "winner": best.verdict.winner, "recipe": file}
+        print_json(found | {"candidates": paging.records(best.candidates)})
+        return
+    click.echo(repr(best))
+    if file:
+        note(f"\nSaved as {file}. To use it: dreamlab bots NAME --recipe {file.stem}")
 
 
 @click.command()

@@ -27,17 +27,17 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 
 
-def _options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda command: reduce(lambda so_far, add: add(so_far), reversed(decorators), command)
 
 
-budget_options = _options(
+budget_options = stacked(
     click.option("--max-calls", type=int),
     click.option("--max-tokens", type=int),
     click.option("--max-cost", type=float, metavar="DOLLARS", help="Default: 10."),
     click.option("--concurrency", type=int, metavar="N", help="Requests at once. Default: 8."),
 )
-history_options = _options(
+history_options = stacked(
     click.option("--bot", "bots", multiple=True, metavar="NAME", help="Repeat it for several."),
     click.option("--all-bots", is_flag=True, help="Every bot's history."),
     click.option("--room", metavar="NAME", help="In place of a bot."),
@@ -47,7 +47,7 @@ history_options = _options(
     click.option("--estimate", "only_estimate", is_flag=True, help="Show the estimate, and stop."),
     json_option,
 )
-replay_options = _options(
+replay_options = stacked(
     click.option("--recipe", "recipes", multiple=True, metavar="R", help="One or several."),
     click.argument("more_recipes", nargs=-1, metavar="[R]..."),
     history_options,

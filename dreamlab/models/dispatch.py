@@ -45,6 +45,7 @@ class Dispatcher:
         if executor and hasattr(executor, "get_executor"):
             executor = executor.get_executor(pure=False)
         self.progress = progress
+        self._budget = budget
         self._cancel = cancel or threading.Event()
         self._stop = threading.Event()
         self._width = concurrency or (_THREADS_FOR_AN_EXECUTOR if executor else _THREADS)
@@ -55,9 +56,8 @@ class Dispatcher:
         self._health = _Health()
         self._loading = False
 
-    @property
-    def spent(self) -> Amount:
-        return self._traffic.spent
+    def affords(self, more: Amount) -> bool:
+        return not (self._traffic.spent + more).over(self._budget)
 
     def run(self, jobs: Sequence[Job], meanwhile: Callable[[], object] = lambda: None) -> None:
         ready = deque(job for job in jobs if job.resume())

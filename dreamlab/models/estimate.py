@@ -35,6 +35,12 @@ class Estimate(Struct):
         self.cost = _plus(self.cost, model.price(read, written))
         self.most_cost = _plus(self.most_cost, model.price(read, calls * model.longest_reply))
 
+    def add_times(self, other: "Estimate", times: float) -> None:
+        for name in ("nights", "calls", "input_tokens", "output_tokens"):
+            setattr(self, name, getattr(self, name) + round(times * getattr(other, name)))
+        self.cost = _plus(self.cost, other.cost and other.cost * times)
+        self.most_cost = _plus(self.most_cost, other.most_cost and other.most_cost * times)
+
     def add_jobs(self, jobs: Iterable[Job]) -> None:
         """Each is followed through the cache, and from there with its steps' placeholders."""
         # Jobs that have sent the same requests all along are paid for once.

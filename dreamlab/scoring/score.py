@@ -10,6 +10,7 @@ from dreamlab.binding import refuse_in_job
 from dreamlab.errors import InputError
 from dreamlab.models.cache import Replies
 from dreamlab.models.dispatch import Dispatcher
+from dreamlab.models.steps import Job
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.replay.nights import ReplayInput
@@ -108,28 +109,38 @@ def load_inputs(
     return inputs
 
 
-def judge(
+def judge_jobs(
     loaded: LoadedExperiment,
     probes: Sequence[Probe],
     method: Method,
     recipe: Recipe,
-    dispatcher: Dispatcher,
-    replies: Mapping[int, Replies] | None = None,
-) -> dict[int, Judgement]:
-    """By owner. `recipe` names the judge, or no model."""
+    replies: Mapping[int, Replies],
+) -> tuple[dict[int, Judgement], list[Job]]:
+    """A judgement for each owner, and the jobs that fill them in. `recipe` names the judge."""
     judgements = {n: Judgement(own_probes(probes, source)) for n, source in loaded.inputs.items()}
     if probes and not any(each.probes for each in judgements.values()):
         names = ", ".join(w.setup.persona.name for w in list(loaded.inputs.values())[:5])
         raise InputError(
             f"None of the probes is for {names}. Check their `bot` and `conversation`."
         )
-    if method.judge:
-        refuse_in_job()
-        replies = replies or {n: replies_of(loaded.runtime, n) for n in loaded.inputs}
     jobs = []
     for n, arms in loaded.arms(method).items():
-        cache, end = replies[n] if replies else Replies(), loaded.end_of(n)
+        cache, end = replies.get(n) or Replies(), loaded.end_of(n)
         jobs += Judging(loaded.inputs[n], arms, end, method, recipe, cache, judgements[n]).jobs()
+    return judgements, jobs
+
+
+def judge(
+    loaded: LoadedExperiment,
+    probes: Sequence[Probe],
+    method: Method,
+    recipe: Recipe,
+    dispatcher: Dispatcher,
+) -> dict[int, Judgement]:
+    if method.judge:
+        refuse_in_job()
+    replies = {n: replies_of(loaded.runtime, n) for n in loaded.inputs if method.judge}
+    judgements, jobs = judge_jobs(loaded, probes, method, recipe, replies)
 
     def report() -> None:
         done = sum(job.step is None for job in jobs)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from statistics import fmean
 from typing import Literal
 
 from dreamlab.memory.entries import Entry, Memory
@@ -64,6 +65,10 @@ class Scorecard:
         return weighed(self.final_results)
 
     @property
+    def mean_weight(self) -> float:
+        return fmean(weight for weight, _ in self.held) if self.held else 0
+
+    @property
     def partly(self) -> int:
         """Facts that the final memory lacks, but of which it holds a part."""
         missing = (fact.probe for fact, state, _ in self.final_results if state == "missing")
@@ -109,3 +114,11 @@ class Scorecard:
                 holder = self.holdings.holder(memory, fact.probe, at)
                 is_held = holder or (expected == "hold" and self._is_at_hand(fact, night))
                 yield fact, _STATES[expected][bool(is_held)], holder
+
+
+def score_of(group: Sequence[Scorecard]) -> float | None:
+    """Recall, less one fact of average weight for each false entry."""
+    if not (total := sum(weight for card in group for weight, _ in card.held)):
+        return None
+    won = sum(weight for card in group for weight, held in card.held if held)
+    return (won - sum(card.false * card.mean_weight for card in group)) / total

@@ -15,7 +15,7 @@ from dreamlab.probes.matching import Match
 from dreamlab.scoring import baselines, metrics
 from dreamlab.scoring.bootstrap import Hits, paired
 from dreamlab.scoring.losses import Cause, Loss
-from dreamlab.scoring.scorecards import ProbeResult, Scorecard, weighed
+from dreamlab.scoring.scorecards import ProbeResult, Scorecard, score_of, weighed
 
 ARM = ["bot", "recipe", "cap", "repeat"]
 _MEASURES = ["held", "facts", "stale", "forbidden"]
@@ -95,7 +95,7 @@ def by_arm(cards: Sequence[Scorecard], owner_id: int) -> list[dict[str, object]]
     """The final figures of one history's runs."""
     return [
         card.arm._asdict()
-        | {"score": _score([card]), "recall": _recall(card.held), "facts": len(card.held)}
+        | {"score": score_of([card]), "recall": _recall(card.held), "facts": len(card.held)}
         | {"held": sum(held for _, held in card.held)}
         | {"false_entries": card.false if card.judgement.truths else None}
         for card in cards
@@ -146,7 +146,7 @@ def differences(cards: Sequence[Scorecard]) -> pd.DataFrame:
             by_cap[cap][recipe] = group
     rows = []
     for cap, groups in by_cap.items():
-        ranked = sorted(groups, key=lambda name: -(_score(groups[name]) or 0))
+        ranked = sorted(groups, key=lambda name: -(score_of(groups[name]) or 0))
         for better, worse in combinations(ranked, 2):
             found = paired(*_hits(groups[better], groups[worse]))
             rows.append([cap, better, worse, *found, found.within_noise])
@@ -187,7 +187,7 @@ def leaderboard(
                 "failed": (every["status"] == "failed").sum() / repeats,
                 "flagged": (every["status"] == "flagged").sum() / repeats,
                 "baseline": recipe in baselines.NAMES,
-                "score": _score(group),
+                "score": score_of(group),
                 "partly": sum(card.partly for card in group) / repeats,
                 "false": sum(card.false for card in group) / repeats
                 if any(card.judgement.truths for card in group) and recipe not in baselines.NAMES
@@ -221,14 +221,6 @@ def _measures(cards: Sequence[Scorecard]) -> pd.DataFrame:
     return frame.pivot_table("value", ["recipe", "cap"], "name")
 
 
-def _score(group: Sequence[Scorecard]) -> float | None:
-    """Recall, less one fact of average weight for each false entry."""
-    if not (total := sum(weight for card in group for weight, _ in card.held)):
-        return None
-    won = sum(weight for card in group for weight, held in card.held if held)
-    return (won - sum(card.false * _mean_weight(card) for card in group)) / total
-
-
 def _hits(
     first: Sequence[Scorecard], second: Sequence[Scorecard]
 ) -> tuple[list[tuple[Hits, Hits]], list[float]]:
@@ -245,10 +237,11 @@ def _hits(
     def hits(own: Sequence[Scorecard], before: int, width: int) -> Hits:
         rows = [
             [weight * held for weight, held in card.held]
-            + [-_mean_weight(card) * (0 <= n - before < card.false) for n in range(width)]
+            + [-card.mean_weight * (0 <= n - before < card.false) for n in range(width)]
             for card in own
         ]
-        return np.divide(np.array(rows, float), unit)
+        scaled: Hits = np.array(rows, float) / unit
+        return scaled
 
     pairs, totals = [], []
     for ours, theirs in by_owner.values():
@@ -256,10 +249,6 @@ def _hits(
         pairs.append((hits(ours, 0, sum(most)), hits(theirs, most[0], sum(most))))
         totals.append(sum(weight for weight, _ in ours[0].held) / unit)
     return pairs, totals
-
-
-def _mean_weight(card: Scorecard) -> float:
-    return fmean(weight for weight, _ in card.held) if card.held else 0
 
 
 def _degree(found: Match) -> str:

@@ -14,7 +14,17 @@ from dreamlab.store.session import Session, to_text
 T = TypeVar("T")
 
 MarkKind = Literal[
-    "log", "memory", "export", "setting", "dream", "note", "proposal", "room", "erasure", "remains", "probes"
+    "log",
+    "memory",
+    "export",
+    "setting",
+    "dream",
+    "note",
+    "proposal",
+    "room",
+    "erasure",
+    "remains",
+    "probes",
 ]
 
 WORKSPACE = 0
