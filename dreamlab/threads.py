@@ -14,8 +14,6 @@ def in_thread(work: Callable[[], T]) -> Future[T]:
     # Otherwise it could be cancelled, while its work goes on.
     outcome.set_running_or_notify_cancel()
 
-    outcome.set_running_or_notify_cancel()
-
     def run() -> None:
         try:
             outcome.set_result(work())
