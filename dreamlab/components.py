@@ -4,10 +4,12 @@ A name is a short one (shipped here, or a package's entry point) or `module:func
 imported until the function is about to be called, so a log opens when its plug-in is gone.
 """
 
+import importlib.util
 import re
 import secrets
 import subprocess
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -59,6 +61,11 @@ _SHIPPED: dict[Kind, dict[str, str]] = {
 _IMPORT_PATH = re.compile(r"[\w.]+:[\w.]+")
 # Functions that cannot be imported, such as a notebook cell's, by names that no other process has.
 _unimportable: dict[str, Function] = {}
+# Recipe folders, the latest first; their modules as last seen; and those that have changed.
+_folders: list[str] = []
+_sources: dict[str, tuple[Path, bytes]] = {}
+_outdated: set[str] = set()
+_reloading = threading.RLock()
 
 
 def name_of(component: Component) -> str:
@@ -91,6 +98,11 @@ def is_local(name: str) -> bool:
     return bool(re.search(r"#[0-9a-f]{8}\Z", name))
 
 
+def stays_here(name: str) -> bool:
+    """Whether an executor's workers would lack it, since they do not search the recipes folder."""
+    return is_local(name) or name.partition(":")[0] in _sources
+
+
 def shipped(kind: Kind) -> list[str]:
     return list(_SHIPPED[kind])
 
@@ -119,7 +131,9 @@ def find(kind: Kind, name: str) -> Function:
             "Give the function again."
         )
     with blamed(kind, name):
-        function: Function = resolve_name(_short(kind, name) or name)
+        path = _short(kind, name) or name
+        _reload_if_outdated(*path.partition(":")[::2])
+        function: Function = resolve_name(path)
     return function
 
 
@@ -139,8 +153,29 @@ def blamed(kind: Kind, name: str) -> Iterator[None]:
 
 def search_in(folder: Path) -> None:
     """Let modules in this folder be imported. It comes last, so that it hides no package."""
-    if str(folder) not in sys.path and any(folder.glob("*.py")):
-        sys.path.append(str(folder))
+    if not (files := list(filter(Path.is_file, folder.glob("*.py")))):
+        return
+    # Another workspace may have a file of the same name.
+    _folders[:] = dict.fromkeys([str(folder), *_folders])
+    sys.path[:] = [*(each for each in sys.path if each not in _folders), *_folders]
+    for file in files:
+        before, now = _sources.get(file.stem), (file, file.read_bytes())
+        _sources[file.stem] = now
+        if before and before != now:
+            _outdated.add(file.stem)
+            # Python would miss an edit that keeps the file's size and its second.
+            Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
+
+
+def _reload_if_outdated(module_name: str, function: str) -> None:
+    with _reloading:
+        module = sys.modules.get(module_name)
+        # A package of the same name hides the file, and is not ours to reload.
+        is_ours = Path(getattr(module, "__file__", None) or "").name == f"{module_name}.py"
+        if module and is_ours and module_name in _outdated:
+            vars(module).pop(function, None)
+            importlib.reload(module)
+        _outdated.discard(module_name)
 
 
 def require_importable(kind: Kind, name: str, folder: Path) -> None:
@@ -160,7 +195,11 @@ def require_importable(kind: Kind, name: str, folder: Path) -> None:
 
 
 def _short(kind: Kind, name: str) -> str | None:
-    return _SHIPPED[kind].get(name.lower()) or _entry_points(kind).get(name)
+    if is_code(name) or name.lower() in _SHIPPED[kind]:
+        return _SHIPPED[kind].get(name.lower())
+    if name not in _entry_points(kind):
+        _entry_points.cache_clear()  # It may have been installed while the kernel ran.
+    return _entry_points(kind).get(name)
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -20,6 +21,9 @@ Changes = Iterable[Edit] | Iterable[str | Entry]
 
 # Far past any real answer. Each edit is checked against every entry.
 MOST_EDITS = 1000
+# On top of what the cap could need. All of it is scanned and logged.
+_MOST_BYTES = 500_000
+_TOO_MANY = f"The answer has more than {MOST_EDITS:,} edits."
 
 
 class Answer(Struct, frozen=True):
@@ -74,11 +78,11 @@ class Task(Struct, frozen=True):
 
     def rule(self, changes: Changes) -> tuple[Memory, tuple[Edit, ...]]:
         """The memory that this answer would leave, and each edit with its ruling."""
-        edits, texts = _sorted_out(changes)
+        edits, texts = _sorted_out(changes, self)
         if texts:
             edits = edits_towards(self.memory, texts)
         if len(edits) > MOST_EDITS:
-            raise ComponentError(f"The answer has more than {MOST_EDITS:,} edits.")
+            raise ComponentError(_TOO_MANY)
         if self.recipe.reply.typed:
             edits = _typed(edits, self.memory)
         months: dict[int, str | None] = {**self.months}
@@ -89,15 +93,24 @@ class Task(Struct, frozen=True):
         return in_order_of(memory, texts) if texts else memory, ruled
 
 
-def _sorted_out(changes: Changes) -> tuple[list[Edit], list[str]]:
+def checked(value: object, shape: Any, task: Task) -> Any:
     """Through JSON, since nothing checked the types of what a dreamer put together."""
+    encoded = msgspec.json.encode(value)
+    if len(encoded) > (most := _MOST_BYTES + 10 * task.cap):
+        raise ComponentError(f"The answer takes {len(encoded):,} bytes; the limit is {most:,}.")
+    return msgspec.json.decode(encoded, type=shape)
+
+
+def _sorted_out(changes: Changes, task: Task) -> tuple[list[Edit], list[str]]:
     is_list = isinstance(changes, Iterable) and not isinstance(changes, str | bytes | dict)
-    items = [each.text if isinstance(each, Entry) else each for each in changes] if is_list else []
+    most = MOST_EDITS + 2 * len(task.memory.entries)  # Each may come with a heading.
+    given = islice(changes if is_list else (), most + 1)
+    if len(items := [each.text if isinstance(each, Entry) else each for each in given]) > most:
+        raise ComponentError(_TOO_MANY)
     for kind in (Edit, str):
         if is_list and all(isinstance(each, kind) for each in items):
-            shape = list[Edit] if kind is Edit else list[str]
-            checked: Any = msgspec.json.decode(msgspec.json.encode(items), type=shape)
-            return (checked, []) if kind is Edit else ([], checked)
+            valid = checked(items, list[Edit] if kind is Edit else list[str], task)
+            return (valid, []) if kind is Edit else ([], valid)
     found = sorted({type(each).__name__ for each in items}) if is_list else []
     raise ComponentError(
         "A dreamer must return a list of texts (the whole memory) or a list of dreamlab.Edit, not "

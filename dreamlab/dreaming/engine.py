@@ -5,14 +5,13 @@ Previews, dreams and replays all come through here.
 
 from collections.abc import Sequence
 
-from msgspec import json
 from msgspec.structs import replace
 
 from dreamlab import components
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.shortening import cut_end
 from dreamlab.dreamers import json_reply
-from dreamlab.dreamers.task import Answer, Task
+from dreamlab.dreamers.task import Answer, Task, checked
 from dreamlab.errors import ComponentError, ModelError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import FULL, Edit, Op
@@ -84,9 +83,12 @@ def _one_pass(task: Task, gateway: Gateway) -> tuple[Memory, Answer, list[Edit]]
             given = components.find("dreamer", name)(task, model)
             answer = given if isinstance(given, Answer) else Answer(given)
             memory, ruled = task.rule(answer.changes)
-            # Through JSON, since nothing has checked the types of what a dreamer put together.
-            said = json.encode((answer.summary, answer.verdicts))
-            answer = Answer((), *json.decode(said, type=tuple[str, list[Verdict]]))
+            said = checked((answer.summary, answer.verdicts), tuple[str, list[Verdict]], task)
+            answer = Answer((), *said)
+        if model.failure:  # Otherwise an outage would pass for a night without news.
+            raise model.failure
+    except ComponentError as error:
+        raise ComponentError(mask_credentials(str(error))) from error
     except ModelError as error:
         raise ModelError(f"{error} {_MORE_ROOM}") if FULL in str(error) else error from None
     if memory.size > task.cap:

@@ -52,7 +52,7 @@ def apply_edits(
     for edit in edits:
         edit = replace(
             edit,
-            text=split_stamp(edit.text)[0],
+            text=unstamped(edit.text),
             sources=tuple(source for source in edit.sources if source in months),
         )
         if objection := edit.rejected or _objection(memory, edit):
@@ -62,6 +62,14 @@ def apply_edits(
         memory = _edited(memory, edit, cited, this_month)
         ruled.append(edit)
     return memory, tuple(ruled)
+
+
+def unstamped(text: str) -> str:
+    """As one line, and without any stamp at its end: only code writes those."""
+    text = " ".join(text.split())
+    while stamp := split_stamp(text[-len("[2026-01]") :])[1]:
+        text = text.removesuffix(f"[{stamp}]").rstrip()
+    return text
 
 
 def unsafe(text: str) -> str | None:

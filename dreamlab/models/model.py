@@ -1,10 +1,11 @@
 """The model as a dreamer, a compaction policy, a matcher or a scorer gets it."""
 
 import json
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dreamlab.errors import InputError, ModelError
+from dreamlab.errors import CallError, InputError, ModelError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Json, Reply
@@ -14,6 +15,8 @@ from dreamlab.recipe import BUILTIN
 TRUNCATED = "it was truncated at the token limit, so it must be shorter"
 # Room for sending a bad reply back with its reason.
 REPAIR_TOKENS = 120
+# The parts of a message or a tool that are masked. Ids and signatures must go back unchanged.
+_WITH_TEXT = {"content", "text", "tool_calls", "function", "arguments", "description"}
 
 
 class Model:
@@ -29,6 +32,10 @@ class Model:
         self._gateway = gateway
         self._repairs = repairs
         self._masked = masked
+        # The budget is checked before each call, so a function's own threads take turns.
+        self._turn = threading.Lock()
+        # Why the last call got no reply, for the engine, since a function may have caught it.
+        self.failure: CallError | None = None
 
     @property
     def name(self) -> str | None:
@@ -137,14 +144,20 @@ class Model:
             raise ModelError(
                 "This needs a model, and builtin is none. Name one with `model=` or --model."
             )
-        masked = [each | {"content": self._mask(each.get("content"))} for each in messages]
-        return self._gateway.complete(masked, schema, tools, any_text)
+        masked = self._mask(messages)
+        with self._turn:
+            self.failure = None
+            try:
+                return self._gateway.complete(masked, schema, self._mask(tools), any_text)
+            except CallError as error:
+                self.failure = error
+                raise
 
     def _mask(self, content: Any) -> Any:
         if isinstance(content, list):
             return [self._mask(part) for part in content]
-        if isinstance(content, dict) and "text" in content:
-            return content | {"text": self._mask(content["text"])}
+        if isinstance(content, dict):
+            return {k: self._mask(v) if k in _WITH_TEXT else v for k, v in content.items()}
         if not isinstance(content, str):
             return content
         parts = content.split(self._masked) if self._masked else [content]
@@ -162,7 +175,8 @@ def complaint(said: str, reason: str) -> list[Json]:
 
 
 def _messages(prompt: str | Sequence[Json], system: str | None) -> list[Json]:
-    messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
+    is_list = isinstance(prompt, list | tuple)
+    messages: list[Any] = list(prompt) if is_list else [{"role": "user", "content": str(prompt)}]
     return [{"role": "system", "content": system}, *messages] if system else messages
 
 

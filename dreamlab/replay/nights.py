@@ -11,8 +11,13 @@ from msgspec.structs import replace
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
 from dreamlab.dreaming.reading import Plan, read
+<<<<<<< HEAD
 from dreamlab.errors import ComponentError, InputError, ModelError
 from dreamlab.memory.entries import Entry, Memory
+=======
+from dreamlab.errors import InputError, ModelError
+from dreamlab.memory.entries import Memory
+>>>>>>> 12dfb16 (Hold users' functions to every rule, and test them)
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.keys import printable
@@ -108,7 +113,7 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
         plan = Plan(recipe, setup.persona, memory, arm.cap, window, source.zone, setup.exclude)
         # A summary that a model failed to write changes nothing. A fault in the code must show.
         if broken := [
-            each.error for _, each in compactions if isinstance(each.error, ComponentError)
+            each.error for _, each in compactions if not isinstance(each.error, ModelError | None)
         ]:
             digests: list[Digest] = []
             result = StepResult(None, broken[0])
