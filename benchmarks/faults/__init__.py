@@ -1,4 +1,4 @@
-"""Whether anything is lost when dreams, imports and the scheduler are killed at random moments.
+"""Whether anything is lost or left behind when dreamlab is killed at random moments.
 
 Four processes append and read all the while. The seed decides whom each kill hits and what it
 waits for; the very instruction that it lands on is up to the system.
@@ -17,7 +17,17 @@ from benchmarks.table import Row
 
 WRITERS = 4
 # A scheduled run takes some ten times as long to reach as a dream or an import.
-VICTIMS = ("dream", "import", "scheduler", "dream", "import")
+VICTIMS = (
+    *("dream", "import", "scheduler", "deletion", "export", "replay", "migration"),
+    *("dream", "import"),
+)
+# Each runs right after a kill of its kind, before the next victim can mend anything.
+_AFTER_A_KILL = {
+    "deletion": ("Conversations deleted in part", checks.partial_deletions),
+    "export": ("Entries or the user's words missing from an export", checks.broken_exports),
+    "replay": ("Replays with missing nights, or shown as running", checks.broken_replays),
+    "migration": ("Migrated workspaces with rows or backup missing", checks.broken_migrations),
+}
 
 
 def rows(kills: int = 200, seed: int = 1) -> list[Row]:
@@ -37,11 +47,14 @@ def run(home: Path, kills: int, seed: int) -> list[Row]:
     landings: Counter[str] = Counter()
     stuck: list[str] = []
     strays: list[str] = []
+    broken: dict[str, list[str]] = {kind: [] for kind in _AFTER_A_KILL}
     try:
         for writer in writers:
             writer.start()
         for number in range(kills):
-            landings[killer.kill(VICTIMS[number % len(VICTIMS)])] += 1
+            landings[killer.kill(kind := VICTIMS[number % len(VICTIMS)])] += 1
+            if kind in _AFTER_A_KILL:
+                broken[kind] += _AFTER_A_KILL[kind][1](lab)
             strays += checks.stray_processes(home)
             stuck += checks.stuck_locks(lab)
     finally:
@@ -57,13 +70,15 @@ def run(home: Path, kills: int, seed: int) -> list[Row]:
         _none_of("Messages neither read once nor pending", checks.misread_messages(lab)),
         _none_of("Proposals lost, or consumed without their dream", checks.lost_proposals(lab)),
         _none_of("Dreams committed in part", checks.partial_dreams(lab)),
+        *(_none_of(work, broken[kind]) for kind, (work, _) in _AFTER_A_KILL.items()),
+        _none_of("Drafts or copies left behind", checks.stray_files(home)),
         _none_of("Locks stuck after a kill", stuck),
         _none_of("Kernels or other processes left after a kill", strays),
     ]
 
 
 def _work_done(lab: dreamlab.Lab) -> Row:
-    dreams = lab.frames.dreams().status.value_counts()
+    dreams = lab.frames.dreams("ada").status.value_counts()
     messages, proposals = (len(actors.receipts(lab.home, of)) for of in ("messages", "proposals"))
     return Row(
         "Work done meanwhile",

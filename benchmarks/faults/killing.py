@@ -16,14 +16,39 @@ from pathlib import Path
 import psutil
 
 from benchmarks.faults import actors
+from dreamlab.files import DRAFT
 
 _PATIENCE_SECONDS = 120
 _MOST_MISSES = 10
-_STORE, _LOG, _DREAM_LOCK = "dreamlab.duckdb", "dreamlab.duckdb.wal", "dream-1"
-_WORK = {"dream": actors.dream, "import": actors.import_logs, "scheduler": actors.schedule}
+_STORE, _LOG, _DREAM_LOCK = "dreamlab.duckdb", "dreamlab.duckdb.wal", ".locks/dream-1"
+_REWRITTEN = "dreamlab.duckdb.rewritten"
+_WORK = {
+    "dream": actors.dream,
+    "import": actors.import_logs,
+    "scheduler": actors.schedule,
+    "deletion": actors.delete,
+    "export": actors.export,
+    "replay": actors.replay,
+    "migration": actors.migrate,
+}
 _STAGES = {
     "dream": {actors.BEGINNING: "a dream as it begins", actors.UNDER_WAY: "a dream under way"},
     "import": dict.fromkeys((actors.BEGINNING, actors.UNDER_WAY), "an import"),
+    "deletion": {actors.UNDER_WAY: "a deletion"},
+    "export": {actors.UNDER_WAY: "an export"},
+    "replay": {actors.UNDER_WAY: "a replay"},
+    "migration": {actors.UNDER_WAY: "a migration"},
+}
+# What a kill waits for the victim to have open, besides the store and its log.
+_OWN_AIMS = {"deletion": [_REWRITTEN], "export": [DRAFT], "migration": ["/draft/"]}
+# The longest that it then waits. A draft is open too briefly for any delay.
+_DELAYS: dict[str | None, float] = {_STORE: 0.02, _LOG: 0.002, _REWRITTEN: 0.2}
+_PLACES = {
+    _REWRITTEN: "while the file is rewritten",
+    DRAFT: "while a file is written",
+    "/draft/": "in its backup",
+    _LOG: "in a commit or its checkpoint",
+    _STORE: "in a transaction",
 }
 
 
@@ -32,7 +57,9 @@ class Killer:
         self._context, self._home, self._chance = context, home, chance
         self._turns = count(1)
         self._scheduler_aims = self._in_turn(["dreaming", "kernel", "worker", "dreamt", "store"])
-        self._aims = {kind: self._in_turn([_LOG, _STORE, None]) for kind in _STAGES}
+        self._aims = {
+            kind: self._in_turn([*_OWN_AIMS.get(kind, ()), _LOG, _STORE, None]) for kind in _STAGES
+        }
 
     def kill(self, kind: str) -> str:
         """Returns where it landed. A victim that ended before its kill does not count."""
@@ -60,11 +87,14 @@ class Killer:
         spared = self._chance.randrange(2)
         _until(victim, lambda: stage.value != actors.STARTING and rounds.value >= spared)
         time.sleep(self._chance.uniform(0, 0.4))
-        if aim:
-            _until(victim, lambda: aim in _open_files(process))
-            time.sleep(self._chance.uniform(0, 0.002 if aim == _LOG else 0.02))
-        where = _kill(process)
-        return f"{_STAGES[kind][stage.value]}, {where}"
+        while True:
+            _until(victim, lambda: stage.value != actors.STARTING and _has_open(process, aim))
+            time.sleep(self._chance.uniform(0, _DELAYS.get(aim, 0)))
+            process.suspend()
+            if stage.value != actors.STARTING:
+                where = _kill(process)
+                return f"{_STAGES[kind][stage.value]}, {where}"
+            process.resume()
 
     def _kill_in_a_tick(self, victim: BaseProcess, stage: c_int) -> str:
         scheduler, aim = psutil.Process(victim.pid), next(self._scheduler_aims)
@@ -75,20 +105,20 @@ class Killer:
 
         _until(victim, lambda: stage.value != actors.STARTING)
         if aim == "store":
-            _until(victim, lambda: _STORE in _open_files(scheduler))
+            _until(victim, lambda: _has_open(scheduler, _STORE))
         else:
             _until(victim, lambda: len(family()) >= (2 if aim == "worker" else 3), pause=0.02)
         kernel = family()[-1]
         if aim in ("dreaming", "dreamt"):
-            _until(victim, lambda: _DREAM_LOCK in _open_files(kernel), pause=0.01)
+            _until(victim, lambda: _has_open(kernel, _DREAM_LOCK), pause=0.01)
         if aim == "dreamt":
-            _until(victim, lambda: _DREAM_LOCK not in _open_files(kernel), pause=0.01)
+            _until(victim, lambda: not _has_open(kernel, _DREAM_LOCK), pause=0.01)
         time.sleep(self._chance.uniform(0, {"kernel": 2, "worker": 1.5}.get(aim or "", 0.1)))
 
         members = family()[:3]
         if len(members) < 3:
             moment = "with no worker up" if len(members) == 1 else "with no kernel up"
-        elif _DREAM_LOCK in _open_files(members[2]):
+        elif _has_open(members[2], _DREAM_LOCK):
             moment = "during the dream"
         else:
             moment = "in the notebook, outside the dream"
@@ -110,16 +140,15 @@ class Killer:
 def _kill(process: psutil.Process) -> str:
     process.suspend()
     try:
-        files = _open_files(process)
+        places = (place for sign, place in _PLACES.items() if _has_open(process, sign))
+        return next(places, "between transactions")
     finally:
         process.kill()
-    if _LOG in files:
-        return "in a commit or its checkpoint"
-    return "in a transaction" if _STORE in files else "between transactions"
 
 
-def _open_files(process: psutil.Process) -> set[str]:
-    return {Path(file.path).name for file in process.open_files()}
+def _has_open(process: psutil.Process, sign: str | None) -> bool:
+    """Whether the path of any file that it has open holds `sign`."""
+    return not sign or any(sign in file.path for file in process.open_files())
 
 
 def _until(victim: BaseProcess, reached: Callable[[], bool], pause: float = 0.002) -> None:
