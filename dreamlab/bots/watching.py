@@ -1,6 +1,6 @@
 """Long work holds its histories in memory, and must stop sending one that gets deleted."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from dreamlab.errors import CancelledError
 from dreamlab.models.cache import reply_file
@@ -12,22 +12,24 @@ from dreamlab.store.session import Session
 
 
 class DeletionWatch:
-    """Make it before the owners' histories are read."""
+    """`held` has the ids of the conversations that the work holds, for each owner."""
 
-    def __init__(self, runtime: Runtime, owner_ids: Iterable[int]) -> None:
+    def __init__(self, runtime: Runtime, held: Mapping[int, Iterable[int]]) -> None:
         self._runtime = runtime
+        self._held = {owner_id: set(ids) for owner_id, ids in held.items()}
         self._seen = b""
-        with runtime.store.read() as db:
-            self._readable = {each: erasure.readable_by(db, each) for each in owner_ids}
 
     def affected(self, db: Session) -> set[int]:
         """The owners that have since been deleted, or lost a conversation."""
-        gone = erasure.deleted_among(db, set[int]().union(*self._readable.values()))
-        losers = {owner_id for owner_id, readable in self._readable.items() if readable & gone}
-        return losers | (self._readable.keys() - owners.names(db))
+        gone = erasure.deleted_among(db, set[int]().union(*self._held.values()))
+        losers = {owner_id for owner_id, ids in self._held.items() if ids & gone}
+        return losers | (self._held.keys() - owners.names(db))
 
     def run(
-        self, dispatcher: Dispatcher, jobs: Sequence[Job], meanwhile: Callable[[], object]
+        self,
+        dispatcher: Dispatcher,
+        jobs: Sequence[Job],
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> None:
         """As `dispatcher.run`, but a deletion cancels it."""
 
@@ -46,12 +48,15 @@ class DeletionWatch:
         if self._seen == (state := store.state()):
             return
         with store.read() as db:
-            self._seen, affected = state, self.affected(db)
+            affected = self.affected(db)
         if not affected:
+            self._seen = state
             return
         # Replies that were under way would bring the cache back.
         files = {reply_file(self._runtime.workspace.home, owner_id) for owner_id in affected}
         for job in jobs:
             if job.replies.path in files:
                 job.replies.discard()
-        raise CancelledError("History that it reads was deleted meanwhile. Run it again.")
+        raise CancelledError(
+            "Some of the history that it had read has been deleted. Start it anew."
+        )

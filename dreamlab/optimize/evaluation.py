@@ -63,15 +63,18 @@ class Evaluator:
     replies: Mapping[int, Replies]
     dispatcher: Dispatcher
 
+    def run(self, jobs: Sequence[Job]) -> None:
+        score.watch_over(self.runtime, self.inputs).run(self.dispatcher, jobs)
+
     def evaluate(self, recipe: Recipe, stretches: Sequence[Stretch]) -> list[Evaluation]:
         runs = [self._replay(recipe, stretch) for stretch in stretches]
-        self.dispatcher.run([job for job, _ in runs])
+        self.run([job for job, _ in runs])
         loaded = [score.LoadedExperiment.of(self.runtime, *parts) for _, parts in runs]
         judging = [
             score.judge_jobs(each, self.probes[stretch], self.method, self.judge, self.replies)
             for each, stretch in zip(loaded, stretches, strict=True)
         ]
-        self.dispatcher.run([job for _, jobs in judging for job in jobs])
+        self.run([job for _, jobs in judging for job in jobs])
         evaluations = []
         for each, (judgements, jobs) in zip(loaded, judging, strict=True):
             (card,) = score.scorecards(each, judgements, self.method)

@@ -197,9 +197,7 @@ class Search:
         def steps() -> Steps[None]:
             answers.append((yield Step(self.evaluator.judge, work, list)))
 
-        self.evaluator.dispatcher.run(
-            [Job(steps(), self.evaluator.replies[self.train[0].owner_id])]
-        )
+        self.evaluator.run([Job(steps(), self.evaluator.replies[self.train[0].owner_id])])
         (result,) = answers
         self.used += Amount.of(result.calls)
         if isinstance(result.error, CallError) or not isinstance(result.error, ModelError | None):

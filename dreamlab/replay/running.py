@@ -18,7 +18,7 @@ from dreamlab.models.steps import Job
 from dreamlab.records import Progress
 from dreamlab.replay.nights import nights_of
 from dreamlab.replay.setup import load_input
-from dreamlab.store import experiments, locks
+from dreamlab.store import erasure, experiments, locks
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
@@ -35,9 +35,9 @@ def run(runtime: Runtime, setups: Mapping[int, Setup], name: str, dispatcher: Di
                 db.take_ids("experiments"), name, runtime.now(), "running", None, dict(setups)
             )
             experiments.add(db, record)
+            watch = DeletionWatch(runtime, {each: erasure.readable_by(db, each) for each in setups})
             held.callback(_lock_file(runtime, record.id).unlink, missing_ok=True)
             held.enter_context(locks.exclusively(_lock_file(runtime, record.id), "It is running."))
-        watch = DeletionWatch(runtime, setups)
         log = _Log(runtime, record, dispatcher.progress, watch)
         try:
             watch.run(dispatcher, jobs_of(runtime, record, log.add), log.save_now_and_then)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
+from dreamlab.bots.watching import DeletionWatch
 from dreamlab.digest.sweep import sweep
 from dreamlab.digest.window import Cursor, advance, choose_window
 from dreamlab.errors import InputError
@@ -18,7 +19,7 @@ from dreamlab.probes.files import read_probes, write_probes
 from dreamlab.probes.probe import MODEL, Probe
 from dreamlab.recipe import Recipe
 from dreamlab.replay.running import replies_of
-from dreamlab.store import owners
+from dreamlab.store import erasure, owners
 from dreamlab.store.history import StoredHistory
 from dreamlab.store.runtime import Runtime
 
@@ -58,6 +59,7 @@ class Suggestion:
     before: list[Probe]
     progress: stored.Progress
     characters: int
+    conversation_ids: set[int]
 
     def save(self, runtime: Runtime) -> None:
         """On top of whatever the user has changed meanwhile."""
@@ -84,6 +86,7 @@ def plan_suggestion(
     with runtime.store.read() as db:
         owner, made = owners.get(db, owner_id), stored.progress(db, owner_id)
         before, cursor = stored.load(db, owner), Cursor() if again else made.cursor
+        readable = erasure.readable_by(db, owner_id)
         window = choose_window(cursor, runtime.now(), db.last_id("messages"))
         passes = sweep(
             StoredHistory(db, owner_id), window, caps, runtime.zone, owner.profile.exclude
@@ -96,7 +99,7 @@ def plan_suggestion(
     written = writer.Written(stored.without_orphans(kept))
     job = Job(writer.write(written, parts, made.focus, recipe), replies_of(runtime, owner_id))
     characters = sum(len(message.text) for part in parts for message in part.messages)
-    return Suggestion(owner_id, job, written, before, made, characters)
+    return Suggestion(owner_id, job, written, before, made, characters, readable)
 
 
 def suggest(runtime: Runtime, plans: Sequence[Suggestion], dispatcher: Dispatcher) -> None:
@@ -106,6 +109,7 @@ def suggest(runtime: Runtime, plans: Sequence[Suggestion], dispatcher: Dispatche
         count = sum(len(plan.written.probes) for plan in plans)
         dispatcher.progress(f"Writing probes: {count:,} so far")
 
-    dispatcher.run([plan.job for plan in plans], report)
+    watch = DeletionWatch(runtime, {plan.owner_id: plan.conversation_ids for plan in plans})
+    watch.run(dispatcher, [plan.job for plan in plans], report)
     for plan in plans:
         plan.save(runtime)

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from dreamlab.binding import refuse_in_job
+from dreamlab.bots.watching import DeletionWatch
 from dreamlab.errors import InputError
 from dreamlab.models.cache import Replies
 from dreamlab.models.dispatch import Dispatcher
@@ -109,6 +110,10 @@ def load_inputs(
     return inputs
 
 
+def watch_over(runtime: Runtime, inputs: Mapping[int, ReplayInput]) -> DeletionWatch:
+    return DeletionWatch(runtime, {n: source.whole.talks for n, source in inputs.items()})
+
+
 def judge_jobs(
     loaded: LoadedExperiment,
     probes: Sequence[Probe],
@@ -146,7 +151,10 @@ def judge(
         done = sum(job.step is None for job in jobs)
         dispatcher.progress(f"Judging: {done:,} of {len(jobs):,} parts")
 
-    dispatcher.run(jobs, report if method.judge else lambda: None)
+    if method.judge:
+        watch_over(loaded.runtime, loaded.inputs).run(dispatcher, jobs, report)
+    else:
+        dispatcher.run(jobs)
     return judgements
 
 

@@ -160,7 +160,8 @@ def message_ids(db: Session, conversation_id: int) -> set[int]:
 
 def scrub_deleted(db: Session, dream_id: int, digests: Sequence[Digest]) -> None:
     """Take the text of deleted conversations out of a dream's digests and requests."""
-    shown = {each.conversation_id for d in digests for each in (*d.transcripts, *d.omissions)}
+    shown = {each.conversation_id for digest in digests for each in digest.transcripts}
+    shown |= {each.conversation_id for digest in digests for each in digest.omissions}
     # Notes and proposals are left out under the id 0.
     deleted = deleted_among(db, shown - {0})
     scrubbed = [_without(digest, deleted) for digest in digests]
