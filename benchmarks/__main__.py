@@ -8,7 +8,18 @@ import click
 
 from benchmarks.table import measure, print_table
 
-USUAL = ("scale", "replay", "append", "window", "importing", "digest", "locomo", "scan", "growth")
+USUAL = (
+    "scale",
+    "replay",
+    "append",
+    "window",
+    "importing",
+    "digest",
+    "locomo",
+    "scan",
+    "guard",
+    "growth",
+)
 
 
 @click.command()

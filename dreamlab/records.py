@@ -1,5 +1,6 @@
 """Frozen values that every layer shares. All times carry a zone."""
 
+import os
 from collections.abc import Callable
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, get_args
@@ -87,6 +88,13 @@ class Profile(Struct, frozen=True):
     sources: tuple[str, ...] = ()
     # The absolute path that the memory is exported to after each successful dream.
     export_to: str | None = None
+    # A shell command, which is told of holds and failures.
+    notify: str | None = None
+
+    @property
+    def missing_sources(self) -> tuple[str, ...]:
+        """Those that are gone, or out of this user's reach."""
+        return tuple(source for source in self.sources if not os.path.exists(source))
 
 
 class Persona(Struct, frozen=True):

@@ -27,7 +27,8 @@ SETTINGS = """
     dreaming: Whether it dreams automatically.
     schedule: A cron expression, in place of the recipe's.
     sources: Logs that the scheduler imports before each dream.
-    export_to: A memory file or folder that follows every change of the memory."""
+    export_to: A memory file or folder that follows every change of the memory.
+    notify: A shell command to run on a hold, a failure or a missing source. It is given JSON."""
 
 CHOICES = """
     since, until: The window. Each is a date, an ISO time, a span such as "7d", "today",

@@ -1,5 +1,6 @@
 """A dream, a preview or a failure, as the log has it."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -11,16 +12,13 @@ from dreamlab.api.results import Diff, Digest, shown
 from dreamlab.dreaming import commit
 from dreamlab.memory.edits import Edit
 from dreamlab.memory.entries import Memory
-from dreamlab.memory.outcome import Outcome
+from dreamlab.memory.outcome import Hold, Outcome
 from dreamlab.recipe import Recipe
 from dreamlab.records import ModelCall
 from dreamlab.store import calls, dreams, owners, versions
 from dreamlab.store.dreams import DreamRecord
 from dreamlab.store.runtime import Runtime
 from dreamlab.views import html, phrases, terminal
-
-# The statuses of a dream that waits for a person to apply or discard it.
-WAITING = ("preview", "held")
 
 
 class Dream:
@@ -83,6 +81,11 @@ class Dream:
         return self._outcome.edits
 
     @property
+    def holds(self) -> tuple[Hold, ...]:
+        """Why the guard held it, or would. Each has a `reason` and the `entries` at stake."""
+        return self._outcome.reasons
+
+    @property
     def digests(self) -> list[Digest]:
         """What it read: one digest, or one for each pass of a sweep."""
         with self._runtime.store.read() as db:
@@ -110,12 +113,14 @@ class Dream:
         """In dollars, or None where the model's price is unknown."""
         return phrases.total_cost(self.calls)
 
-    def apply(self) -> "Dream":
+    def apply(self, only: Iterable[int] | None = None) -> "Dream":
         """Commit a preview or a held dream, without another model call.
 
-        Example: dream.apply()
+        `only` picks changes by their numbers, which count `diff.changes` from 1.
+
+        Example: dream.apply(only=[1, 3])
         """
-        self._record = commit.apply(self._runtime, self.id)
+        self._record = commit.apply(self._runtime, self.id, None if only is None else list(only))
         return self
 
     def discard(self) -> "Dream":
@@ -148,6 +153,7 @@ class Dream:
                 "summary": self.summary,
                 "changes": self.diff.rows(),
                 "rejected": self._outcome.rejected,
+                "holds": self.holds,
                 "tokens": self.tokens,
                 "cost": self.cost,
                 "seconds": self.seconds,
@@ -160,17 +166,19 @@ class Dream:
     @property
     def stale(self) -> bool:
         """Whether it waits to be applied, but the memory or the cutoff has changed since."""
-        if self.status not in WAITING:
+        if not self._record.waits:
             return False
         record = self._record
         with self._runtime.store.read() as db:
             version, owner = versions.latest(db, record.owner_id), owners.get(db, record.owner_id)
         return commit.staleness(record, owner, version) is not None
 
-    @cached_property
+    @property
     def _outcome(self) -> Outcome:
-        if self._record.outcome:
-            return self._record.outcome
+        return self._record.outcome or self._no_change
+
+    @cached_property
+    def _no_change(self) -> Outcome:
         with self._runtime.store.read() as db:
             memory = versions.get(db, self._record.owner_id, self._record.version_before).memory
         return Outcome(memory, memory)

@@ -90,6 +90,7 @@ class Lab(LabTuning):
         schedule: str | None = _NEW.schedule,
         sources: Sequence[str | Path] | str | Path = _NEW.sources,
         export_to: str | Path | None = _NEW.export_to,
+        notify: str | None = _NEW.notify,
     ) -> Bot:
         """Create a bot of that `name`. `configure` changes its settings later.
 

@@ -76,6 +76,7 @@ class MemoryOwner(OwnerTuning):
         schedule: str | None = UNCHANGED,
         sources: Sequence[str | Path] | str | Path = UNCHANGED,
         export_to: str | Path | None = UNCHANGED,
+        notify: str | None = UNCHANGED,
     ) -> None:
         """Change the settings that are given. A room uses only memory_cap, dreaming and schedule.
 

@@ -108,6 +108,8 @@ def _changed(
         values["sources"] = list(dict.fromkeys(map(_absolute, filter(None, listed))))
     if "export_to" in settings:
         values["export_to"] = _absolute(settings["export_to"]) if settings["export_to"] else None
+    if settings.get("notify") == "":
+        values["notify"] = None
     changed = to_settings(values, Profile, f"The settings of {name!r}")
     check_api_base(changed.api_base)
     if changed.schedule:

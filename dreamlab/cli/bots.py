@@ -1,11 +1,14 @@
 """Commands on bots and their settings."""
 
+import sys
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dreamlab.cli.common import (
+    HELD_EXIT_CODE,
     find_workspace,
     json_option,
     note,
@@ -38,6 +41,11 @@ from dreamlab.errors import NotFoundError
     help="Logs for the scheduler to import. Replaces the list; '' clears it.",
 )
 @click.option("--export-to", metavar="PATH", help="Export the memory after dreams; '' stops it.")
+@click.option(
+    "--notify",
+    metavar="COMMAND",
+    help="Run on a hold, a failure or a missing source, with JSON on its input; '' stops it.",
+)
 @click.option("--dreaming/--no-dreaming", default=None, help="Whether dreams start by themselves.")
 @json_option
 def bots(
@@ -76,28 +84,50 @@ def bots(
         click.echo(terminal.table(columns, ([row[key] for key in columns] for row in rows)))
         for bot in listed:
             for source in bot.settings.sources:
-                note(
-                    f"{bot.name} watches {source}"
-                    + ("" if Path(source).exists() else ", which is missing")
-                )
+                missing = ", which is missing" if source in bot.settings.missing_sources else ""
+                note(f"{bot.name} watches {source}{missing}")
 
 
 @click.command()
 @owner_options
+@click.option(
+    "--check",
+    is_flag=True,
+    help="For monitors: exit with 1 on a failure or a silent scheduler, else with 3 on a hold.",
+)
+@click.option(
+    "--within",
+    type=click.IntRange(1, 1_000_000),
+    default=60,
+    show_default=True,
+    metavar="MINUTES",
+    help="With --check: how lately a scheduler must have run.",
+)
 @json_option
-def status(bot: str | None, room: str | None, as_json: bool) -> None:
+def status(bot: str | None, room: str | None, check: bool, within: int, as_json: bool) -> None:
     """Show where each bot and room stands, and why no dream is due."""
     # Monitors poll this command, so it goes past the API, which imports every reader and dreamer.
-    from dreamlab.dreaming.status import statuses_of
+    from dreamlab.dreaming.status import faults, statuses_of
     from dreamlab.store.runtime import Runtime
-    from dreamlab.views import terminal
+    from dreamlab.views import phrases, terminal
 
     refuse_both(bot, room)
-    statuses = statuses_of(Runtime.open(find_workspace()), bot, room)
+    runtime = Runtime.open(find_workspace())
+    statuses = statuses_of(runtime, bot, room)
+    holds = [
+        f"{each.name}: dream {each.held} is held. {each.held_because} {phrases.settle(each.held)}"
+        for each in statuses
+        if each.held
+    ]
     if as_json:
         print_json(statuses[0] if bot or room else statuses)
-    else:
+    elif not check:
         click.echo("\n\n".join(map(terminal.fields, statuses)) or "There are no bots yet.")
+    found = faults(runtime, statuses, timedelta(minutes=within)) if check else []
+    for line in (*found, *holds):
+        click.echo(terminal.safe(line), err=as_json or not check)
+    if check:
+        sys.exit(1 if found else HELD_EXIT_CODE if holds else 0)
 
 
 @click.command()

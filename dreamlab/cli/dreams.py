@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 _CAPS_THAT_A_SWEEP_LIFTS = {"digest full", "conversation cap", "conversation limit"}
 
 
+def _numbers(_context: object, _option: object, typed: str | None) -> list[int] | None:
+    if typed is None:
+        return None
+    return [click.INT(number) for number in typed.split(",")]
+
+
 def _choices(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option(
@@ -83,10 +89,6 @@ def dream(bot: str | None, room: str | None, preview: bool, as_json: bool, **cho
                 remark += " --sweep reads all speech."
             note(remark)
     if result.status == "held":
-        note("It would cut most of the memory, so it is held and automatic dreams pause.")
-    if result.status != "complete":
-        note(f"Commit it with `dreamlab apply {result.id}`, or add --discard.")
-    if result.status == "held":
         sys.exit(HELD_EXIT_CODE)
     exit_unless_exported(result.warning)
 
@@ -95,14 +97,24 @@ def dream(bot: str | None, room: str | None, preview: bool, as_json: bool, **cho
 @click.argument("dream_id", type=int, required=False, metavar="[DREAM]")
 @owner_options
 @click.option("--discard", is_flag=True, help="Throw it away instead.")
+@click.option(
+    "--only", metavar="1,3", callback=_numbers, help="Only these changes, as `log` shows."
+)
 @json_option
 def apply(
-    dream_id: int | None, bot: str | None, room: str | None, discard: bool, as_json: bool
+    dream_id: int | None,
+    bot: str | None,
+    room: str | None,
+    discard: bool,
+    only: list[int] | None,
+    as_json: bool,
 ) -> None:
     """Commit a preview or a held dream: by default, the latest."""
-    from dreamlab.api.dream import WAITING
     from dreamlab.bots.revising import dream_of
+    from dreamlab.store.dreams import WAITING
 
+    if discard and only:
+        raise click.UsageError("Give --only or --discard, not both.")
     if dream_id is None:
         waiting = [each for each in open_owner(bot, room).dreams() if each.status in WAITING]
         if not waiting:
@@ -113,7 +125,7 @@ def apply(
         with open_runtime().store.read() as db:
             dream_of(db, owner.id, dream_id)  # Refuses another's dream.
     chosen = open_lab().dream(dream_id)
-    result = chosen.discard() if discard else chosen.apply()
+    result = chosen.discard() if discard else chosen.apply(only)
     _print(result, as_json)
     exit_unless_exported(result.warning)
 
@@ -154,13 +166,23 @@ def _list(found: list["Dream"], as_json: bool) -> None:
             results = {each.id: phrases.result(dreams.get(db, each.id)) for each in found}
         columns = ["dream", "of", "started", "status", "model", "result"]
         click.echo(terminal.table(columns, map(cells, found)))
+        for held in (each for each in found if each.status == "held"):
+            reasons = " ".join(hold.reason for hold in held.holds)
+            note(f"Dream {held.id} is held. {reasons} {phrases.settle(held.id)}")
 
 
 def _print(dream: "Dream", as_json: bool) -> None:
+    from dreamlab.store.dreams import WAITING
+    from dreamlab.views import phrases
+
     if as_json:
         print_json(dream.to_dict())
     else:
         print_dream(dream, open_runtime())
+    if dream.status == "held":
+        note("It is held, and automatic dreams pause.")
+    if dream.status in WAITING:
+        note(phrases.settle(dream.id))
 
 
 COMMANDS = (digest, dream, apply, log)

@@ -78,7 +78,7 @@ def discard(runtime: Runtime, dream_id: int) -> DreamRecord:
 
 def _waiting(db: Session, dream_id: int, deed: str) -> DreamRecord:
     dream = dreams.get(db, dream_id)
-    if dream.status not in ("preview", "held"):
+    if not dream.waits:
         raise RefusedError(
             f"Dream {dream_id} is {dream.status}. Only a preview or a held dream can be {deed}."
         )

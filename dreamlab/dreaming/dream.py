@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dreamlab.binding import RUN_VARIABLE
 from dreamlab.bots import notes
 from dreamlab.digest.contents import Digest
-from dreamlab.dreaming import guard
+from dreamlab.dreaming import guard, notify
 from dreamlab.dreaming.commit import commit
 from dreamlab.dreaming.due import DueState
 from dreamlab.dreaming.engine import full_memory
@@ -61,11 +61,21 @@ def run_dream(
             )
             if not isinstance(error, DreamlabError):
                 _end(runtime, dream, plan, digests, gateway, started)
+                _notify(runtime, dream)
                 raise
         dream, owner = _end(runtime, dream, plan, digests, gateway, started)
+    if owner.profile.export_to:
+        dream = export_after(runtime, dream)
+    _notify(runtime, dream)
     if dream.error:
         raise DreamError(dream.error, dream.id)
-    return export_after(runtime, dream) if owner.profile.export_to else dream
+    return dream
+
+
+def _notify(runtime: Runtime, dream: DreamRecord) -> None:
+    """The scheduler tells of its own runs, since it also sees them time out or die."""
+    if dream.trigger != "preview" and RUN_VARIABLE not in os.environ:
+        notify.of_dream(runtime, dream)
 
 
 def _begin(

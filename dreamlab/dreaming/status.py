@@ -1,11 +1,13 @@
 """Where a bot or a room stands."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
 from dreamlab.dreaming.due import DueState
-from dreamlab.store import jobs, owners, runs, versions
+from dreamlab.exporting.syncing import tells_of_failed_export
+from dreamlab.store import dreams, jobs, owners, runs, versions
 from dreamlab.store.dream_locks import notice_interruptions
 from dreamlab.store.owners import OwnerKind
 from dreamlab.store.runtime import Runtime
@@ -39,6 +41,8 @@ class Status(Struct, frozen=True):
     scheduler_last_seen: datetime | None
     # Why no automatic dream is due, or None if one is.
     closed_gate: str | None
+    held_because: str | None = None
+    missing_sources: str | None = None
 
 
 def status(runtime: Runtime, owner_id: int) -> Status:
@@ -50,6 +54,7 @@ def status(runtime: Runtime, owner_id: int) -> Status:
         last_runs = (due.last_runs.get(job.name) for job in jobs.of_bot(db, owner_id))
         failed_jobs = [run.job for run in last_runs if run and run.failed]
         seen = runs.scheduler_seen(db)
+        held = dreams.get(db, tally.held).outcome if tally.held else None
         return Status(
             name=owner.name,
             model=recipe.model.name or due.profile.model,
@@ -75,6 +80,8 @@ def status(runtime: Runtime, owner_id: int) -> Status:
             failed_jobs=", ".join(failed_jobs) or None,
             scheduler_last_seen=seen and runtime.local(seen),
             closed_gate=due.closed_gate(),
+            held_because=" ".join(hold.reason for hold in held.reasons) if held else None,
+            missing_sources=", ".join(owner.profile.missing_sources) or None,
         )
 
 
@@ -85,3 +92,23 @@ def statuses_of(runtime: Runtime, bot: str | None, room: str | None) -> list[Sta
         named = [owners.named(db, kind, name) for kind, name in names.items() if name]
         listed = named or [owner for kind in names for owner in owners.every(db, kind)]
     return [status(runtime, owner.id) for owner in listed]
+
+
+def faults(runtime: Runtime, statuses: Sequence[Status], lately: timedelta) -> list[str]:
+    """What a monitor should raise the alarm for, apart from holds."""
+    with runtime.store.read() as db:
+        seen = runs.scheduler_seen(db)
+    found = []
+    if not seen:
+        found.append("No scheduler has run here yet. See `dreamlab schedule install`.")
+    elif abs(runtime.now() - seen) > lately:
+        found.append(f"No scheduler has run since {runtime.local(seen):%Y-%m-%d %H:%M}.")
+    for each in statuses:
+        troubles = {
+            "the last run failed": each.last_error,
+            "the export failed": tells_of_failed_export(each.last_warning) and each.last_warning,
+            "jobs failed": each.failed_jobs,
+            "sources are missing": each.missing_sources,
+        }
+        found += (f"{each.name}: {what}: {detail}" for what, detail in troubles.items() if detail)
+    return found

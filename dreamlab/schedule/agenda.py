@@ -115,7 +115,9 @@ def _of_dream(db: Session, run: Run, ending: Ending) -> tuple[Status, str]:
     if dream.status in ("running", "interrupted"):
         return ending.status, ending.detail
     after = f"After that: {ending.detail}" if ending.status == "failed" else None
-    said = filter(None, (f"{phrases.result(dream).capitalize()}.", after, dream.warning))
+    said = [f"{phrases.result(dream).capitalize()}.", *filter(None, (after, dream.warning))]
+    if dream.status == "held" and dream.outcome:
+        said += [*(hold.reason for hold in dream.outcome.reasons), phrases.settle(dream.id)]
     if tells_of_failed_export(dream.warning):
         return "failed", " ".join(said)
     return "held" if dream.status == "held" else "complete", " ".join(said)

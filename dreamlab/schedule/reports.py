@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dreamlab.digest.contents import conversation_marker
 from dreamlab.files import write_atomically
-from dreamlab.store import owners, runs
+from dreamlab.store import dreams, owners, runs
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
@@ -34,7 +34,8 @@ def write(runtime: Runtime, db: Session, run: Run, printed: str) -> None:
             executed.unlink()
     if run.status != "skipped":
         title = f"{owners.get(db, run.owner_id).name}'s {phrases.purpose(run)}"
-        write_report(executed, title, run=run, zone=runtime.zone, printed=printed)
+        dream = dreams.get(db, run.dream_id) if run.dream_id else None
+        write_report(executed, title, run=run, dream=dream, zone=runtime.zone, printed=printed)
 
 
 def write_report(executed: Path, title: str, **about: object) -> Path:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from dreamlab.api.lab import Lab
+from dreamlab.dreaming import notify
 from dreamlab.errors import DreamlabError, StoreError
 from dreamlab.schedule import agenda, reports
 from dreamlab.schedule.agenda import Ending
@@ -122,7 +123,7 @@ class _Scheduler:
             for run, held in claimed:
                 self._start(run, held, settings.timeout_minutes)
         for run in ended:
-            self._tell(run)
+            self._announce(run)
         reports.tidy(runtime)
         return bool(self._active)
 
@@ -161,6 +162,10 @@ class _Scheduler:
             # Before the commit, after which another scheduler may claim the next attempt.
             held.close()
         reports.tidy(self._runtime)
+        self._announce(run)
+
+    def _announce(self, run: Run) -> None:
+        notify.of_run(self._runtime, run, reports.file_of(self._runtime, run, ".html"))
         self._tell(run)
 
     def _end(self, db: Session, run: Run, ending: Ending, printed: str = "") -> Run:

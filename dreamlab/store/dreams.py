@@ -18,6 +18,8 @@ from dreamlab.store.session import Session, to_text
 Status = Literal["running", "complete", "failed", "interrupted", "held", "preview", "discarded"]
 Trigger = Literal["manual", "preview", "schedule", "activity", "import", "replay"]
 
+WAITING = ("preview", "held")
+
 
 class Basis(Struct, frozen=True):
     """What a dream started from. It can be committed only while all of it still holds."""
@@ -45,6 +47,11 @@ class DreamRecord(Struct, frozen=True):
     error: str | None = None
     # What a person should know of a dream that did not fail.
     warning: str | None = None
+
+    @property
+    def waits(self) -> bool:
+        """For a person to apply or discard it."""
+        return self.status in WAITING
 
 
 class Tally(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # `dreamlab status` should not wait for the readers and the d
     from dreamlab.digest.window import Window
     from dreamlab.importing.report import ImportReport
     from dreamlab.memory.diff import Diff
+    from dreamlab.memory.entries import Entry
     from dreamlab.records import ModelCall
     from dreamlab.store.dreams import DreamRecord
     from dreamlab.store.runs import Run
@@ -62,6 +63,18 @@ def result(dream: DreamRecord) -> str:
         return changes(diff)
     refusals = f"{count(rejected, 'edit')} rejected"
     return f"{changes(diff)}; {refusals}" if diff else refusals
+
+
+def settle(dream_id: int) -> str:
+    return (
+        f"Apply it with `dreamlab apply {dream_id}`. Add --only 1,3 for some of the changes that "
+        f"`dreamlab log {dream_id}` shows, or --discard for none."
+    )
+
+
+def kept_pins(entries: Iterable[Entry]) -> str:
+    """To follow what a restore did."""
+    return " Pinned entries stay as they were." if any(entry.pinned for entry in entries) else ""
 
 
 def purpose(run: Run) -> str:

@@ -41,10 +41,13 @@ def as_json(value: object) -> str:
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def diff(changed: Diff, cap: int | None = None) -> str:
+def diff(changed: Diff, cap: int | None = None, numbered: bool = False) -> str:
     size = f"{changed.size_before:,} -> {changed.size_after:,}" + (f" of {cap:,}" if cap else "")
     footer = f"{phrases.changes(changed)}; {len(changed.unchanged)} unchanged; {size} characters"
-    return "\n".join([*map(_change, changed.changes), style(footer, dim=True)])
+    lines = list(map(_change, changed.changes))
+    if numbered:
+        lines = [f"{n:>2} " + line.replace("\n", "\n   ") for n, line in enumerate(lines, 1)]
+    return "\n".join([*lines, style(footer, dim=True)])
 
 
 def dream(record: DreamRecord, name: str, calls: Sequence[ModelCall], zone: tzinfo) -> str:
@@ -69,7 +72,11 @@ def dream(record: DreamRecord, name: str, calls: Sequence[ModelCall], zone: tzin
             style(safe(f"! rejected {edit.op} {edit.text!r}: {edit.rejected}"), fg="yellow")
             for edit in outcome.rejected
         )
-        lines.append(diff(outcome.diff, record.basis.cap))
+        lines.append(diff(outcome.diff, record.basis.cap, numbered=record.waits))
+        for hold in outcome.reasons if record.waits else ():
+            heading = "Held" if record.status == "held" else "It would be held"
+            lines += ["", style(safe(f"{heading}: {hold.reason}"), fg="yellow")]
+            lines += map(_indented, hold.entries)
     return "\n".join(lines)
 
 

@@ -8,13 +8,13 @@ from dreamlab.api.dream import Dream
 from dreamlab.api.results import Diff, shown
 from dreamlab.memory.diff import diff
 from dreamlab.views.comparison import recipe_diff
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.settling import SettlingPanel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class AttemptsPanel(Panel):
+class AttemptsPanel(SettlingPanel):
     """`value` is the frame of dreams, newest first. The two newest are compared until you pick."""
 
     @property

@@ -80,6 +80,8 @@ class Bench:
         self.attempt: Dream | None = None
         self._lock = threading.RLock()
         self._followers: WeakKeyDictionary[Panel, None] = WeakKeyDictionary()
+        # By dream, the numbers of the changes that a person has unticked.
+        self._left_out: dict[int, set[int]] = {}
         self._cache: dict[str, Any] = {}
         self._written = self._last_write()
         self._edits: dict[str, Any] = {}

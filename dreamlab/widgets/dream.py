@@ -7,15 +7,16 @@ from functools import partial
 
 import ipywidgets as w
 
-from dreamlab.api.dream import WAITING, Dream
+from dreamlab.api.dream import Dream
 from dreamlab.errors import DreamError, DreamlabError
 from dreamlab.records import Progress
+from dreamlab.store.dreams import WAITING
 from dreamlab.widgets.controls import View, notice, row
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.settling import SettlingPanel
 from dreamlab.widgets.worker import Worker
 
 
-class DreamPanel(Panel):
+class DreamPanel(SettlingPanel):
     """`value` is the latest attempt, else a dream that is held, else None."""
 
     _follows = ("choices", "attempt")
@@ -43,13 +44,14 @@ class DreamPanel(Panel):
         busy, dream = self._worker.busy, self.value
         waiting = dream is not None and dream.status in WAITING
         ready = waiting and not self._is_stale()
-        outcome = dream and self.bench._logged(dream.id).outcome
-        urged = ready and not (outcome and outcome.drastic)
+        urged = ready and not (dream and dream.holds)
         self._next.html = self._next_run()
         self._set(self._preview, disabled=busy, button_style="" if ready else "primary")
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
         self._set(self._apply, disabled=busy or not ready, button_style="primary" if urged else "")
+        label = self._apply_label(dream.id) if dream and waiting else "Apply"
+        self._set(self._apply, description=label)
         self._set(self._discard, disabled=busy or not waiting)
 
     def _next_run(self) -> str:
@@ -77,6 +79,7 @@ class DreamPanel(Panel):
             call_page=self._page("calls", calls, 5),
             stale=self._is_stale(),
             markers=(),
+            left_out=self._left_out(dream.id),
         )
 
     def _static(self) -> str:
@@ -103,4 +106,4 @@ class DreamPanel(Panel):
 
     def _settle(self, apply: bool) -> None:
         if dream := self.value:
-            self.bench._show(self.bench.owner, dream.apply() if apply else dream.discard())
+            (self._on_apply_dream if apply else self._on_discard_dream)(str(dream.id))

@@ -8,13 +8,13 @@ import ipywidgets as w
 from dreamlab.api.dream import Dream
 from dreamlab.views import phrases
 from dreamlab.widgets.controls import notice
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.settling import SettlingPanel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class LogPanel(Panel):
+class LogPanel(SettlingPanel):
     """`value` is the frame of dreams, newest first, without previews that were never applied."""
 
     @property
@@ -46,6 +46,8 @@ class LogPanel(Panel):
             records=records,
             opened=opened,
             logged=self.bench._logged(opened.id),
+            left_out=self._left_out(opened.id),
+            apply_label=self._apply_label(opened.id),
             calls=calls,
             call_page=self._page("calls", calls, 5),
             before=self._page("before", opened.before.entries, 50),
@@ -58,5 +60,6 @@ class LogPanel(Panel):
 
     def _on_restore(self, dream_id: str) -> str:
         undone = self.bench.owner.restore(int(dream_id))
+        pins = phrases.kept_pins(self.bench.owner.memory)
         self.bench.refresh()
-        return f"The memory from before dream {dream_id} is back: {phrases.changes(undone)}."
+        return f"The memory from before dream {dream_id} is back: {phrases.changes(undone)}.{pins}"

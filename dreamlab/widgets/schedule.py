@@ -15,7 +15,7 @@ from dreamlab.dreaming.listing import schedule_of
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.views.run_index import URL_VARIABLE
 from dreamlab.widgets.controls import field, row, show
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.settling import SettlingPanel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _LATELY = timedelta(minutes=70)
 
 
-class SchedulePanel(Panel):
+class SchedulePanel(SettlingPanel):
     """`value` is the frame of runs, newest first."""
 
     @property
@@ -74,7 +74,7 @@ class SchedulePanel(Panel):
             if run["report"] and (file := self._lab.home / run["report"]).is_file()
         }
         opened = reports.get(self._opened)
-        return self._render(
+        return self._hold() + self._render(
             "schedule",
             appointments=schedule_of(self._runtime, owner.id),
             jobs=self._jobs(),

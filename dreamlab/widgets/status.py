@@ -9,10 +9,10 @@ from dreamlab.api.room import Room
 from dreamlab.bots.profiles import configure
 from dreamlab.recipe import BUILTIN
 from dreamlab.widgets.controls import checkbox, field, row
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.settling import SettlingPanel
 
 
-class StatusPanel(Panel):
+class StatusPanel(SettlingPanel):
     """`value` is the `Status`."""
 
     @property
@@ -33,7 +33,7 @@ class StatusPanel(Panel):
     def _html(self) -> str:
         owner = self.bench.owner
         compaction = None if isinstance(owner, Room) else self.bench._bot.compaction_status()
-        return self._render("status", status=self.value, compaction=compaction)
+        return self._hold() + self._render("status", status=self.value, compaction=compaction)
 
     def _set_model(self, model: str) -> str | None:
         settings = {"model": model.strip() or BUILTIN}

@@ -7,7 +7,7 @@ import ipywidgets as w
 from dreamlab.api.results import Diff
 from dreamlab.memory.entries import Memory
 from dreamlab.store import versions
-from dreamlab.views import paging
+from dreamlab.views import paging, phrases
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.panel import Panel
 
@@ -77,8 +77,6 @@ class VersionsPanel(Panel):
         changed = self.bench.owner.restore(version=number)
         self._forget()
         self.bench.refresh()
-        return (
-            f"Version {number} is back, as a new version."
-            if changed
-            else "That is the memory already."
-        )
+        done = f"Version {number} is back, as a new version."
+        pins = phrases.kept_pins(self.bench.owner.memory)
+        return (done if changed else "That is the memory already.") + pins
