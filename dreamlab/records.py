@@ -94,7 +94,7 @@ class Profile(Struct, frozen=True):
     @property
     def missing_sources(self) -> tuple[str, ...]:
         """Those that are gone, or out of this user's reach."""
-        return tuple(source for source in self.sources if not os.path.exists(source))
+        return tuple(source for source in self.sources if not os.access(source, os.R_OK))
 
 
 class Persona(Struct, frozen=True):
