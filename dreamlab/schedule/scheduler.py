@@ -20,6 +20,7 @@ from dreamlab.store.dream_locks import mark_interrupted
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
+from dreamlab.views.run_index import file_of
 from dreamlab.workspace import Workspace
 
 _WATCH_SECONDS = 0.1
@@ -165,7 +166,7 @@ class _Scheduler:
         self._announce(run)
 
     def _announce(self, run: Run) -> None:
-        notify.of_run(self._runtime, run, reports.file_of(self._runtime, run, ".html"))
+        notify.of_run(self._runtime, run, file_of(self._runtime, run, ".html"))
         self._tell(run)
 
     def _end(self, db: Session, run: Run, ending: Ending, printed: str = "") -> Run:
