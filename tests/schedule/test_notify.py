@@ -100,7 +100,7 @@ def test_a_scheduled_hold_is_told_once_and_its_report_leads_with_it(before, serv
     (ended,) = tick(lab)
 
     assert [(each["event"], each["dream"]) for each in heard(lab)] == [("held", 1)]
-    page = report_of(lab, ended).partition("<body")[2]
+    page = report_of(lab, ended).partition("<h1>")[2]
     leads = ["would empty the memory", "&lt;b&gt;Leeds", "apply 1 --discard", "What would change"]
     places = [page.index(text) for text in (*leads, "removed", "<section>")]
     assert places == sorted(places)
