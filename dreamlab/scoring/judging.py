@@ -145,18 +145,24 @@ class Judging:
             entry for arm in self.arms if arm.recipe not in BASELINES for entry in self._final(arm)
         )
         entries = {entry.text: entry for entry in dreamt if entry.text not in given}
-        zone, persona = self.source.zone, self.source.setup.persona
-        said = [
-            truth.Said(each.message_id, each.at.astimezone(zone), each.speaker, each.text)
-            for each in self._readable
-        ]
-        standing = {"the assistant's soul": persona.soul, "about the user": persona.about_you}
-        said[:0] = (
-            truth.Said(0, s.at, *pair) for s in said[:1] for pair in standing.items() if pair[1]
-        )
-        history = truth.History(said)
+        history = truth.History(list(self._in_view()))
         for some in batches([entries[text] for text in sorted(entries)], truth.ENTRIES_A_CALL):
             yield self._check(some, history)
+
+    def _in_view(self) -> Iterator[truth.Said]:
+        """What was said, and before each conversation what a dream was told beside it."""
+        persona, talks = self.source.setup.persona, self.source.whole.talks
+        beside = {"the assistant's soul": persona.soul, "about the user": persona.about_you}
+        begun = {0}
+        for each in self._readable:
+            if each.conversation_id not in begun:
+                begun.add(each.conversation_id)
+                talk = talks[each.conversation_id]
+                beside |= {"conversation title": talk.title, "project folder": talk.project}
+            at = each.at.astimezone(self.source.zone)
+            yield from (truth.Said(0, at, *pair) for pair in beside.items() if pair[1])
+            yield truth.Said(each.message_id, at, each.speaker, each.text)
+            beside = {}
 
     def _check(self, entries: Sequence[Entry], history: truth.History) -> Steps[None]:
         try:
