@@ -88,13 +88,8 @@ class Dispatcher:
     def _start(self, job: Job) -> Future[StepResult]:
         step = job.step
         assert step
-<<<<<<< HEAD
-        is_local = step.is_local or any(map(components.is_local, code_in(step.recipe)))
-        if self._remote and not (step.recipe.model.is_named or is_local):
-=======
-        stays_here = any(map(components.stays_here, code_in(step.recipe)))
+        stays_here = step.is_local or any(map(components.stays_here, code_in(step.recipe)))
         if self._remote and not (step.recipe.model.is_named or stays_here):
->>>>>>> 12dfb16 (Hold users' functions to every rule, and test them)
             return self._remote.submit(take_without_model, step.recipe, step.work)
         work = partial(self._take, step, Cache(job.replies, job.sample))
         return self._threads.submit(work) if self._threads else in_thread(work)

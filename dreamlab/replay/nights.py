@@ -11,13 +11,8 @@ from msgspec.structs import replace
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
 from dreamlab.dreaming.reading import Plan, read
-<<<<<<< HEAD
-from dreamlab.errors import ComponentError, InputError, ModelError
-from dreamlab.memory.entries import Entry, Memory
-=======
 from dreamlab.errors import InputError, ModelError
-from dreamlab.memory.entries import Memory
->>>>>>> 12dfb16 (Hold users' functions to every rule, and test them)
+from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.keys import printable
