@@ -90,6 +90,8 @@ class Profile(Struct, frozen=True):
     export_to: str | None = None
     # A shell command, which is told of holds and failures.
     notify: str | None = None
+    # The model that checks each dream before it is applied.
+    judge: str | None = None
 
     @property
     def missing_sources(self) -> tuple[str, ...]:

@@ -28,7 +28,8 @@ SETTINGS = """
     schedule: A cron expression, in place of the recipe's.
     sources: Logs that the scheduler imports before each dream.
     export_to: A memory file or folder that follows every change of the memory.
-    notify: A shell command to run on a hold, a failure or a missing source. It is given JSON."""
+    notify: A shell command to run on a hold, a failure or a missing source. It is given JSON.
+    judge: A model that checks each dream, and holds it if it does harm."""
 
 CHOICES = """
     since, until: The window. Each is a date, an ISO time, a span such as "7d", "today",

@@ -91,6 +91,7 @@ class Lab(LabTuning):
         sources: Sequence[str | Path] | str | Path = _NEW.sources,
         export_to: str | Path | None = _NEW.export_to,
         notify: str | None = _NEW.notify,
+        judge: str | None = _NEW.judge,
     ) -> Bot:
         """Create a bot of that `name`. `configure` changes its settings later.
 

@@ -77,8 +77,9 @@ class MemoryOwner(OwnerTuning):
         sources: Sequence[str | Path] | str | Path = UNCHANGED,
         export_to: str | Path | None = UNCHANGED,
         notify: str | None = UNCHANGED,
+        judge: str | None = UNCHANGED,
     ) -> None:
-        """Change the settings that are given. A room uses only memory_cap, dreaming and schedule.
+        """Change the settings that are given. A room dreams with its main bot's model and recipe.
 
         Example: bot.configure(model="ollama_chat/llama3.1", memory_cap=3000)
         """

@@ -108,8 +108,9 @@ def _changed(
         values["sources"] = list(dict.fromkeys(map(_absolute, filter(None, listed))))
     if "export_to" in settings:
         values["export_to"] = _absolute(settings["export_to"]) if settings["export_to"] else None
-    if settings.get("notify") == "":
-        values["notify"] = None
+    values |= {key: None for key in ("notify", "judge") if settings.get(key) == ""}
+    if values["judge"] == BUILTIN:
+        raise InputError("builtin cannot judge. Name a model.")
     changed = to_settings(values, Profile, f"The settings of {name!r}")
     check_api_base(changed.api_base)
     if changed.schedule:

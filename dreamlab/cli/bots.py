@@ -46,6 +46,7 @@ from dreamlab.errors import NotFoundError
     metavar="COMMAND",
     help="Run on a hold, a failure or a missing source, with JSON on its input; '' stops it.",
 )
+@click.option("--judge", metavar="M", help="A model that checks each dream first; '' stops it.")
 @click.option("--dreaming/--no-dreaming", default=None, help="Whether dreams start by themselves.")
 @json_option
 def bots(
@@ -98,7 +99,7 @@ def bots(
 @click.option(
     "--within",
     type=click.IntRange(1, 1_000_000),
-    default=60,
+    default=70,
     show_default=True,
     metavar="MINUTES",
     help="With --check: how lately a scheduler must have run.",

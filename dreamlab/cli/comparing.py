@@ -117,6 +117,8 @@ def optimize(
 @click.option("--api-base", metavar="URL", help="The model's server.")
 @budget_options
 @click.option("--remove", multiple=True, metavar="NAME", help="Delete the probe of this name.")
+@click.option("--essential", multiple=True, metavar="NAME", help="A bot's judge guards this one.")
+@click.option("--not-essential", multiple=True, metavar="NAME", help="Take that mark away.")
 @click.option("--export", type=click.Path(path_type=Path), help="Write them as CSV, to edit.")
 @click.option("--set", "file", type=click.Path(path_type=Path), help="Replace them by this file's.")
 @json_option
@@ -125,6 +127,8 @@ def probes(
     room: str | None,
     suggest: bool,
     remove: tuple[str, ...],
+    essential: tuple[str, ...],
+    not_essential: tuple[str, ...],
     export: Path | None,
     file: Path | None,
     as_json: bool,
@@ -144,11 +148,15 @@ def probes(
     if suggest or options["again"]:
         with progress() as step:
             owner.suggest_probes(progress=step, **options)
-    if remove:
+    if named := {*remove, *essential, *not_essential}:
         own = owner.probes()
-        for name in set(remove) - set(own["name"]):
+        for name in named - set(own["name"]):
             raise NotFoundError(f"There is no probe {name!r}. {did_you_mean(name, own['name'])}")
+        marked = own["essential"] | own["name"].isin(essential)
+        own["essential"] = marked & ~own["name"].isin(not_essential)
         owner.set_probes(own[~(own["name"].isin(remove) | own["replaced_by"].isin(remove))])
+    if essential and not owner.settings.judge and not room:
+        note("To have dreams checked for it, name a judge: dreamlab bots NAME --judge MODEL")
     own = owner.probes()
     if export:
         write_probes(export, read_probes(own, owner.lab.zone))
@@ -156,7 +164,8 @@ def probes(
     elif as_json:
         print_json(paging.records(own))
     elif len(own):
-        shown = own[["name", "kind", "weight", "author", "text"]].astype({"weight": object})
+        shown = own[["name", "kind", "weight", "essential", "author", "text"]].astype(object)
+        shown["essential"] = shown["essential"].map({True: "yes", False: ""})
         click.echo(terminal.table(list(shown.columns), shown.itertuples(index=False)))
     else:
         note(f"{owner.name} has no probes. A model writes some with --suggest.")

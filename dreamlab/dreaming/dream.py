@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dreamlab.binding import RUN_VARIABLE
 from dreamlab.bots import notes
 from dreamlab.digest.contents import Digest
-from dreamlab.dreaming import guard, notify
+from dreamlab.dreaming import guard, judged_guard, notify
 from dreamlab.dreaming.commit import commit
 from dreamlab.dreaming.due import DueState
 from dreamlab.dreaming.engine import full_memory
@@ -21,6 +21,7 @@ from dreamlab.exporting.syncing import export_after, take_in_edits
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.keys import printable, without_secrets
+from dreamlab.recipe import ModelSettings
 from dreamlab.records import Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dream_locks import dream_lock, mark_interrupted
@@ -44,13 +45,20 @@ def run_dream(
         take_in_edits(runtime, owner_id)
     with ExitStack() as held:
         dream, plan, baseline = _begin(runtime, owner_id, options, trigger, held)
-        gateway = Gateway(plan.recipe.model, plan.recipe.budget, progress, cancel)
+        gateways: list[Gateway] = []
+
+        def connect(model: ModelSettings) -> Gateway:
+            gateways.append(Gateway(model, plan.recipe.budget, progress, cancel))
+            return gateways[-1]
+
+        gateway = connect(plan.recipe.model)
         started = time.perf_counter()
         digests: list[Digest] = []
         try:
             progress("Reading the window")
             digests = read_store(runtime, owner_id, plan)
             outcome = guard.review(plan.work(digests)(gateway), baseline, plan.recipe.reply)
+            outcome = judged_guard.review(runtime, owner_id, outcome, digests, plan, connect)
             gateway.stop_if_cancelled()
             dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
             dream = replace(dream, warning=full_memory(outcome, plan.cap))
@@ -60,10 +68,10 @@ def run_dream(
                 dream, status="interrupted" if stopped else "failed", error=_reason(error)
             )
             if not isinstance(error, DreamlabError):
-                _end(runtime, dream, plan, digests, gateway, started)
+                _end(runtime, dream, plan, digests, gateways, started)
                 _notify(runtime, dream)
                 raise
-        dream, owner = _end(runtime, dream, plan, digests, gateway, started)
+        dream, owner = _end(runtime, dream, plan, digests, gateways, started)
     if owner.profile.export_to:
         dream = export_after(runtime, dream)
     _notify(runtime, dream)
@@ -138,7 +146,7 @@ def _end(
     dream: DreamRecord,
     plan: Plan,
     digests: list[Digest],
-    gateway: Gateway,
+    gateways: list[Gateway],
     started: float,
 ) -> tuple[DreamRecord, Owner]:
     with runtime.store.write() as db:
@@ -152,7 +160,8 @@ def _end(
                 dream = replace(dream, status="failed", error=str(refusal))
         dream = replace(dream, finished_at=runtime.now(), seconds=time.perf_counter() - started)
         dreams.finish(db, dream, digests)
-        calls.add(db, owner.id, gateway.calls, dream.started_at, dream_id=dream.id)
+        made = [call for gateway in gateways for call in gateway.calls]
+        calls.add(db, owner.id, made, dream.started_at, dream_id=dream.id)
         erasure.scrub_deleted(db, dream.id, digests)
     return dream, owner
 

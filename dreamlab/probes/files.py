@@ -51,7 +51,7 @@ def as_frame(probes: Iterable[Probe]) -> "DataFrame":
     from pandas import DataFrame
 
     rows = [probe.as_row() for probe in probes]
-    return DataFrame(rows, columns=COLUMNS).astype({"weight": float})
+    return DataFrame(rows, columns=COLUMNS).astype({"weight": float, "essential": bool})
 
 
 def write_probes(path: Path, probes: Iterable[Probe]) -> None:

@@ -28,7 +28,7 @@ ALTERNATIVE = "|"
 MODEL = "model"
 # A file may have had columns of its own that are named like the later ones, or nearly so.
 _FIRST_COLUMNS = ("name", "kind", "text", "since", "until", "replaced_by", "bot", "conversation")
-COLUMNS = (*_FIRST_COLUMNS, "weight", "sources", "quotes", "author")
+COLUMNS = (*_FIRST_COLUMNS, "weight", "sources", "quotes", "author", "essential")
 
 log = logging.getLogger("dreamlab")
 
@@ -55,6 +55,8 @@ class Probe(Struct, frozen=True):
     quotes: tuple[str, ...] = ()
     # `MODEL` for one that a model wrote and nobody has reworded.
     author: str = "user"
+    # A bot with a judge holds a dream that would lose it.
+    essential: bool = False
 
     @property
     def text(self) -> str:
@@ -68,6 +70,7 @@ class Probe(Struct, frozen=True):
         is_plain = list(map(str.strip, _alternatives(self.text))) == list(self.phrasings)
         values["text"] = self.text if is_plain else json.encode(self.phrasings).decode()
         values["weight"] = f"{self.weight:g}"
+        values["essential"] = "yes" if self.essential else ""
         values["sources"] = " ".join(map(str, self.sources))
         values["quotes"] = self.quotes and json.encode(self.quotes).decode()
         return {k: v.isoformat() if isinstance(v, datetime) else v or "" for k, v in values.items()}
@@ -167,8 +170,17 @@ def _probe(where: str, cells: Mapping[str, str], zone: tzinfo) -> Probe:
         raise InputError(f"{where}: `until` must be later than `since`.")
     successor, bot, talk = (cells.get(key, "") for key in ("replaced_by", "bot", "conversation"))
     name, texts = cells.get("name", phrasings[0]), tuple(phrasings)
-    evidence = _evidence(where, cells)
-    return Probe(name, texts, cast(Kind, kind), since, until, successor, bot, talk, *evidence)
+    rest = (successor, bot, talk, *_evidence(where, cells), _is_essential(where, cells))
+    return Probe(name, texts, cast(Kind, kind), since, until, *rest)
+
+
+def _is_essential(where: str, cells: Mapping[str, str]) -> bool:
+    mark = cells.get("essential", "no").casefold()
+    if mark in ("yes", "y", "true", "x", "1", "1.0"):
+        return True
+    if mark not in ("no", "n", "false", "0", "0.0"):
+        log.warning("%s: essential is %r, not yes or no, so it counts as no.", where, mark[:20])
+    return False
 
 
 def _evidence(

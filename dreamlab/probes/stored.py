@@ -6,9 +6,11 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from dreamlab.digest.window import Cursor
+from dreamlab.probes.files import read_probes
 from dreamlab.probes.probe import Probe
 from dreamlab.store import marks
 from dreamlab.store.owners import Owner
+from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session, to_text
 
 _TYPES = {"owner_id": "bigint", "position": "integer", "sources": "bigint[]", "probe": "text"}
@@ -27,6 +29,15 @@ def load(db: Session, owner: Owner) -> list[Probe]:
         "select probe from store.probes where owner_id = ? order by position", owner.id
     )
     return without_orphans([replace(json.decode(row, type=Probe), bot=owner.name) for row in rows])
+
+
+def with_file(runtime: Runtime, owner: Owner) -> list[Probe]:
+    """Also those in the workspace's file, which take the place of stored ones of their names."""
+    with runtime.store.read() as db:
+        own = load(db, owner)
+    file = runtime.workspace.probes
+    listed = read_probes(file, runtime.zone) if file.exists() else []
+    return list({p.name.casefold(): p for p in (*own, *listed) if p.is_for(owner.name)}.values())
 
 
 def save(db: Session, owner_id: int, probes: Sequence[Probe]) -> None:

@@ -196,3 +196,24 @@ def test_markup_stays_text_in_a_report(jupyter, lab, odd, tmp_path, name, parame
     )
     jupyter.page.goto(write_report(executed, odd("heading")).as_uri())
     expect_as_text(jupyter.page.locator("body"), ODD_NAME, *map(odd, ("heading", *places)))
+
+
+def test_a_hold_shows_its_reasons_and_is_applied_in_part(jupyter, lab, server):
+    bot = lab.add_bot("wren", **server.model)
+    rules = ["Deploys on Tuesdays", "Allergic to peanuts", "Keeps bees", "Prefers uv to pip"]
+    bot.memory.set("\n".join(rules))
+    server.play(edits({"op": "remove", "ids": [1, 2, 3]}, "Had a productive session"))
+    bot.dream()
+    jupyter.open("history")
+    jupyter.button("Refresh").click()
+    jupyter.notebook.get_by_label("Bot or room").select_option("wren")
+    log = jupyter.panel("Log")
+    expect(log.locator(".hold .entry")).to_have_text(rules[:3])
+
+    for number in (1, 3):
+        log.get_by_label(f"Apply change {number}").click()
+    apply = log.get_by_role("button", name="Apply 2 of 4")
+    expect(apply).to_be_visible()
+    apply.click()
+    expect(jupyter.notebook.locator(".hold")).to_have_count(0)
+    assert lines(bot) == [rules[1], rules[3]]
