@@ -133,11 +133,11 @@ def _evidence(outcome: Outcome, digests: Sequence[Digest], persona: Persona) -> 
     yield from (Said(0, opened, "known already", text) for text in known if text)
     for digest in digests:
         for talk in digest.transcripts:
-            where = f" (in {talk.project})" if talk.project else ""
-            for each in (*talk.summaries, *talk.messages):
-                yield Said(
-                    each.id, each.created_at, f"{each.speaker or each.role}{where}", each.text
-                )
+            beside = {"conversation title": talk.title, "project folder": talk.project}
+            for each in (*talk.messages, *talk.summaries):
+                yield from (Said(0, each.created_at, *pair) for pair in beside.items() if pair[1])
+                yield Said(each.id, each.created_at, each.speaker or each.role, each.text)
+                beside = {}
         for note in digest.notes:
             day = datetime.combine(note.day, time.max, digest.clock.tzinfo)
             yield Said(0, day, "note", note.text)

@@ -36,3 +36,11 @@ def test_changes_that_are_unticked_stay_out_whichever_apply_is_pressed(bot, use)
     assert not dream.control("Apply 2 of 3").disabled
     owner.click("Apply 2 of 3: dream 1")
     assert lines(bot) == ["Cats"]
+
+
+def test_a_hold_that_a_hand_edit_has_overtaken_can_only_be_discarded(bot, use):
+    bot.memory.add("Jazz")
+    owner = use("Owner")
+    assert "cannot be applied" in owner.text and owner.texts("button[disabled]") == ["Apply"]
+    owner.click("Discard: dream 1")
+    assert bot.status().held is None
