@@ -19,7 +19,7 @@ from msgspec import Meta, Struct
 
 from dreamlab import components
 from dreamlab.binding import refuse_in_job
-from dreamlab.errors import InputError, NotFoundError, suggest
+from dreamlab.errors import InputError, NotFoundError, RefusedError, suggest
 from dreamlab.files import read_toml, to_settings, write_atomically
 from dreamlab.templates import check_template
 from dreamlab.times import check_cron
@@ -125,6 +125,20 @@ class NamedModel(Struct, frozen=True, omit_defaults=True):
         return self.options | {name: value for name in names if (value := getattr(self, name))}
 
 
+class RecordedModel(Struct, frozen=True):
+    """A model of an imported experiment. Its recorded replies answer for it: it is never called."""
+
+    # litellm's name.
+    model: str
+    # Tells the experiment's models apart.
+    number: int
+    # Its limits and prices, as they were known where it ran.
+    info: dict[str, Any]
+
+    def __hash__(self) -> int:
+        return self.number
+
+
 class ModelSettings(Struct, frozen=True):
     max_tokens: Positive
     timeout: Seconds
@@ -139,6 +153,7 @@ class ModelSettings(Struct, frozen=True):
     reasoning_tokens: Count | None = None
     # What `name` stood for in the workspace when it was resolved. No recipe file holds it.
     definition: NamedModel | None = None
+    recorded: RecordedModel | None = None
 
     def __post_init__(self) -> None:
         check_api_base(self.api_base)
@@ -234,7 +249,8 @@ class Recipe(Struct, frozen=True):
     """All that decides a dream, as one immutable value. `change` derives others from it.
 
     It has a `name`, the templates `prompt` and `input`, a `dreamer` with its `options`, and the
-    tables `model`, `reply`, `budget`, `digest`, `trigger`, `compaction` and `room`.
+    tables `model`, `reply`, `budget`, `digest`, `trigger`, `compaction` and `room`. One that is
+    `untrusted` came with an imported experiment, and names code.
 
     Example: recipe = lab.recipe("standard")
     """
@@ -252,6 +268,8 @@ class Recipe(Struct, frozen=True):
     # Without one, `reply.protocol` names it, or `builtin` dreams where there is no model.
     dreamer: str | None = None
     options: dict[str, Any] = {}
+    # It names code, and came with an imported experiment.
+    untrusted: bool = False
 
     @classmethod
     def load(cls, recipe: str | Path = BASE_RECIPE, folder: Path | None = None) -> "Recipe":
@@ -285,6 +303,7 @@ class Recipe(Struct, frozen=True):
         import tomlkit
 
         refuse_in_job()
+        refuse_untrusted(self)
         require_importable(self, Path(path).resolve().parent)
 
         def table(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -295,8 +314,10 @@ class Recipe(Struct, frozen=True):
                 return tomlkit.string(value, multiline=True)
             return table(value) if isinstance(value, dict) else value
 
-        contents = msgspec.to_builtins(self) | {"name": None}
-        del contents["model"]["definition"]
+        contents = msgspec.to_builtins(self) | {"name": None, "untrusted": None}
+        contents["model"] |= {"definition": None, "recorded": None}
+        if self.model.recorded:
+            contents["model"]["name"] = None
         write_atomically(Path(path), tomlkit.dumps(table(contents)))
 
     @property
@@ -323,6 +344,14 @@ AnyRecipe = Recipe | str | Path | components.Function
 def code_in(recipe: Recipe) -> list[str]:
     """The functions that it names by their module, or that only this process has."""
     return list(filter(components.is_code, recipe._components().values()))
+
+
+def refuse_untrusted(recipe: Recipe) -> None:
+    if recipe.untrusted and (code := code_in(recipe)):
+        raise RefusedError(
+            f"The imported recipe {recipe.name!r} would run {code[0]!r}. If you trust it, give "
+            "allow_code=True to run.rerun, run.fork or lab.recipe."
+        )
 
 
 def require_importable(recipe: Recipe, folder: Path) -> None:
@@ -428,7 +457,7 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         if key == "model" and isinstance(value, str):
             value = {"name": value}
         if key == "model" and isinstance(value, Mapping) and "name" in value:
-            value = {"definition": None, **value}
+            value = {"definition": None, "recorded": None, **value}
         if key == "dreamer" and callable(value):
             value = components.name_of(value)
         if key == "compaction" and isinstance(value, Mapping) and "policy" in value:

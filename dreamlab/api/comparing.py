@@ -37,7 +37,7 @@ from dreamlab.replay import running
 from dreamlab.replay.setup import recipes_of
 from dreamlab.scoring import own_probes, score, survival, verdict
 from dreamlab.scoring.estimate import add_judging
-from dreamlab.scoring.judging import PROBES_A_CALL, Method, batches
+from dreamlab.scoring.judging import PROBES_A_CALL, Judgement, Method, batches
 from dreamlab.scoring.score import LoadedExperiment
 from dreamlab.store import owners
 from dreamlab.store.experiments import Night, Reading, Record, Setup
@@ -70,12 +70,18 @@ def judge_of(
     recipe = settle_recipe(runtime, Profile(), options)
     if judge and not recipe.model.is_named:
         raise InputError("builtin cannot judge. Name a model, or leave `judge` out.")
-    for model in (each.model for each in used if each.model.name == judge):
+    for model in (
+        each.model for each in used if each.model.name == judge and not each.model.recorded
+    ):
         longest = max(model.max_tokens, recipe.model.max_tokens)
         server = api_base or model.api_base
         recipe = replace(recipe, model=replace(model, max_tokens=longest, api_base=server))
         break
-    # A step may be a user's scorer with many calls. The budget of the whole run holds it.
+    return unlimited(recipe)
+
+
+def unlimited(recipe: Recipe) -> Recipe:
+    """A step may be a user's scorer with many calls. The budget of the whole run holds it."""
     return recipe.change(budget=dict.fromkeys(("calls", "tokens", "cost"), 10**9))
 
 
@@ -90,7 +96,8 @@ def method_of(judge: Recipe, arguments: Arguments, probes: int, of_compaction: b
         components.check("scorer", scorer)
     # A summary may rest on tool output, which the judge is not shown.
     truth = bool(name and arguments.get("truth", True) and not of_compaction)
-    return Method(matcher, name, truth, scorers, arguments.get("baselines", False), probes)
+    baselines = arguments.get("baselines", False)
+    return Method(matcher, name, truth, scorers, baselines, probes, judge.model if name else None)
 
 
 def scores_of(
@@ -104,6 +111,31 @@ def scores_of(
     method = method_of(judge, arguments, len(set(probes)), loaded.record.of_compaction)
     dispatcher = dispatcher or RunOptions.among(arguments).dispatcher([judge])
     return Scores(loaded, score.judge(loaded, probes, method, judge, dispatcher), method)
+
+
+def recipe_of(method: Method) -> Recipe:
+    """The judge of a stored scoring."""
+    recipe = unlimited(Recipe.load())
+    return replace(recipe, model=method.model or replace(recipe.model, name=BUILTIN))
+
+
+def rescored(
+    loaded: LoadedExperiment,
+    judgements: Mapping[int, Judgement],
+    method: Method,
+    dispatcher: Dispatcher,
+) -> Scores:
+    """By the probes and the method of a stored scoring, which it replaces."""
+    probes = [
+        replace(probe, bot=loaded.record.setups[owner_id].persona.name)
+        for owner_id, judgement in judgements.items()
+        for probe in judgement.probes
+    ]
+    loaded.runtime.find_code()
+    found = score.judge(loaded, probes, method, recipe_of(method), dispatcher)
+    scores = Scores(loaded, found, method)
+    scores._store()
+    return scores
 
 
 @dataclass

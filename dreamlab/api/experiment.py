@@ -5,32 +5,33 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import cached_property
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from msgspec import json
 from msgspec.structs import replace
 
 from dreamlab.api import replaying
 from dreamlab.api.arguments import JUDGING, RUNNING, announce_waits, takes
 from dreamlab.api.dream import Dream
 from dreamlab.api.results import Diff, shown
-from dreamlab.components import Component
+from dreamlab.components import Component, is_code
 from dreamlab.dreaming.planning import DreamOptions
-from dreamlab.errors import InputError, NotFoundError, suggest
+from dreamlab.errors import CallError, InputError, NotFoundError, RefusedError, suggest
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory, split_stamp
 from dreamlab.models import estimate as estimating
 from dreamlab.probes.files import read_probes
-from dreamlab.recipe import AnyRecipe, Recipe
+from dreamlab.probes.probe import Probe
+from dreamlab.recipe import AnyRecipe, Recipe, refuse_untrusted
 from dreamlab.records import Progress
 from dreamlab.replay import backfill, running
 from dreamlab.replay.adoption import adopt
-from dreamlab.replay.setup import forked
+from dreamlab.replay.setup import forked, recipes_of
 from dreamlab.scoring import baselines
-from dreamlab.scoring.judging import Judgement, Method
+from dreamlab.scoring.judging import Judgement, Method, stored_scoring
 from dreamlab.scoring.score import LoadedExperiment
-from dreamlab.store import experiments, queries, scorings
-from dreamlab.store.experiments import Arm, Night, Record
+from dreamlab.store import experiments, queries
+from dreamlab.store.experiments import Arm, Night, Record, Setup
 from dreamlab.store.runtime import Runtime
 from dreamlab.views import html, leaderboard, paging
 
@@ -46,6 +47,8 @@ T = TypeVar("T")
 _WHICH = """
     bot, cap: Needed where the replay has several.
     repeat: Counts from 1."""
+_ALLOW = """
+    allow_code: Run the functions that an imported experiment names. Only if you trust the file."""
 
 
 class Estimate(estimating.Estimate):
@@ -56,7 +59,8 @@ class Estimate(estimating.Estimate):
 class Experiment:
     """A stored replay, with its `id` and `name`, and in `error` why it stopped early.
 
-    Nights count from 1, and only those on which a recipe dreamt.
+    Nights count from 1, and only those on which a recipe dreamt. One that came from a file is
+    `imported`, as are its reruns and forks, and has the file's `note`.
 
     Example: run = bot.replay(["standard", "hexbot"])
     """
@@ -67,6 +71,8 @@ class Experiment:
         self.id = record.id
         self.name = record.name
         self.error = record.error
+        self.imported = bool(record.origin)
+        self.note = record.note
 
     @property
     def status(self) -> str:
@@ -106,13 +112,8 @@ class Experiment:
         """Those of its comparison or its last judged scoring, with your rulings, for free."""
         from dreamlab.api.scores import Scores
 
-        with self._runtime.store.read() as db:
-            rows = scorings.get(db, self.id)
-        if rows.keys() != self._record.setups.keys():
-            return None
-        judgements = {n: json.decode(each, type=Judgement) for n, (_, each) in rows.items()}
-        method, _ = next(iter(rows.values()))
-        return Scores(self._loaded, judgements, json.decode(method, type=Method))
+        scoring = stored_scoring(self._runtime, self._record)
+        return scoring and Scores(self._loaded, *scoring)
 
     @takes(_WHICH)
     def night(
@@ -176,7 +177,7 @@ class Experiment:
         self,
         probes: "Probes" = (),
         *,
-        baselines: bool = True,
+        baselines: bool | None = None,
         judge: str | Recipe | None = None,
         api_base: str | None = None,
         matcher: Component | None = None,
@@ -192,42 +193,54 @@ class Experiment:
         """Score the memories by `probes`: a file, a frame, a list of rows or texts, or "sample".
 
         It calls no model, unless `judge` names one; `api_base` is its server. `baselines` adds an
-        empty memory, the recent messages and builtin.
+        empty memory, the recent messages and builtin. It is on by default, except that an imported
+        experiment's own judge is first asked as it was, so that its recorded replies can answer.
 
         Example: scores = run.score(bot.probes())
         """
         arguments = dict(locals())
         from dreamlab.api import comparing
 
-        wanted = read_probes(probes, self._runtime.zone)
-        recipe = comparing.judge_of(self._runtime, judge, api_base, list(self.recipes.values()))
-        scores = comparing.scores_of(self._loaded, wanted, recipe, arguments)
+        self._require_histories()
+        wanted = read_probes(probes, next(iter(self._loaded.inputs.values())).zone)
+        scores = self._score_as_recorded(wanted, arguments) if judge else None
+        if not scores:
+            recipe = comparing.judge_of(self._runtime, judge, api_base, list(self.recipes.values()))
+            arguments["baselines"] = baselines is None or baselines
+            scores = comparing.scores_of(self._loaded, wanted, recipe, arguments)
         if judge:
             scores._store()
         return scores
 
-    def overrule(self, probe: str, entry: str, holds: bool | None, bot: str | None = None) -> None:
-        """Say whether an entry's text holds the probe of that name. None takes the ruling back.
-
-        It counts in every later scoring of this bot, whichever recipe wrote the entry.
-
-        Example: run.overrule("canoe", "Sold the canoe", holds=False)
-        """
-        owner_id, text = self._owner_id(bot), split_stamp(entry)[0]
-        if holds is not None and not self._loaded.has_entry(owner_id, text):
-            raise NotFoundError(f"No memory of this replay has the entry {text[:80]!r}.")
-        with self._runtime.store.write() as db:
-            experiments.rule(db, owner_id, probe, text, holds)
-
-    @takes(RUNNING)
-    def fork(
+    @takes(_ALLOW + RUNNING)
+    def rescore(
         self,
-        night: int,
         *,
-        of: str | None = None,
-        prompt: str | None = None,
-        recipe: AnyRecipe | None = None,
-        name: str | None = None,
+        allow_code: bool = False,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Scores":
+        """Judge it again, by the probes and the judge of `scores`. Known replies are not asked for.
+
+        Example: run.rescore().verdict
+        """
+        options = replaying.RunOptions.among(locals())
+        from dreamlab.api import comparing
+
+        if not (scoring := self._scoring(allow_code)):
+            raise NotFoundError(f"Experiment {self.id} has no stored scoring. Use run.score.")
+        dispatcher = options.dispatcher([comparing.recipe_of(scoring[1])])
+        return comparing.rescored(self._loaded, *scoring, dispatcher)
+
+    @takes(_ALLOW + RUNNING)
+    def rerun(
+        self,
+        *,
+        allow_code: bool = False,
         max_calls: int | None = None,
         max_tokens: int | None = None,
         max_cost: float | None = None,
@@ -236,10 +249,78 @@ class Experiment:
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
     ) -> "Experiment":
-        """Replay the recipe `of` again, beside a fork that takes another prompt or recipe from
-        `night` on. Earlier nights come from the cache. `name` names the fork.
+        """Replay it again as a new experiment, and judge that too if this one has `scores`.
 
-        `executor` is as for a replay.
+        Known replies are not asked for. `executor` is as for a replay.
+
+        Example: run.rerun().scores
+        """
+        options = replaying.RunOptions.among(locals())
+        from dreamlab.api import comparing
+
+        setups, scoring = self._setups(allow_code), self._scoring(allow_code)
+        judges = [comparing.recipe_of(scoring[1])] if scoring else []
+        dispatcher = options.dispatcher([*recipes_of(setups), *judges])
+        again = Experiment(self._runtime, running.run(self._runtime, setups, self.name, dispatcher))
+        if again.error:
+            raise RefusedError(f"The rerun, experiment {again.id}, stopped. {again.error}")
+        if scoring:
+            comparing.rescored(again._loaded, *scoring, dispatcher)
+        return again
+
+    def export(self, path: str | Path, histories: bool = True, *, note: str = "") -> Path:
+        """Write it as one file at `path`, for `lab.import_experiment`. It says what is private.
+
+        Args:
+            histories: With False, the file shows the memories and the scores, but has no message,
+                and cannot be rerun.
+            note: A sentence to show under the verdict, wherever the file is opened.
+
+        Example:
+            run.export("experiment.zip")
+        """
+        from dreamlab.api import sharing
+
+        return sharing.export(self._runtime, self.id, Path(path).expanduser(), histories, note)
+
+    def overrule(self, probe: str, entry: str, holds: bool | None, bot: str | None = None) -> None:
+        """Say whether an entry's text holds the probe of that name. None takes the ruling back.
+
+        It counts in every later scoring of this bot, whichever recipe wrote the entry.
+
+        Example: run.overrule("canoe", "Sold the canoe", holds=False)
+        """
+        self._require_histories()
+        owner_id, text = self._owner_id(bot), split_stamp(entry)[0]
+        if holds is not None and not self._loaded.has_entry(owner_id, text):
+            raise NotFoundError(f"No memory of this replay has the entry {text[:80]!r}.")
+        with self._runtime.store.write() as db:
+            experiments.rule(db, owner_id, probe, text, holds)
+
+    @takes(_ALLOW + RUNNING)
+    def fork(
+        self,
+        night: int,
+        *,
+        of: str | None = None,
+        prompt: str | None = None,
+        recipe: AnyRecipe | None = None,
+        model: str | None = None,
+        api_base: str | None = None,
+        name: str | None = None,
+        allow_code: bool = False,
+        max_calls: int | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        executor: Executor | None = None,
+        concurrency: int | None = None,
+        progress: Progress = announce_waits,
+        cancel: threading.Event | None = None,
+    ) -> "Experiment":
+        """Replay the recipe `of` again, beside a fork that takes another `prompt`, `recipe` or
+        `model` from `night` on. Earlier nights come from the cache. `name` names the fork.
+
+        `api_base` is the model's server. `executor` is as for a replay.
 
         Example: run.fork(5, of="standard", prompt="Keep only preferences.")
         """
@@ -250,20 +331,14 @@ class Experiment:
             raise InputError(
                 f"{trunk} has the nights 1 to {longest}, so it cannot fork at {night}."
             )
-        if prompt is None and recipe is None:
-            raise InputError("Give the fork a `prompt` or a `recipe`.")
+        if prompt is None and recipe is None and model is None:
+            raise InputError("Give the fork a `prompt` or a `recipe`, or a `model`.")
         if (name := name or f"{trunk} from night {night}") == trunk:
             raise InputError("Give the fork a name of its own.")
+        change = DreamOptions(recipe=recipe, prompt=prompt, model=model, api_base=api_base)
         setups = {
-            owner_id: forked(
-                self._runtime,
-                setup,
-                trunk,
-                name,
-                int(night),
-                DreamOptions(recipe=recipe, prompt=prompt),
-            )
-            for owner_id, setup in self._record.setups.items()
+            owner_id: forked(self._runtime, setup, trunk, name, int(night), change, allow_code)
+            for owner_id, setup in self._setups(allow_code, trunk).items()
         }
         return Experiment(self._runtime, replaying.start(self._runtime, setups, arguments))
 
@@ -280,6 +355,7 @@ class Experiment:
 
         Example: dream = run.apply("standard")
         """
+        self._require_own()
         arm = self._arm(self._recipe_name(recipe), bot, cap, repeat)
         dream = backfill.apply(self._runtime, self._record, arm, self._nights_of(arm))
         self._record = replace(self._record, status="applied")
@@ -290,6 +366,7 @@ class Experiment:
 
         Example: run.adopt("terse")
         """
+        self._require_own()
         owner_id, name = self._owner_id(bot), self._recipe_name(recipe)
         return adopt(
             self._runtime, owner_id, name, self._record.setups[owner_id].variants[name][-1].recipe
@@ -305,6 +382,56 @@ class Experiment:
     @cached_property
     def _loaded(self) -> LoadedExperiment:
         return LoadedExperiment.load(self._runtime, self.id)
+
+    def _require_own(self) -> None:
+        if self.imported:
+            raise RefusedError(
+                "An imported experiment has no bot here. To use one of its recipes, save it: "
+                'run.recipes[NAME].save(lab.home / "recipes" / "NAME.toml").'
+            )
+
+    def _require_histories(self) -> None:
+        if not self._record.has_histories:
+            raise RefusedError(
+                "This experiment was exported without its histories, so it can only be read."
+            )
+
+    def _setups(self, allow_code: bool, only: str | None = None) -> dict[int, Setup]:
+        """To run again: all of its recipes, or `only` that one."""
+        self._require_histories()
+        self._runtime.find_code()
+        for setup in () if allow_code else self._record.setups.values():
+            for name in [only] if only else setup.variants:
+                for stage in setup.variants[name]:
+                    refuse_untrusted(stage.recipe)
+        return self._record.setups
+
+    def _scoring(self, allow_code: bool) -> tuple[dict[int, Judgement], Method] | None:
+        """The stored one, to run again."""
+        self._require_histories()
+        scoring = stored_scoring(self._runtime, self._record)
+        named = (scoring[1].matcher, *scoring[1].scorers) if scoring else ()
+        if (code := next(filter(is_code, named), None)) and self.imported and not allow_code:
+            raise RefusedError(
+                f"The imported scoring would run {code!r}. If you trust it, give allow_code=True."
+            )
+        return scoring
+
+    def _score_as_recorded(
+        self, probes: Sequence[Probe], arguments: dict[str, Any]
+    ) -> "Scores | None":
+        """None unless the judge is the one whose replies were imported, and they are enough."""
+        from dreamlab.api import comparing
+
+        _, method = stored_scoring(self._runtime, self._record) or ({}, Method())
+        if not (method.model and method.model.recorded and method.judge == arguments["judge"]):
+            return None
+        if arguments["baselines"] is None:
+            arguments = arguments | {"baselines": method.baselines}
+        try:
+            return comparing.scores_of(self._loaded, probes, comparing.recipe_of(method), arguments)
+        except CallError:
+            return None
 
     def _night(self, arm: Arm, number: int) -> Night:
         nights = self._nights_of(arm)

@@ -80,7 +80,8 @@ class Scores:
         board, between = paging.records(self.leaderboard), paging.records(self.differences)
         found = verdict.compare(self._cards, board, between, warnings)
         has_probes = any(card.held for card in self._cards)
-        return Verdict.of(sentences(found, self._method, has_probes), found)
+        said = sentences(found, self._method, has_probes)
+        return Verdict.of("\n".join(filter(None, [said, self._loaded.record.note])), found)
 
     @cached_property
     def leaderboard(self) -> DataFrame:

@@ -7,6 +7,7 @@ need none of it.
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from dreamlab.api.arguments import JUDGING, RUNNING, announce_waits, refuse_unknown, takes
@@ -19,7 +20,6 @@ from dreamlab.times import When
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-    from pathlib import Path
 
     from pandas import DataFrame
 
@@ -477,6 +477,26 @@ class LabTuning:
         running.notice_interruptions(self._runtime)
         with self._runtime.store.read() as db:
             return Experiment(self._runtime, experiments.get(db, experiment_id))
+
+    def import_experiment(self, path: str | Path) -> "Experiment":
+        """Open the file at `path`, which `run.export` wrote. It runs no code, and changes no bot.
+
+        Example:
+            lab.import_experiment("experiment.zip").scores.verdict
+        """
+        from dreamlab.api import sharing
+
+        return self.experiment(sharing.import_file(self._runtime, Path(path).expanduser()).id)
+
+    def sample_experiment(self) -> "Experiment":
+        """The recorded comparison that comes with the sample. The first call imports it, as -1.
+
+        Example:
+            lab.sample_experiment().scores.verdict
+        """
+        from dreamlab.api import sharing
+
+        return self.experiment(sharing.import_sample(self._runtime))
 
     def _ids_of(self, bots: Owners) -> list[int]:
         listed = [bots] if isinstance(bots, OwnerTuning | str) else bots

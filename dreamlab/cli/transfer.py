@@ -44,7 +44,10 @@ def import_(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-    """Import logs, memory files or a Hexbot home. Doing it again adds only what is new."""
+    """Import logs, memory files or a Hexbot home. Doing it again adds only what is new.
+
+    An experiment's file becomes a new experiment, and changes no bot.
+    """
     if watch and (split or format_name):
         raise click.UsageError(
             "A watched path is read by its content, without --split or --format. "
@@ -57,6 +60,11 @@ def import_(
     # Before a workspace is made for it.
     for path in paths:
         existing(path)
+    if not format_name and any(map(_is_experiment, paths)):
+        if len(paths) > 1 or bot or split or watch:
+            raise click.UsageError("Import an experiment alone, without --bot, --split or --watch.")
+        _import_experiment(paths[0], dry_run, as_json)
+        return
     with ExitStack() as stack:
         lab = _lab_for_dry_run(stack) if dry_run else open_lab(create=True)
         report = lab.import_logs(
@@ -80,6 +88,28 @@ def import_(
     exit_unless_exported(" ".join(report.advice))
 
 
+def _is_experiment(path: str) -> bool:
+    from dreamlab.sharing.archive import is_experiment
+
+    return is_experiment(Path(path).expanduser())
+
+
+def _import_experiment(path: str, dry_run: bool, as_json: bool) -> None:
+    from dreamlab.api.lab import Lab
+    from dreamlab.views.terminal import safe
+
+    with TemporaryDirectory(prefix="dreamlab-") as scratch:
+        run = (Lab(scratch) if dry_run else open_lab(create=True)).import_experiment(path)
+        scores = run.scores
+        if as_json:
+            said = {name: getattr(run, name) for name in ("id", "name", "status", "bots", "note")}
+            print_json(said | {"verdict": scores and str(scores.verdict)})
+            return
+        click.echo(repr(scores) if scores else safe(f"{run.name}: not scored. {run.note}".strip()))
+    if not dry_run:
+        note(f"\nIt is experiment {run.id}: see compare.ipynb, or lab.experiment({run.id}).")
+
+
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path))
 @owner_options
@@ -93,6 +123,9 @@ def import_(
 )
 @click.option("--frame", metavar="NAME", help="Write this frame, such as messages or entries.")
 @click.option("--after-dreams", is_flag=True, help="Also export after every later change.")
+@click.option("--experiment", type=int, metavar="ID", help="Write this experiment as one file.")
+@click.option("--no-histories", is_flag=True, help="Leave the experiment's messages out.")
+@click.option("--note", "label", default="", help="To show under the experiment's verdict.")
 def export(
     path: Path,
     bot: str | None,
@@ -100,8 +133,11 @@ def export(
     format_name: str | None,
     frame: str | None,
     after_dreams: bool,
+    experiment: int | None,
+    no_histories: bool,
+    label: str,
 ) -> None:
-    """Write a bot's memory for the agent to read, or frames as Parquet or CSV.
+    """Write a bot's memory for the agent to read, frames as Parquet or CSV, or an experiment.
 
     Only the lines that changed are written, and edits made there meanwhile are merged. A
     Markdown file that the bot has not imported gets a marked block.
@@ -112,7 +148,13 @@ def export(
     if str(path) == "-":
         raise click.UsageError("Name a file. `dreamlab memory` and `dreamlab sql` print instead.")
     lab = open_lab()
-    if frame or (format_name in TABLE_FORMATS if format_name else table_format(path)):
+    if experiment is not None:
+        if bot or room or format_name or frame or after_dreams:
+            raise click.UsageError("--experiment takes only --no-histories and --note.")
+        written = [lab.experiment(experiment).export(path, not no_histories, note=label)]
+    elif no_histories or label:
+        raise click.UsageError("--no-histories and --note need --experiment.")
+    elif frame or (format_name in TABLE_FORMATS if format_name else table_format(path)):
         if after_dreams:
             raise click.UsageError("--after-dreams is for memory files, not for frames.")
         written = lab.frames.export(path, frame, bot=bot, room=room, format=format_name)

@@ -49,7 +49,8 @@ def settle_recipe(
     recipe = runtime.recipe(options.recipe or profile.recipe)
     choices = [
         (options.model, options.api_base),
-        (recipe.model.name, recipe.model.api_base),
+        # An imported recipe's model was somebody else's choice.
+        (None, None) if recipe.model.recorded else (recipe.model.name, recipe.model.api_base),
         (profile.model, profile.api_base),
     ]
     name = next((name for name, _ in choices if name), BUILTIN)

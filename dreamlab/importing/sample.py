@@ -22,6 +22,7 @@ from dreamlab.times import start_of
 from dreamlab.workspace import SHIPPED
 
 DATA = SHIPPED / "data"
+RECORDED = DATA / "recorded-comparison.zip"
 
 _SOURCE = "model-written sample"
 # The last days are left unread, for the user's first dream.

@@ -9,14 +9,42 @@ from pathlib import Path
 
 import msgspec
 
-from dreamlab.errors import DreamlabError
+from dreamlab.errors import CallError, DreamlabError
 from dreamlab.models.provider import Json, Reply
+from dreamlab.recipe import ModelSettings
 
 _LINE = msgspec.json.Decoder(tuple[str, Reply | None])
 
 
 class NotCachedError(DreamlabError):
     """A request was not sent, since only the cache may be used."""
+
+
+class NotRecordedError(CallError):
+    """A request is not among those that an imported experiment has the replies to."""
+
+
+def request_key(request: Json, settings: ModelSettings, sample: int | str) -> str:
+    if settings.recorded:
+        return recorded_key(fingerprint(request), settings.recorded.number, sample)
+    server, named = settings.expanded().api_base, settings.definition
+    # A header may choose the model behind a proxy. Its variable stands for its value.
+    headers = named and named.headers_env
+    return _hash([request, [server, headers] if headers else server, sample])
+
+
+def fingerprint(request: Json) -> str:
+    """Of what it asks, without what depends on the server or on litellm's table."""
+    limit = request.get("max_tokens") or request.get("max_completion_tokens")
+    return _hash([request["messages"], request.get("tools"), limit])
+
+
+def recorded_key(fingerprint: str, model_number: int, sample: int | str) -> str:
+    return _hash([fingerprint, model_number, sample])
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
 
 def reply_file(home: Path, owner_id: int) -> Path:
@@ -78,10 +106,9 @@ class Cache:
         self._last_key = ""
         self._unusable: list[str] = []
 
-    def key(self, request: Json, server: object) -> str:
+    def key(self, request: Json, settings: ModelSettings) -> str:
         """A request that is sent again, as a repair may be, deserves a new reply."""
-        asked = msgspec.json.encode([request, server, self._sample], order="sorted")
-        self._asked[digest := hashlib.sha256(asked).hexdigest()] += 1
+        self._asked[digest := request_key(request, settings, self._sample)] += 1
         self._last_key = f"{digest}-{self._asked[digest]}"
         return self._last_key
 

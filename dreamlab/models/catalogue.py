@@ -65,6 +65,8 @@ def ollama_base(settings: ModelSettings) -> str:
 
 def look_up(settings: ModelSettings) -> ModelInfo:
     """What is known of the model. The recipe's own figures come first."""
+    if settings.recorded:
+        return msgspec.convert(settings.recorded.info, ModelInfo)
     settings = settings.expanded()
     model = settings.name or BUILTIN
     if model == BUILTIN:

@@ -132,6 +132,8 @@ class _Health:
     def note(self, step: Step, result: StepResult) -> None:
         model = step.recipe.model
         key, error = (model.name, model.api_base), result.error
+        if model.recorded and not isinstance(error, CallError):
+            return  # It failed where it was recorded, and the work went on.
         unusable = key not in self._proven and bool(result.calls and result.calls[-1].error)
         if isinstance(error, CallError) or (isinstance(error, ModelError) and unusable):
             self._failures[key] += not step.is_retry

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dreamlab.errors import CallError, CancelledError, DreamlabError, ModelError
 from dreamlab.models import provider
-from dreamlab.models.cache import Cache, NotCachedError
+from dreamlab.models.cache import Cache, NotCachedError, NotRecordedError
 from dreamlab.models.catalogue import ModelInfo, look_up
 from dreamlab.models.failures import Failure
 from dreamlab.models.provider import Json, Reply
@@ -129,13 +129,12 @@ class Gateway:
         self.require_budget(1, tokens)
         if not (cache := self._cache):
             return self._ask(request, tokens, limit)
-        server, named = self.settings.api_base, self.settings.definition
-        # A header may choose the model behind a proxy. Its variable stands for its value.
-        headers = named and named.headers_env
-        key = cache.key(request, [server, headers] if headers else server)
+        key = cache.key(request, self.settings)
         with cache.replies.turn_for(key):
             if reply := cache.replies.known.get(key):
-                self.calls.append(_logged(request, reply, 0.0, ""))
+                self.calls.append(_logged(request, reply, 0.0, reply.failure))
+                if reply.failure:
+                    raise ModelError(reply.failure)
             elif not cache.offline:
                 cache.replies.put(key, reply := self._ask(request, tokens, limit))
             else:
@@ -147,6 +146,12 @@ class Gateway:
         return reply
 
     def _ask(self, request: Json, tokens: int, limit: int) -> Reply:
+        if self.settings.recorded:
+            raise NotRecordedError(
+                f"The imported experiment has no reply of {self.settings.name} to this request, "
+                "and its models are never called. Name a model of your own.",
+                is_fatal=True,
+            )
         most, server = self._at_most(1, tokens, limit), (self.settings.name, self.settings.api_base)
         retries, failure = 0, None
         while True:
@@ -224,7 +229,7 @@ class Gateway:
     def mark_unusable(self, reason: str) -> None:
         """Put beside the last reply why it was of no use."""
         self.calls[-1:] = [replace(call, error=reason) for call in self.calls[-1:]]
-        if self._cache:
+        if self._cache and not self.settings.recorded:
             self._cache.mark_unusable()
 
     def _priced(self, reply: Reply) -> Reply:

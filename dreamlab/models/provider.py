@@ -40,6 +40,8 @@ class Reply(Struct, frozen=True):
     cost: float | None = None
     reasoning: Json = {}
     mostly_reasoning: bool = False
+    # Only in a recording: why the work failed at this request.
+    failure: str = ""
 
 
 class _PlainError(Struct):

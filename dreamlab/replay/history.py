@@ -86,6 +86,12 @@ def is_excluded(talk: ConversationInfo, exclude: Sequence[str]) -> bool:
     return any(map(Activity(*talk[:5], 0, 0).matches, exclude))
 
 
+def is_readable(talk: ConversationInfo, said_at: datetime, exclude: Sequence[str]) -> bool:
+    """Whether some dream could read what was said in it then."""
+    has_left = talk.stays and all(left and left <= said_at for _, left in talk.stays)
+    return not (has_left or is_excluded(talk, exclude))
+
+
 def _tail(lines: list[StoredMessage], characters: int | None) -> Iterator[Message]:
     """Newest first."""
     later = 0

@@ -68,7 +68,7 @@ def compact_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], objec
     compactor = Compactor(history, source.sides, setup.persona.name)
     for number in count(1):
         if not (
-            done := (yield from compactor.compact_next(setup.until, _recipe(setup, arm, number)))
+            done := (yield from compactor.compact_next(setup.until, recipe_on(setup, arm, number)))
         ):
             return
         before, after = (
@@ -82,7 +82,7 @@ def compact_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], objec
         tell(replace(night, reading=reading, conversation_ids=(done.conversation_id,)))
 
 
-def _recipe(setup: Setup, arm: Arm, night: int) -> Recipe:
+def recipe_on(setup: Setup, arm: Arm, night: int) -> Recipe:
     return [stage.recipe for stage in setup.variants[arm.recipe] if stage.first_night <= night][-1]
 
 
@@ -96,7 +96,7 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
     last: Night | None = None
     compactions: list[tuple[int, StepResult]] = []
     while True:
-        recipe = _recipe(setup, arm, number)
+        recipe = recipe_on(setup, arm, number)
         if not (due := trigger.after(last, cursor, recipe.trigger)):
             return
         window = choose_window(cursor, due, setup.arrivals)

@@ -14,11 +14,12 @@ from dreamlab.errors import BusyError, DreamlabError
 from dreamlab.models.cache import Replies, reply_file
 from dreamlab.models.dispatch import Dispatcher
 from dreamlab.models.estimate import Estimate
+from dreamlab.models.provider import Reply
 from dreamlab.models.steps import Job
 from dreamlab.records import Progress
 from dreamlab.replay.nights import nights_of
 from dreamlab.replay.setup import load_input
-from dreamlab.store import erasure, experiments, locks
+from dreamlab.store import erasure, experiments, locks, marks, owners
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
@@ -56,7 +57,9 @@ def delete(runtime: Runtime, experiment_id: int) -> None:
         ):
             raise BusyError(f"Experiment {experiment_id} is running. Let it end, or cancel it.")
         experiments.remove(db, experiment_id)
-        deleting.record(db, deleting.Leftovers())
+        for owner_id in (unused := owners.unused_imported(db)):
+            erasure.delete_owner(db, owner_id)
+        deleting.record(db, deleting.Leftovers(readers=tuple(unused)))
     deleting.finish(runtime)
 
 
@@ -86,14 +89,18 @@ def jobs_of(runtime: Runtime, record: Record, tell: Callable[[Arm, Night], objec
         Job(
             nights_of(inputs[arm.owner_id], arm, partial(tell, arm)),
             replies[arm.owner_id],
-            f"{arm.repeat} {salt}" if (salt := record.setups[arm.owner_id].salt) else arm.repeat,
+            record.setups[arm.owner_id].sample(arm),
         )
         for arm in sorted(record.arms, key=lambda arm: (arm.repeat, arm.cap, arm.owner_id))
     ]
 
 
 def replies_of(runtime: Runtime, owner_id: int) -> Replies:
-    return Replies(reply_file(runtime.workspace.home, owner_id))
+    """Those that came with an imported experiment are in the store, as they cannot be had again."""
+    replies = Replies(reply_file(runtime.workspace.home, owner_id))
+    with runtime.store.read() as db:
+        replies.known |= marks.get(db, owner_id, "replies", dict[str, Reply]).get("", {})
+    return replies
 
 
 def estimate(runtime: Runtime, setups: Mapping[int, Setup], progress: Progress) -> Estimate:

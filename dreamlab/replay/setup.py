@@ -1,5 +1,6 @@
 """From what a researcher asked for, and the store as it stands, to the worlds to replay."""
 
+import dataclasses
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,10 +20,11 @@ from dreamlab.records import Profile
 from dreamlab.replay.backfill import kept_entries, pinned
 from dreamlab.replay.history import is_excluded
 from dreamlab.replay.nights import ReplayInput
-from dreamlab.store import dreams, owners, past, versions
+from dreamlab.store import dreams, marks, owners, past, versions
 from dreamlab.store.experiments import BASELINES, Setup, Stage
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
+from dreamlab.times import find_zone
 
 Recipes = Mapping[str, AnyRecipe] | Sequence[AnyRecipe] | AnyRecipe | None
 
@@ -74,20 +76,36 @@ def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -
 
 
 def forked(
-    runtime: Runtime, setup: Setup, trunk: str, name: str, night: int, change: DreamOptions
+    runtime: Runtime,
+    setup: Setup,
+    trunk: str,
+    name: str,
+    night: int,
+    change: DreamOptions,
+    allow_code: bool,
 ) -> Setup:
     """The trunk, and beside it a branch. A recipe that names no model goes on with the trunk's."""
     check_name(name)
     stages = setup.variants[trunk]
     then = [stage.recipe for stage in stages if stage.first_night <= night][-1]
-    profile = Profile(then.model.name or BUILTIN, then.model.api_base)
-    order = DreamOptions(recipe=change.recipe or then, prompt=change.prompt)
-    recipe = settle_recipe(runtime, profile, order, setup.persona.room)
+    own = Profile(then.model.name or BUILTIN, then.model.api_base)
+    given = runtime.recipe(change.recipe or then, allow_code)
+    options = dataclasses.replace(change, recipe=given)
+    recipe = settle_recipe(
+        runtime, Profile() if then.model.recorded else own, options, setup.persona.room
+    )
+    if not change.model and (given.model.recorded or not given.model.name) and then.model.recorded:
+        recipe = replace(recipe, model=then.model)
     branch = (*(stage for stage in stages if stage.first_night < night), Stage(night, recipe))
     return replace(setup, variants={trunk: stages, name: branch})
 
 
 def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> ReplayInput:
+    settings = setup.settings or runtime.workspace.settings
+    zone = find_zone(settings.timezone)
+    if setup.origin:
+        for imported in marks.get(db, owner_id, "history", past.ImportedHistory).values():
+            return ReplayInput(setup, *imported, settings, zone)
     history = past.load(db, owner_id, setup.since, setup.arrivals)
     # An imported conversation was compacted by the agent that had it, and is never live here.
     own = [t.id for t in history.talks.values() if setup.recompact or not t.imported]
@@ -98,7 +116,7 @@ def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> Re
     sides = {}
     if wanted and shortest and not setup.persona.room:
         sides = past.sides(db, owner_id, wanted, min(shortest), setup.since)
-    return ReplayInput(setup, history, set(own), sides, runtime.workspace.settings, runtime.zone)
+    return ReplayInput(setup, history, set(own), sides, settings, zone)
 
 
 def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions) -> Setup:
@@ -138,6 +156,7 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions)
         db.last_id("messages"),
         "" if options.cache else secrets.token_hex(4),
         options.subject,
+        replace(runtime.workspace.settings, models={}),
     )
 
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from dreamlab.digest.shortening import cut_middle
 from dreamlab.errors import CallError, ComponentError, ModelError
 from dreamlab.memory.entries import Entry, Memory
-from dreamlab.models.cache import Replies
+from dreamlab.models.cache import Replies, fingerprint, request_key
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.model import Model
 from dreamlab.models.steps import Job, Step, Steps
@@ -19,12 +19,15 @@ from dreamlab.probes import truth
 from dreamlab.probes.matching import WORDS, Match, match
 from dreamlab.probes.probe import Probe
 from dreamlab.probes.words import Index
-from dreamlab.recipe import Recipe
-from dreamlab.replay.history import is_excluded
+from dreamlab.recipe import ModelSettings, Recipe
+from dreamlab.replay.history import is_readable
 from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring import scorers
 from dreamlab.scoring.facts import Fact, Mention, mentions, place
-from dreamlab.store.experiments import BASELINES, Arm, Night
+from dreamlab.scoring.losses import Loss
+from dreamlab.store import scorings
+from dreamlab.store.experiments import BASELINES, Arm, Night, Record
+from dreamlab.store.runtime import Runtime
 
 T = TypeVar("T")
 
@@ -50,6 +53,17 @@ class Method(Struct, frozen=True):
     baselines: bool = True
     # How many were given, other bots' included.
     probes: int = 0
+    # The judge's.
+    model: ModelSettings | None = None
+
+
+class Findings(NamedTuple):
+    """Of one arm, what takes the messages to work out. A file without histories brings it."""
+
+    arm: Arm
+    unsupported: list[list[str]]
+    # With each probe's name.
+    losses: list[tuple[str, Loss]]
 
 
 class Judgement(Struct):
@@ -66,6 +80,18 @@ class Judgement(Struct):
     measures: list[tuple[Arm, dict[str, float]]] = []
     tokens: int = 0
     cost: float | None = 0.0
+    # The key and the fingerprint of each of the judge's, by which an export finds its replies.
+    requests: list[tuple[str, str]] = []
+    findings: list[Findings] = []
+
+
+def stored_scoring(runtime: Runtime, record: Record) -> tuple[dict[int, Judgement], Method] | None:
+    with runtime.store.read() as db:
+        rows = scorings.get(db, record.id)
+    if rows.keys() != record.setups.keys():
+        return None
+    judgements = {n: json.decode(rows[n][1], type=Judgement) for n in record.setups}
+    return judgements, json.decode(next(iter(rows.values()))[0], type=Method)
 
 
 @dataclass
@@ -193,6 +219,9 @@ class Judging:
     def _ask(self, work: Callable[[Gateway], Any]) -> Steps[Any]:
         result = yield Step(self.recipe, work, list, is_local=True)
         for call in result.calls:
+            request = json.decode(call.request)
+            key = request_key(request, self.recipe.model, 1)
+            self.judgement.requests.append((key, fingerprint(request)))
             self.judgement.tokens += (tokens := call.input_tokens + call.output_tokens)
             if tokens:
                 cost = self.judgement.cost
@@ -212,9 +241,14 @@ class Judging:
     def _readable(self) -> list[Mention]:
         """What the dreams could read. An excluded conversation reaches no judge either."""
         talks, exclude = self.source.whole.talks, self.source.setup.exclude
-        excluded = {talk.id for talk in talks.values() if is_excluded(talk, exclude)}
-        said = mentions(self.source)
-        return [m for m in said if m.at < self.end and m.conversation_id not in excluded]
+        return [
+            each
+            for each in mentions(self.source)
+            if each.at < self.end
+            and (
+                not (talk := talks.get(each.conversation_id)) or is_readable(talk, each.at, exclude)
+            )
+        ]
 
     @cached_property
     def _index(self) -> Index:

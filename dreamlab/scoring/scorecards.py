@@ -12,7 +12,7 @@ from dreamlab.probes.truth import Truth
 from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring import metrics
 from dreamlab.scoring.facts import Expectation, Fact, Holdings
-from dreamlab.scoring.judging import Judgement
+from dreamlab.scoring.judging import Findings, Judgement
 from dreamlab.scoring.losses import Loss, losses
 from dreamlab.store.experiments import Arm, Night
 
@@ -87,10 +87,15 @@ class Scorecard:
     @cached_property
     def unsupported(self) -> list[list[str]]:
         """For each night."""
+        if self._findings:
+            return self._findings.unsupported
         return list(metrics.unsupported(self.nights, self.source.setup, self.source.speech))
 
     @cached_property
     def losses(self) -> list[tuple[Fact, Loss]]:
+        if self._findings:
+            facts = {fact.probe.name: fact for fact in self.facts}
+            return [(facts[name], loss) for name, loss in self._findings.losses]
         wanted = (fact for fact in self.facts if fact.probe.kind != "forbidden")
         return [(fact, loss) for fact in wanted for loss in self._losses(fact)]
 
@@ -100,6 +105,10 @@ class Scorecard:
         last = {fact.probe.name: loss for fact, loss in self.losses}
         missing = (fact for fact, state, _ in self.final_results if state == "missing")
         return [(fact, last[fact.probe.name]) for fact in missing]
+
+    @cached_property
+    def _findings(self) -> Findings | None:
+        return next((each for each in self.judgement.findings if each.arm == self.arm), None)
 
     def _losses(self, fact: Fact) -> list[Loss]:
         return losses(fact, self.nights, self.end, self.source, self.holdings)

@@ -14,7 +14,9 @@ from dreamlab.store.session import Session, to_text
 
 DELETED = "[deleted]"
 
-_ERASED_REQUEST = to_text({"messages": [{"role": "user", "content": DELETED}]})
+ERASED_REQUEST = to_text({"messages": [{"role": "user", "content": DELETED}]})
+# An imported experiment's conversations have the ids of another workspace.
+_OWN_NIGHTS = "store.nights semi join store.owners o on o.id = owner_id and kind in ('bot', 'room')"
 # Asked of the schema, so that a table which is added later cannot be forgotten.
 _OWNER_COLUMNS = """
     select table_name, column_name from duckdb_columns() semi join duckdb_tables() using (table_oid)
@@ -56,7 +58,7 @@ def delete_conversation(db: Session, conversation: ConversationRow) -> None:
     db.run("delete from store.compactions where conversation_id = ?", conversation.id)
     db.run(
         "update store.calls set request = ?, reply = ? where conversation_id = ?",
-        _ERASED_REQUEST,
+        ERASED_REQUEST,
         DELETED,
         conversation.id,
     )
@@ -102,8 +104,8 @@ def dreams_that_read(db: Session, conversation_id: int) -> list[int]:
 def experiments_that_read(db: Session, conversation: ConversationRow) -> list[int]:
     """Also those that began with a memory that had read it, and those that are reading."""
     return db.column(
-        """
-        select experiment_id from store.nights where $1 in conversation_ids
+        f"""
+        select experiment_id from {_OWN_NIGHTS} where $1 in conversation_ids
         union select id from store.experiments where owner_id = $2 and (status = 'running' or (
             json_array_length(setup, '$.start.entries') > 0
             and (setup ->> 'version')::int >= (
@@ -135,12 +137,12 @@ def deleted_among(db: Session, conversation_ids: set[int]) -> set[int]:
 def _scrub_nights(db: Session, conversation_id: int) -> None:
     """A replayed night that read a deleted conversation loses its calls' text and its summaries."""
     query = (
-        "select rowid, conversation_ids, calls, reading from store.nights "
+        f"select nights.rowid, conversation_ids, calls, reading from {_OWN_NIGHTS} "
         "where ? in conversation_ids"
     )
     for row, read, made, reading in db.rows(query, conversation_id):
         erased = [
-            replace(each, request=_ERASED_REQUEST, reply=DELETED)
+            replace(each, request=ERASED_REQUEST, reply=DELETED)
             for each in json.decode(made, type=list[ModelCall])
         ]
         db.run(
@@ -207,4 +209,4 @@ def _swapped(request: str, swaps: dict[str, str]) -> str:
         if (inside := to_text(old)[1:-1]) in request:
             return request.replace(inside, to_text(new)[1:-1])
     # A template has reshaped the digest, so there is no telling where the text is.
-    return _ERASED_REQUEST
+    return ERASED_REQUEST

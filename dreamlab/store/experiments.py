@@ -1,12 +1,13 @@
 """Replays: what each was set up with, its nights, and researchers' rulings on matches."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dreamlab.digest.contents import Reason
 from dreamlab.digest.shortening import cut_middle
@@ -16,6 +17,7 @@ from dreamlab.memory.outcome import Outcome
 from dreamlab.recipe import Recipe, stored_recipe
 from dreamlab.records import ModelCall, Persona
 from dreamlab.store.session import Session, to_text
+from dreamlab.workspace import Settings
 
 Status = Literal["running", "complete", "stopped", "interrupted", "applied"]
 # The names of what every recipe is scored beside, which no recipe may take.
@@ -27,6 +29,14 @@ class Stage(Struct, frozen=True):
 
     first_night: int
     recipe: Recipe
+
+
+class Origin(Struct, frozen=True):
+    """What the file said, for an experiment that was imported or that stems from one."""
+
+    note: str
+    versions: dict[str, str]
+    has_histories: bool
 
 
 class Setup(Struct, frozen=True):
@@ -50,6 +60,20 @@ class Setup(Struct, frozen=True):
     salt: str = ""
     # With `compaction`, each night is one compaction, and its one entry the summary.
     subject: Literal["dreams", "compaction"] = "dreams"
+    # The workspace's, such as its time zone. The first release kept none.
+    settings: Settings | None = None
+    origin: Origin | None = None
+
+    def sample(self, arm: "Arm") -> int | str:
+        """Each has replies of its own in the cache."""
+        return f"{arm.repeat} {self.salt}" if self.salt else arm.repeat
+
+    def with_recipes(self, change: Callable[[Recipe], Recipe]) -> "Setup":
+        variants = {
+            name: tuple(Stage(stage.first_night, change(stage.recipe)) for stage in stages)
+            for name, stages in self.variants.items()
+        }
+        return replace(self, variants=variants)
 
 
 class Arm(NamedTuple):
@@ -110,6 +134,18 @@ class Record(Struct, frozen=True):
         return any(setup.subject == "compaction" for setup in self.setups.values())
 
     @property
+    def origin(self) -> Origin | None:
+        return next(iter(self.setups.values())).origin
+
+    @property
+    def note(self) -> str:
+        return self.origin.note if self.origin else ""
+
+    @property
+    def has_histories(self) -> bool:
+        return not self.origin or self.origin.has_histories
+
+    @property
     def arms(self) -> list[Arm]:
         return [
             Arm(owner_id, name, cap, repeat)
@@ -154,6 +190,10 @@ def get(db: Session, experiment_id: int) -> Record:
     name, created_at, status, error, *_ = rows[0]
     setups = {owner_id: _setup(stored) for *_, owner_id, stored in rows}
     return Record(experiment_id, name, created_at, status, error, setups)
+
+
+def exists(db: Session, experiment_id: int) -> bool:
+    return bool(db.value("select count(*) from store.experiments where id = ?", experiment_id))
 
 
 def running(db: Session) -> list[int]:

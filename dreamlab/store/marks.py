@@ -25,6 +25,8 @@ MarkKind = Literal[
     "erasure",
     "remains",
     "probes",
+    "history",
+    "replies",
 ]
 
 WORKSPACE = 0

@@ -11,7 +11,8 @@ from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.records import Profile
 from dreamlab.store.session import Session, to_text
 
-OwnerKind = Literal["bot", "room"]
+# An imported one holds a history that came with an experiment, and does nothing else.
+OwnerKind = Literal["bot", "room", "imported bot", "imported room"]
 
 
 class Owner(Struct, frozen=True):
@@ -33,6 +34,13 @@ def add(db: Session, kind: OwnerKind, name: str, profile: Profile, now: datetime
 
 def every(db: Session, kind: OwnerKind) -> list[Owner]:
     return _select(db, "kind = ?", kind)
+
+
+def unused_imported(db: Session) -> list[int]:
+    return db.column(
+        "select id from store.owners where kind like 'imported %' "
+        "and id not in (select owner_id from store.experiments)"
+    )
 
 
 def names(db: Session) -> dict[int, str]:

@@ -52,6 +52,14 @@ class HistorySnapshot:
         )
 
 
+class ImportedHistory(NamedTuple):
+    """All that a replay reads, as an experiment's file brought it."""
+
+    snapshot: HistorySnapshot
+    recompacted: set[int]
+    sides: dict[int, list[Message]]
+
+
 def load(db: Session, owner_id: int, since: datetime | None, arrivals: int) -> HistorySnapshot:
     """Without the proposals that dreams had dealt with by `since`."""
     talks = _talks(db, owner_id)

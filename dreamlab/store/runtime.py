@@ -5,9 +5,18 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from msgspec import structs
+
 from dreamlab import components
 from dreamlab.errors import RefusedError
-from dreamlab.recipe import NEW_BOTS_RECIPE, AnyRecipe, Recipe, code_in, recipe_files
+from dreamlab.recipe import (
+    NEW_BOTS_RECIPE,
+    AnyRecipe,
+    Recipe,
+    code_in,
+    recipe_files,
+    refuse_untrusted,
+)
 from dreamlab.records import Clock
 from dreamlab.store.backups import open_store
 from dreamlab.store.database import Store
@@ -59,7 +68,9 @@ class Runtime:
         folder = self.workspace.recipes
         self.find_code()
         if isinstance(given, Recipe):
-            return given
+            recipe = structs.replace(given, untrusted=False) if allow_code else given
+            refuse_untrusted(recipe)
+            return recipe
         if callable(given) or _names_dreamer(given, folder):
             name = components.name_of(given if callable(given) else str(given))
             return self.recipe(NEW_BOTS_RECIPE).change(name=components.label(name), dreamer=name)

@@ -1,6 +1,7 @@
 -- What users query. Columns may be added, but none is ever renamed or removed.
 create or replace view store.named as
-select id, case when kind = 'bot' then name end as bot, case when kind = 'room' then name end as room
+select id, case when kind like '%bot' then name end as bot,
+    case when kind like '%room' then name end as room
 from store.owners;
 
 create or replace view bots as
@@ -183,7 +184,8 @@ from (
 create or replace view experiments as
 select e.id, o.bot, o.room, e.name, e.created_at, e.status,
     json_keys(e.setup, 'variants') as recipes, coalesce(n.nights, 0) as nights,
-    coalesce(n.paid_calls, 0) as paid_calls, coalesce(n.paid_cost, 0) as paid_cost, e.error
+    coalesce(n.paid_calls, 0) as paid_calls, coalesce(n.paid_cost, 0) as paid_cost, e.error,
+    (e.setup ->> 'origin') is not null as imported, nullif(e.setup ->> '$.origin.note', '') as note
 from store.experiments e
 join store.named o on o.id = e.owner_id
 left join (

@@ -1,0 +1,1 @@
+"""An experiment as one file, which opens in any workspace."""
