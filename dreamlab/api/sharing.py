@@ -3,8 +3,10 @@
 import logging
 from pathlib import Path
 
+import duckdb
+
 from dreamlab.api.scores import Scores
-from dreamlab.errors import InputError, StoreError
+from dreamlab.errors import InputError
 from dreamlab.importing import sample
 from dreamlab.scoring.score import LoadedExperiment
 from dreamlab.sharing import file
@@ -21,7 +23,7 @@ log = logging.getLogger("dreamlab")
 # Apart from the ids that count up, so that a user's first replay is still number 1.
 _SAMPLE_ID = -1
 # What values that have the right types, but do not fit together, can raise.
-_FAULTS = (ValueError, LookupError, TypeError, ArithmeticError, StopIteration, StoreError)
+_FAULTS = (ValueError, LookupError, TypeError, ArithmeticError, StopIteration, duckdb.DataError)
 
 
 def export(runtime: Runtime, experiment_id: int, path: Path, histories: bool, note: str) -> Path:

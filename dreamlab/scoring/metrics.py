@@ -20,7 +20,7 @@ def unsupported(
     sound = dict.fromkeys((entry.text for entry in setup.start.entries), True)
     for night in nights:
         before, after = night.outcome.before.entries, night.outcome.after.entries
-        known = {entry.text for entry in before}
+        known = {entry.text for entry in before if entry.text in sound}
         if new := [entry for entry in after if entry.text not in known]:
             read = (speech.get(each, "") for each in night.reading.messages)
             # Rewording an entry that had no support gives it none.

@@ -152,9 +152,11 @@ def test_rulings_forks_repeats_and_failed_nights_come_along(lab, bot, recipes, t
 
 
 def test_compactions_come_along(lab, bot, there, file, server):
-    server.play(lambda request: Says(f"A summary of {len(str(request))}"))
+    server.play(lambda request: Says(f"Locker 10 holds ropes, {len(str(request))}"))
     short = lab.recipe().change(compaction={"max_messages": 3, "keep_messages": 1})
-    run = bot.replay(short, subject="compaction")
+    run = lab.experiment(
+        bot.compare(short, subject="compaction", probes=[], matcher="words").experiment_id
+    )
     assert server.requests
     server.requests.clear()
     again = there.import_experiment(run.export(file)).rerun()
