@@ -111,7 +111,9 @@ def load_inputs(
 
 
 def watch_over(runtime: Runtime, inputs: Mapping[int, ReplayInput]) -> DeletionWatch:
-    return DeletionWatch(runtime, {n: source.whole.talks for n, source in inputs.items()})
+    # An imported history's conversations are not among the store's.
+    held = {n: () if each.setup.origin else each.whole.talks for n, each in inputs.items()}
+    return DeletionWatch(runtime, held)
 
 
 def judge_jobs(
