@@ -45,6 +45,7 @@ REPLAYING = """
     memory_cap: One cap or several. Each recipe runs at each.
     repeats: Samples of each recipe.
     recompact: Let the recipes compact imported conversations too.
+    guard: Discard each dream that the free guard holds. By default it is applied, and flagged.
     cache: False asks the model afresh, and leaves the cached replies as they are.
     name: A label for the experiment.
     executor: A `concurrent.futures.Executor` or a Dask client."""
@@ -106,6 +107,7 @@ class OwnerTuning:
         model: str | None = None,
         api_base: str | None = None,
         recompact: bool = False,
+        guard: bool = False,
         apply: bool = False,
         cache: bool = True,
         name: str | None = None,
@@ -158,6 +160,7 @@ class OwnerTuning:
         memory_cap: int | Sequence[int] | None = None,
         repeats: int = 1,
         recompact: bool = False,
+        guard: bool = False,
         cache: bool = True,
         name: str | None = None,
         executor: "Executor | None" = None,
@@ -337,6 +340,7 @@ class LabTuning:
         model: str | None = None,
         api_base: str | None = None,
         recompact: bool = False,
+        guard: bool = False,
         apply: bool = False,
         cache: bool = True,
         name: str | None = None,
@@ -390,6 +394,7 @@ class LabTuning:
         memory_cap: int | Sequence[int] | None = None,
         repeats: int = 1,
         recompact: bool = False,
+        guard: bool = False,
         cache: bool = True,
         name: str | None = None,
         executor: "Executor | None" = None,

@@ -59,6 +59,7 @@ replay_options = stacked(
     ),
     click.option("--repeats", type=int, default=1, help="Sample each recipe this often."),
     click.option("--recompact", is_flag=True, help="Compact imported conversations too."),
+    click.option("--guard", is_flag=True, help="Discard the dreams that the free guard holds."),
     click.option("--cache/--no-cache", default=True, help="--no-cache asks the model afresh."),
 )
 

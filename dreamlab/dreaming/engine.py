@@ -16,7 +16,7 @@ from dreamlab.errors import ComponentError, ModelError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.memory.edits import FULL, Edit, Op
 from dreamlab.memory.entries import Memory
-from dreamlab.memory.outcome import Outcome, is_drastic
+from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway, request_tokens
 from dreamlab.models.model import Model
 from dreamlab.recipe import BUILTIN
@@ -67,7 +67,6 @@ def consolidate(task: Task, digests: Sequence[Digest], cap: int, gateway: Gatewa
         str(memory) if task.persona.room else "\n".join(filter(None, summaries)),
         tuple(edits),
         tuple(verdicts),
-        is_drastic(task.memory, memory, recipe.reply.hold_entries, recipe.reply.hold_share),
     )
     # Otherwise such a bot would read on, night after night, and learn nothing.
     if task.memory.size > cap and outcome.kept_out and not _has_learned(outcome):

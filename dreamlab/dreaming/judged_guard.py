@@ -71,10 +71,11 @@ class _Night:
 
     def losses(self, probes: Sequence[Probe], digests: Sequence[Digest]) -> Iterator[Hold]:
         now = digests[0].clock
-        due = [p for p in probes if p.essential and not (p.until and p.until <= now)]
+        current = (p for p in probes if not (p.replaced_by or (p.until and p.until <= now)))
+        due = [probe for probe in current if probe.essential and probe.kind != "forbidden"]
         if not (gone := self._before - self._after):
             return
-        at_stake = self._holders([probe for probe in due if probe.kind != "forbidden"], gone)
+        at_stake = self._holders(due, gone)
         kept = self._holders(list(at_stake), self._after)
         # What was there in part may stay so.
         lost = [p for p in at_stake if _degree(kept.get(p, [])) < _degree(at_stake[p])]

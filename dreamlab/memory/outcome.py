@@ -60,9 +60,3 @@ class Outcome(Struct, frozen=True):
             if edit.op == "replace" and len(edit.targets) > 1 and not edit.rejected
         ]
         return diff(self.before, self.after, merges=merges)
-
-
-def is_drastic(before: Memory, after: Memory, entries: int, share: float) -> bool:
-    """Whether a memory of at least `entries` entries keeps under `share` of its text."""
-    had, keeps = (sum(len(entry.text) for entry in side.entries) for side in (before, after))
-    return len(before.entries) >= entries and keeps < had * share

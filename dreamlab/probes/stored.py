@@ -35,9 +35,13 @@ def with_file(runtime: Runtime, owner: Owner) -> list[Probe]:
     """Also those in the workspace's file, which take the place of stored ones of their names."""
     with runtime.store.read() as db:
         own = load(db, owner)
+    return list({p.name.casefold(): p for p in (*own, *in_file(runtime, owner))}.values())
+
+
+def in_file(runtime: Runtime, owner: Owner) -> list[Probe]:
     file = runtime.workspace.probes
     listed = read_probes(file, runtime.zone) if file.exists() else []
-    return list({p.name.casefold(): p for p in (*own, *listed) if p.is_for(owner.name)}.values())
+    return [probe for probe in listed if probe.is_for(owner.name)]
 
 
 def save(db: Session, owner_id: int, probes: Sequence[Probe]) -> None:

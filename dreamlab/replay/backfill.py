@@ -52,8 +52,10 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
         raise RefusedError(
             f"Experiment {record.id} is {record.status}. Run it again to its end first."
         )
-    if not (dreamt := [night for night in nights if night.status != "failed"]):
-        why = nights[-1].error if nights else "There was no night to dream."
+    if not (dreamt := [night for night in nights if night.is_applied]):
+        why = (
+            (nights[-1].error or "The last was held.") if nights else "There was no night to dream."
+        )
         raise RefusedError(f"No night succeeded, so there is nothing to apply. {why}")
     with runtime.store.write() as db, dream_lock(runtime, owner := owners.get(db, arm.owner_id)):
         first = version = versions.latest(db, owner.id)
@@ -100,6 +102,7 @@ def apply(runtime: Runtime, record: Record, arm: Arm, nights: Sequence[Night]) -
             warning=" ".join(filter(None, warnings)) or None,
         )
         dreams.add(db, dream, recipe)
+        dreams.end_holds(db, dream)
         read = {each for night in dreamt for each in night.conversation_ids}
         dreams.mark(db, dream.id, dream.status, conversation_ids=sorted(read))
         experiments.mark(db, record.id, "applied")

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from dreamlab.digest.contents import Digest
 from dreamlab.digest.window import Cursor, Span, advance, choose_window
+from dreamlab.dreaming.guard import Baseline, review
 from dreamlab.dreaming.reading import Plan, read
 from dreamlab.errors import InputError, ModelError
 from dreamlab.memory.entries import Entry, Memory
@@ -93,6 +94,7 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
     compactor = Compactor(history, source.sides, setup.persona.name)
     cursor = Cursor((Span(None, setup.since, setup.arrivals),) if setup.since else ())
     memory, number = setup.start, 1
+    baseline = Baseline.at(memory)
     last: Night | None = None
     compactions: list[tuple[int, StepResult]] = []
     while True:
@@ -114,9 +116,15 @@ def dream_through(source: ReplayInput, arm: Arm, tell: Callable[[Night], object]
             result = StepResult(None, broken[0])
         else:
             digests, result = yield from _dream(plan, history, trigger.is_retry)
+        if result.value:
+            result = result._replace(value=review(result.value, baseline, recipe.reply))
         last = _night(number, at, memory, digests, result, compactions)
+        if setup.guard and last.status == "flagged":
+            unapplied = Outcome(memory, memory, drastic=True, holds=last.outcome.holds)
+            last = replace(last, status="held", outcome=unapplied)
         tell(last)
-        if not result.error:
+        if last.is_applied:
+            baseline = baseline.after(last.outcome)
             memory, cursor = last.outcome.after, advance(cursor, window, None)
             history.consumed_proposals.update(each.proposal_id for each in last.outcome.verdicts)
         number, compactions = number + 1, []

@@ -45,6 +45,7 @@ class ReplayOptions:
     backfill: bool = False
     cache: bool = True
     subject: Literal["dreams", "compaction"] = "dreams"
+    guard: bool = False
 
 
 def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -> dict[int, Setup]:
@@ -157,6 +158,7 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions)
         "" if options.cache else secrets.token_hex(4),
         options.subject,
         replace(runtime.workspace.settings, models={}),
+        guard=bool(options.guard),
     )
 
 

@@ -144,7 +144,7 @@ class Trigger:
         if not (lines := self._past.lines):
             return None
         talks, since = self._past.talks, cursor.cutoff or lines[0].message.created_at
-        failed_at = last.at if last and last.status == "failed" else None
+        failed_at = last.at if last and not last.is_applied else None
         has_dreamt = cursor.cutoff != self._setup.since
         new: set[int] = set()
         counted = cursor.cutoff

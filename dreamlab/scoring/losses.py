@@ -40,11 +40,11 @@ def losses(
     failed: Night | None = None
     for night in nights:
         # After a failure the next dream has two windows to read, and that is no fault of a cap.
-        piled_up, failed = failed, night if night.status == "failed" else None
+        piled_up, failed = failed, None if night.is_applied else night
         if fact.expectation(night.at) == "drop":
             return found
         in_window = [each for each in unread if each.at < night.at]
-        if night.status != "failed":
+        if night.is_applied:
             unread = unread[len(in_window) :]
         memory = night.outcome.after
         if any(holds(entry.text) for entry in memory.entries):
@@ -54,7 +54,8 @@ def losses(
             continue  # A failure and its retries are one loss.
         loss = _edited_away(holds, night) or _passed_over(fact, holds, in_window, night, source)
         if loss and loss.cause == "cap" and piled_up:
-            detail = f"Night {piled_up.number} failed, and this one had too much to read."
+            how = "failed" if piled_up.error else "was held"
+            detail = f"Night {piled_up.number} {how}, and this one had too much to read."
             loss = loss._replace(cause="unread", detail=detail)
         latest = loss or latest
         if latest and fact.expectation(night.at):
@@ -101,8 +102,8 @@ def _passed_over(
     night: Night,
     source: ReplayInput,
 ) -> Loss | None:
-    if night.status == "failed":
-        failure = f"The dream failed: {night.error}"
+    if not night.is_applied:
+        failure = f"The dream failed: {night.error}" if night.error else "The dream was held."
         return _of(in_window[0], "unread", night, failure, source) if in_window else None
     read = [
         *(m for m in in_window if fact.is_in(night.reading.shown(m.message_id, m.text), m.text)),

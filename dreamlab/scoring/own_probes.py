@@ -95,7 +95,7 @@ def plan_suggestion(
     made = replace(
         made, cursor=advance(cursor, window, None), focus=made.focus if focus is None else focus
     )
-    kept = [probe for probe in before if not (again and probe.author == MODEL)]
+    kept = [p for p in before if p.essential or not (again and p.author == MODEL)]
     written = writer.Written(stored.without_orphans(kept))
     job = Job(writer.write(written, parts, made.focus, recipe), replies_of(runtime, owner_id))
     characters = sum(len(message.text) for part in parts for message in part.messages)

@@ -185,7 +185,7 @@ def leaderboard(
                 "cost": every["cost"].sum(skipna=False) / repeats,
                 "nights": len(every) / repeats,
                 "failed": (every["status"] == "failed").sum() / repeats,
-                "flagged": (every["status"] == "flagged").sum() / repeats,
+                "flagged": every["status"].isin(["flagged", "held"]).sum() / repeats,
                 "baseline": recipe in baselines.NAMES,
                 "score": score_of(group),
                 "partly": sum(card.partly for card in group) / repeats,

@@ -63,6 +63,8 @@ class Setup(Struct, frozen=True):
     # The workspace's, such as its time zone. The first release kept none.
     settings: Settings | None = None
     origin: Origin | None = None
+    # Whether a dream that the free guard holds is discarded, not applied.
+    guard: bool = False
 
     def sample(self, arm: "Arm") -> int | str:
         """Each has replies of its own in the cache."""
@@ -105,11 +107,11 @@ class Reading(Struct, frozen=True):
 
 
 class Night(Struct, frozen=True):
-    """`flagged` is a dream that would have been held. A failed one leaves the memory as it was."""
+    """A `flagged` dream was applied despite the guard. A held or failed one changes nothing."""
 
     number: int
     at: datetime
-    status: Literal["complete", "flagged", "failed"]
+    status: Literal["complete", "flagged", "held", "failed"]
     outcome: Outcome
     error: str | None = None
     reading: Reading = Reading()
@@ -118,6 +120,11 @@ class Night(Struct, frozen=True):
     calls: tuple[ModelCall, ...] = ()
     paid_calls: int = 0
     paid_cost: float = 0.0
+
+    @property
+    def is_applied(self) -> bool:
+        """If not, the next dream reads its window too."""
+        return self.status in ("complete", "flagged")
 
 
 class Record(Struct, frozen=True):

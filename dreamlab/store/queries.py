@@ -140,7 +140,8 @@ def night_usage(
 def experiment_overview(store: Store, zone: ZoneInfo, experiment_id: int) -> "pd.DataFrame":
     query = """
         select recipe, cap, count(*) as nights, count(*) filter (status = 'failed') as failed,
-            count(*) filter (status = 'flagged') as flagged, sum(changes)::bigint as changes,
+            count(*) filter (status in ('flagged', 'held')) as flagged,
+            sum(changes)::bigint as changes,
             sum(calls)::bigint as calls, sum(paid_calls)::bigint as paid_calls,
             sum(paid_cost) as paid_cost, min(error) as error
         from nights where experiment = ? group by all order by all"""

@@ -198,7 +198,8 @@ create or replace view probes as
 select o.bot, o.room, p.position, probe ->> 'name' as name, probe ->> 'kind' as kind,
     array_to_string((probe -> 'phrasings')::text[], ' | ') as text,
     (probe ->> 'weight')::double as weight, p.sources, (probe -> 'quotes')::text[] as quotes,
-    nullif(probe ->> 'replaced_by', '') as replaced_by, probe ->> 'author' as author
+    nullif(probe ->> 'replaced_by', '') as replaced_by, probe ->> 'author' as author,
+    coalesce((probe ->> 'essential')::boolean, false) as essential
 from store.probes p join store.named o on o.id = p.owner_id;
 
 create or replace view verdicts as
