@@ -23,9 +23,9 @@ USUAL = (
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice([*USUAL, "faults"]))
+@click.argument("names", nargs=-1, type=click.Choice([*USUAL, "deleting", "faults"]))
 def main(names: tuple[str, ...]) -> None:
-    """Run the named benchmarks: by default all but `faults`, which is the longest."""
+    """Run the named benchmarks: by default all but `deleting` and `faults`, the longest."""
     rows = []
     for name in names or USUAL:
         print(f"Measuring {name}…", file=sys.stderr)

@@ -107,7 +107,12 @@ def scores_of(
     arguments: Arguments,
     dispatcher: Dispatcher | None = None,
 ) -> Scores:
-    loaded.runtime.find_code()
+    runtime = loaded.runtime
+    runtime.find_code()
+    with runtime.store.read() as db:
+        has_deleted_text = score.watch_over(runtime, loaded.inputs).affected(db)
+    if has_deleted_text and loaded.record.id:
+        loaded = LoadedExperiment.load(runtime, loaded.record.id)
     method = method_of(judge, arguments, len(set(probes)), loaded.record.of_compaction)
     dispatcher = dispatcher or RunOptions.among(arguments).dispatcher([judge])
     return Scores(loaded, score.judge(loaded, probes, method, judge, dispatcher), method)

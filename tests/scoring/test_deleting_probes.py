@@ -33,3 +33,11 @@ def test_a_model_gets_no_more_of_it_and_nothing_that_quotes_it_is_stored(lab, bo
     assert QUOTE not in set(lab.sql("select left(text, 15) as text from probes").text)
     assert all(run.scores is None for run in map(lab.experiment, lab.frames.experiments().id))
     assert not list(lab.home.glob("cache/*"))
+
+
+def test_an_experiment_that_was_opened_before_shows_a_judge_none_of_it(bot, server):
+    run = bot.replay()
+    run.score(["ropes"])
+    bot.conversation("day-2").delete()
+    scores = run.score(["ropes"], judge=server.model["model"])
+    assert scores.tokens and len(scores._loaded.inputs[bot.id].whole.talks) == 3
