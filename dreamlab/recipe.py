@@ -36,6 +36,7 @@ VARIABLES = {
     "skills": "a mapping from each skill's name to its text",
     "about_you": "the workspace's About you text",
     "memory": "the entries as JSON, one a line, with the ids that edits name",
+    "lengths": "each entry's length in characters, by its id",
     "used": "the memory's size in characters",
     "cap": "the memory's cap in characters",
     "today": "the date of the window's end",

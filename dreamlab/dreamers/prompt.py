@@ -16,6 +16,7 @@ def opening_messages(task: Task, reply_format: str) -> list[Json]:
         "skills": {name: mask_credentials(text) for name, text in persona.skills.items()},
         "about_you": mask_credentials(persona.about_you),
         "memory": _listing(task.memory),
+        "lengths": ", ".join(f"e{n} {len(entry.text)}" for n, entry in enumerate(task.memory, 1)),
         "used": task.memory.size,
         "cap": task.cap,
         "today": task.digest.clock.date().isoformat(),
