@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from io import BytesIO
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from click import unstyle
 from msgspec.structs import replace
 from pandas import DataFrame
 
+from dreamlab.errors import InputError
+from dreamlab.files import write_atomically
 from dreamlab.probes.files import as_frame
 from dreamlab.replay.setup import recipes_of
 from dreamlab.scoring import tables, verdict
@@ -16,8 +21,13 @@ from dreamlab.scoring.judging import Judgement, Method
 from dreamlab.scoring.score import LoadedExperiment, scorecards
 from dreamlab.scoring.verdict import Comparison
 from dreamlab.store import queries, scorings
-from dreamlab.views import html, leaderboard, paging, terminal
+from dreamlab.views import html, leaderboard, paging, paper, terminal
 from dreamlab.views.verdict import sentences
+
+if TYPE_CHECKING:
+    from dreamlab.views.figures import Figures
+
+_SAVED = ("leaderboard", "differences", "causes", "nights", "facts", "losses", "truth", "probes")
 
 
 class Verdict(str):
@@ -156,11 +166,56 @@ class Scores:
             record.status,
             self._method,
             len({card.arm.owner_id for card in self._cards if card.facts}),
-            self._method.probes - len(own),
+            max(0, self._method.probes - len(own)),
             0 if record.of_compaction else len(own - counted),
             bool(record.id)
             and any(not (r.model.is_named or r.dreamer) for r in recipes_of(record.setups)),
         )
+
+    def plot(self) -> "Figures":
+        """A dict of matplotlib figures, which a notebook shows.
+
+        They are `recall_by_night`, `recall_by_cap`, `recall_by_cost` and `losses_by_cause`.
+
+        Example: scores.plot()["recall_by_night"].savefig("recall.pdf")
+        """
+        from dreamlab.views.figures import figures
+
+        if not any(card.held for card in self._cards):
+            raise InputError("There is no fact to hold, so nothing to draw. Score with probes.")
+        return figures(self.leaderboard, self.nights, self.causes)
+
+    def save(self, folder: str | Path) -> list[Path]:
+        """Write the figures, the tables and a paragraph of method into `folder`, for a paper.
+
+        Returns the files. Those of an earlier save are replaced.
+
+        Example: scores.save("paper/")
+        """
+        figures = self.plot()
+        method = paper.method_of(self._loaded.record, self._method, self._judgements, self._cards)
+        files: dict[str, str | bytes] = {
+            "method.md": f"{paper.markdown_text(method)}\n",
+            "method.tex": f"{paper.latex_text(method)}\n",
+            "verdict.txt": f"{self.verdict!r}\n",
+        }
+        files |= {f"{name}.csv": paper.as_csv(getattr(self, name)) for name in _SAVED}
+        board = self.leaderboard[paper.HEADLINE].dropna(axis="columns", how="all")
+        short = {"leaderboard": board, "differences": self.differences, "causes": self.causes}
+        for name, frame in short.items():
+            files[f"{name}.md"] = paper.as_markdown(frame)
+            files[f"{name}.tex"] = paper.as_latex(frame)
+        for (name, figure), kind in product(figures.items(), ("pdf", "png")):
+            figure.savefig(image := BytesIO(), format=kind, dpi=300)
+            files[f"{name}.{kind}"] = image.getvalue()
+        folder = Path(folder).expanduser()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                write_atomically(folder / name, content)
+        except OSError as error:
+            raise InputError(f"Cannot write into {folder}: {error.strerror}.") from None
+        return [folder / name for name in files]
 
     def _store(self) -> None:
         runtime, found = self._loaded.runtime, self.verdict._comparison

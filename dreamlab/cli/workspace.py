@@ -35,22 +35,25 @@ def init(folder: Path | None, timezone: str | None) -> None:
 
 @click.command()
 def demo() -> None:
-    """Dream over the sample history, with no model or key.
+    """Dream over the sample history, with no model or key, and show a recorded comparison.
 
     The workspace is ./dreamlab-demo, unless --home names another.
     """
     from dreamlab.api.lab import Lab
-    from dreamlab.schedule.demo import run_demo
+    from dreamlab.schedule.demo import recorded_verdict, run_demo
 
     lab = Lab(given_home() or DEMO_HOME)
     with progress() as step:
         dream, report = run_demo(lab, step)
+        verdict = recorded_verdict(lab, step)
     note("The sample history is fiction, written by a model.\n")
     print_dream(dream, open_runtime(lab.home))
     if not dream.diff:
         latest = lab.bot(dream.owner).memory.diff()
         click.echo(f"\nNothing was new since the last demo. The latest change:\n{latest}")
     click.echo(f"\nReport: {report}")
+    if verdict:
+        click.echo(f"\nA recorded comparison of prompts on the same history:\n{verdict!r}")
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

@@ -5,12 +5,21 @@ from pathlib import Path
 from dreamlab.api.dream import Dream
 from dreamlab.api.lab import Lab
 from dreamlab.errors import DreamError
+from dreamlab.importing import sample
 from dreamlab.records import Progress
 from dreamlab.schedule.notebooks import execute
 from dreamlab.schedule.reports import write_report
 from dreamlab.workspace import Workspace
 
 _BOT = "ada"
+
+
+def recorded_verdict(lab: Lab, progress: Progress) -> str | None:
+    if not sample.RECORDED.exists():
+        return None
+    progress("Opening the recorded comparison")
+    scores = lab.sample_experiment().scores
+    return scores and scores.verdict
 
 
 def run_demo(lab: Lab, progress: Progress) -> tuple[Dream, Path]:

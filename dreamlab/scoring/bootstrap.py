@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_DRAWS = 2000
+DRAWS = 2000
 _LEVEL = 0.95
 _WIDENING = 1.5
 
@@ -35,9 +35,9 @@ def paired(pairs: Sequence[tuple[Hits, Hits]], totals: Sequence[float] = ()) -> 
     sums = np.array([_resampled_sums(random, *pair, 1 / len(pairs)) for pair in pairs])
     gaps = np.array([(first.mean(0) - second.mean(0)).sum() for first, second in pairs])
     count, seen = len(pairs), gaps.sum() / sizes.sum()
-    histories = random.integers(count, size=(_DRAWS, count))
+    histories = random.integers(count, size=(DRAWS, count))
     asked = sizes[histories].sum(1)
-    drawn = sums[histories, random.integers(_DRAWS, size=histories.shape)].sum(1) / asked
+    drawn = sums[histories, random.integers(DRAWS, size=histories.shape)].sum(1) / asked
     # A few histories, drawn again, differ less among themselves than histories do.
     drawn += (gaps[histories].sum(1) / asked - seen) * _WIDENING / max(count - 1, 1)
     low, high = np.quantile(
@@ -54,11 +54,11 @@ def _resampled_sums(random: np.random.Generator, first: Hits, second: Hits, shar
 
     def weights(counts: NDArray[np.number]) -> Hits:
         drawn = round(float(counts.sum()))
-        return random.multinomial(drawn, counts / counts.sum(), size=_DRAWS) / drawn
+        return random.multinomial(drawn, counts / counts.sum(), size=DRAWS) / drawn
 
     # Probes that fared alike are drawn as one kind, as there may be thousands.
     kinds, counts = np.unique(np.vstack([first, second]), axis=1, return_counts=True)
     a, b = (weights(np.ones(len(hits))) @ hits for hits in np.split(kinds, [len(first)]))
-    gaps = np.hstack([a - b, np.tile([1.0, -1.0], (_DRAWS, 1))])
+    gaps = np.hstack([a - b, np.tile([1.0, -1.0], (DRAWS, 1))])
     sums: Hits = (gaps * weights(np.append(counts, [share, share]))).sum(1) * first.shape[1]
     return sums

@@ -72,6 +72,10 @@ class Holdings:
             if rulings[name.casefold(), text]:
                 self._matches[name][text] = Match(name, text, reason="You ruled so.")
 
+    @property
+    def rulings(self) -> int:
+        return len(self._ruled)
+
     def holder(self, memory: Memory, probe: Probe, at: datetime) -> Entry | None:
         found = self._matches[probe.name]
         matched = (entry for entry in memory.entries if entry.text in found) if found else ()

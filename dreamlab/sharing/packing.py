@@ -73,6 +73,7 @@ class _Packer:
         self._judgements = judgements
         self._method = method
         self._histories = histories
+        self._cards = scorecards(loaded, judgements, method) if method and not histories else []
         with loaded.runtime.store.read() as db:
             self._nights = {
                 arm: [
@@ -142,7 +143,6 @@ class _Packer:
 
     def _without_history(self, owner_id: int, facts: Sequence[Fact], texts: set[str]) -> Judgement:
         """What takes the messages to work out is worked out now."""
-        assert self._method
         judgement = self._judgements[owner_id]
         findings = [
             Findings(
@@ -150,7 +150,8 @@ class _Packer:
                 card.unsupported,
                 [(fact.probe.name, _without_message(loss)) for fact, loss in card.losses],
             )
-            for card in scorecards(self._loaded, {owner_id: judgement}, self._method)
+            for card in self._cards
+            if card.arm.owner_id == owner_id
         ]
         sources = {
             fact.probe.name: tuple(each.message_id for each in fact.evidence)

@@ -27,6 +27,8 @@ class RecipeDiff(NamedTuple):
 def recipe_diff(before: Recipe, after: Recipe) -> RecipeDiff:
     old, new = (dict(_flat(msgspec.to_builtins(recipe))) for recipe in (before, after))
     found = RecipeDiff([], [])
+    # Only one of them may have an option, or a model that is defined or recorded.
+    old, new = dict.fromkeys(new) | old, dict.fromkeys(old) | new
     for key in (key for key in old if old[key] != new[key] and key != "name"):
         if key.endswith(("prompt", "input")):
             found.hunks.extend(_hunks(key, old[key].splitlines(), new[key].splitlines()))

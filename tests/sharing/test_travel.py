@@ -11,8 +11,8 @@ import dreamlab
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models import catalogue
 from tests.support.judge import all_in_one, dream, kind_of
-from tests.support.model_server import Fails, ModelServer, Says
-from tests.support.replays import daily, day, day_read, rows, texts
+from tests.support.model_server import Fails, ModelServer, Says, calls
+from tests.support.replays import daily, day, day_read, rows, speech_of, texts
 from tests.support.world import run as command
 
 FRAMES = ("leaderboard", "differences", "facts", "losses", "causes", "truth", "unsupported")
@@ -148,6 +148,39 @@ def test_rulings_forks_repeats_and_failed_nights_come_along(lab, bot, recipes, t
     assert "failed" in set(run.nights["status"])
     assert sorted(rows(again.nights, *columns)) == sorted(rows(run.nights, *columns))
     assert_same(again.scores, run.scores, ("facts", "matches"))
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("histories", [True, False])
+def test_several_histories_with_tools_and_a_room_that_was_left(
+    lab, bot, there, file, server, clock, histories
+):
+    def with_tools(request):
+        if request["messages"][-1]["role"] == "tool":
+            return Says("Done.")
+        return calls("memory", *({"action": "add", "text": t} for t in speech_of(request)[:2]))
+
+    server.play(all_in_one(dream=lambda r: with_tools(r) if r.get("tools") else dream(r)))
+    bob = daily(lab.add_bot("bob", **server.model), "Collects quinces")
+    hall = lab.add_room("hall", ["ada", "bob"])
+    hall.append("user", "The hall is blue")
+    clock.advance(days=2)
+    hall.leave("ada")
+    hall.leave("bob")
+    clock.advance(days=2)
+    hall.append("user", "Afterwards it turned mauve")
+    clock.advance(days=2)
+    recipes = {"json": "hexbot", "tools": lab.recipe().change(reply={"protocol": "tools"})}
+    original = lab.compare(recipes, [bot, bob], probes=["Locker 15", "Collects", "hall is blue"])
+    server.requests.clear()
+
+    imported = there.import_experiment(
+        lab.experiment(original.experiment_id).export(file, histories)
+    )
+
+    assert "mauve" not in text_in(file)
+    scores = imported.rerun().scores if histories else imported.scores
+    assert_same(scores, original, ("leaderboard", "facts", "causes"))
     assert server.requests == []
 
 
