@@ -18,7 +18,6 @@ DOCS = Path(__file__).parents[1] / "docs"
 SOURCE = Path(dreamlab.__file__).parent
 # Their keywords are another function's, or a file's.
 OPEN_ENDED = {"Conversation.survival", "Job.run", "Recipe.change"}
-NOT_YET_PUBLIC = ("widgets/compare/",)
 
 
 def table_rows(page):
@@ -154,7 +153,7 @@ def test_fronts_use_no_private_member_of_the_api():
     for front in ("cli", "widgets", "schedule", "workbench", "views/templates"):
         for file in (SOURCE / front).rglob("*.*"):
             place = file.relative_to(SOURCE).as_posix()
-            if file.suffix in (".py", ".html") and not place.startswith(NOT_YET_PUBLIC):
+            if file.suffix in (".py", ".html"):
                 uses = re.findall(r"(\w*)\.(_\w+)", file.read_text("utf-8"))
                 # Panels share their bench's own private members.
                 found += [

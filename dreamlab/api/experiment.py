@@ -38,6 +38,7 @@ from dreamlab.views import html, leaderboard, paging
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from dreamlab.api.lab import Lab
     from dreamlab.api.scores import Scores
     from dreamlab.probes.files import Probes
 
@@ -80,6 +81,13 @@ class Experiment:
         return self._record.status
 
     @property
+    def lab(self) -> "Lab":
+        """The lab that stores it."""
+        from dreamlab.api.lab import Lab
+
+        return Lab(self._runtime.workspace.home, clock=self._runtime.clock)
+
+    @property
     def recipes(self) -> dict[str, Recipe]:
         """With their models filled in. Of a fork, the one that it ends on."""
         variants = next(iter(self._record.setups.values())).variants
@@ -106,6 +114,19 @@ class Experiment:
     def overview(self) -> "DataFrame":
         """Nights, failures, calls and cost, for each recipe and cap."""
         return queries.experiment_overview(self._runtime.store, self._runtime.zone, self.id)
+
+    @property
+    def rulings(self) -> "DataFrame":
+        """What you have said with `overrule`. Probes' names are in lower case."""
+        from pandas import DataFrame
+
+        with self._runtime.store.read() as db:
+            rows = [
+                (setup.persona.name, *pair, holds)
+                for owner_id, setup in self._record.setups.items()
+                for pair, holds in experiments.rulings(db, owner_id).items()
+            ]
+        return DataFrame(rows, columns=["bot", "probe", "entry", "holds"])
 
     @property
     def scores(self) -> "Scores | None":

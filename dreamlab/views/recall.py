@@ -52,3 +52,22 @@ def by_cap(leaderboard: "DataFrame", order: list[str]) -> Markup | None:
     ]
     axis = charts.count_axis(board["cap"].max())
     return charts.line_chart("Final recall against the memory cap", lines, axis, charts.SHARES)
+
+
+def by_spend(candidates: "DataFrame") -> Markup:
+    """A search's validation scores, against cents where the price is known and else tokens."""
+    scored = candidates.dropna(subset="validation")
+    if scored["cost"].any():
+        spent, unit = 100 * scored["cost"].fillna(0), "dollars"
+        axis = charts.count_axis(spent.max(), lambda cents: f"${cents / 100:,.2f}")
+    else:
+        spent, unit = scored["tokens"], "tokens"
+        axis = charts.count_axis(spent.max())
+    lines = [
+        charts.Line(name, list(zip(spent, scores, strict=True)), stepped=stepped)
+        for name, scores, stepped in (
+            ("best so far", scored["validation"].cummax(), True),
+            ("each candidate", scored["validation"], False),
+        )
+    ]
+    return charts.line_chart(f"Validation score against {unit} spent", lines, axis, charts.SHARES)

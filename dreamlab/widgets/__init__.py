@@ -4,9 +4,11 @@ from dreamlab.widgets.attempts import AttemptsPanel
 from dreamlab.widgets.bench import Bench
 from dreamlab.widgets.chat import ChatPanel
 from dreamlab.widgets.compaction import CompactionPanel
-from dreamlab.widgets.compare.facts import FactsPanel
+from dreamlab.widgets.compare.experiments import ExperimentsPanel
+from dreamlab.widgets.compare.facts import FactsPanel, FalseEntriesPanel
 from dreamlab.widgets.compare.leaderboard import LeaderboardPanel
 from dreamlab.widgets.compare.memories import MemoriesPanel
+from dreamlab.widgets.compare.optimize import OptimizePanel
 from dreamlab.widgets.compare.probes import ProbesPanel
 from dreamlab.widgets.compare.replay import ReplayPanel
 from dreamlab.widgets.compare.study import Study
@@ -37,13 +39,16 @@ __all__ = [
     "DigestPanel",
     "DreamPanel",
     "EntriesPanel",
+    "ExperimentsPanel",
     "FactsPanel",
+    "FalseEntriesPanel",
     "ImportPanel",
     "LeaderboardPanel",
     "LogPanel",
     "MemoriesPanel",
     "MemoryPanel",
     "NotesPanel",
+    "OptimizePanel",
     "OwnerPanel",
     "PersonaPanel",
     "ProbesPanel",

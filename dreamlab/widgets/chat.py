@@ -33,8 +33,8 @@ class ChatPanel(Panel):
         self._text = field(
             w.Text, "Say", placeholder="What do you know about me?", continuous_update=True
         )
-        self._submits(self._text, self._send)
-        send = self._button("Send", self._send, primary=True)
+        send = self._worker.button("Send", self._send, primary=True)
+        self._submits(self._text, send)
         return [self._view, row(name, self._text, send), self._worker.widget, self._notice]
 
     def _html(self) -> str:

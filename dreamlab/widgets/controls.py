@@ -32,6 +32,12 @@ def row(*children: w.Widget, top: bool = False) -> w.HBox:
     return box.add_class("dl-top") if top else box
 
 
+def fold(title: str, *children: w.Widget) -> w.Accordion:
+    """Closed until its title is clicked."""
+    inside = w.VBox(children).add_class("dl-folded")
+    return w.Accordion([inside], titles=[title]).add_class("dl-fold")
+
+
 def field(kind: type[w.Widget], label: str, width: int | None = None, **traits: Any) -> Any:
     """A control under its label. Without a width in pixels it takes the room that is left."""
     layout = {"width": f"{width}px"} if width else {"width": "auto", "flex": "1 1 auto"}

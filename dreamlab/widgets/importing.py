@@ -45,7 +45,7 @@ class ImportPanel(Panel):
         self._upload.tooltip = "Up to 100 MB. For more, give the path."
         self._sample = self._button("Load the sample", self._load_sample)
         start = self._button("Import", self._typed, primary=True)
-        self._submits(self._path, self._typed)
+        self._submits(self._path, start)
         return [
             row(self._path, self._bot, start, self._upload),
             row(self._dry, self._split, self._sample),

@@ -25,7 +25,7 @@ class MemoryPanel(Panel):
             w.Text, "Entry", placeholder="Prefers short answers", continuous_update=True
         )
         self._save = self._button("Add", self._write, primary=True)
-        self._submits(self._text, self._write)
+        self._submits(self._text, self._save)
         self._cancel = self._button("Cancel", self._stop_editing)
         self._cap = self._watch(field(w.IntText, "Cap, characters", 110), self._set_cap)
         return [self._view, row(self._text, self._save, self._cancel, self._cap), self._notice]

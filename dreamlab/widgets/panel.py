@@ -1,12 +1,12 @@
 """What every panel has: a view, controls round it, errors in place, and a static form."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple
 
 import ipywidgets as w
 from IPython.core.getipython import get_ipython
+from markupsafe import escape
 
 from dreamlab.api.lab import Lab
 from dreamlab.api.owner import MemoryOwner
@@ -16,6 +16,16 @@ from dreamlab.views import html
 from dreamlab.views.paging import Page, page_of
 from dreamlab.widgets.bench import Bench, NothingToShowError, Topic
 from dreamlab.widgets.controls import View, notice, row, set_class
+from dreamlab.widgets.forms import Form
+
+
+class Offer(NamedTuple):
+    """A notice with a button: to undo what was done, or to go ahead with what was held back."""
+
+    text: str
+    label: str
+    act: Callable[[], object]
+    tone: str = "good"
 
 
 class Panel:
@@ -34,7 +44,8 @@ class Panel:
         self.bench._catch_up()
         self._pages: dict[str, int] = {}
         self._synced: dict[tuple[w.Widget, str], object] = {}
-        self._syncing = False
+        self._syncing = self._acting = False
+        self._offer: Offer | None = None
         self._forget()
 
     @property
@@ -43,8 +54,7 @@ class Panel:
 
     @cached_property
     def widget(self) -> w.Widget:
-        self._view, self._notice = View(), View()
-        self._view.on_msg(self._clicked)
+        self._view, self._notice = self._clickable(), self._clickable()
         children = [*self._controls()]
         if self._alone:
             children.append(row(self._refresh_button()))
@@ -80,22 +90,55 @@ class Panel:
         name, _, number = value.partition(":")
         self._pages[name] = int(number)
 
-    def _button(self, label: str, act: Callable[[], object], primary: bool = False) -> w.Button:
+    def _button(
+        self,
+        label: str,
+        act: Callable[[], object],
+        primary: bool = False,
+        saves: Sequence[Form] = (),
+    ) -> w.Button:
+        """It does nothing while it is disabled, or while none of the forms that it `saves` has
+        been typed in. So a second click does no harm. Enter in one of those forms clicks it.
+        """
+
+        def clicked(button: w.Button) -> None:
+            if not button.disabled and (not saves or any(form.edits for form in saves)):
+                self._act(act)
+
         button = w.Button(description=label, button_style="primary" if primary else "")
-        button.on_click(lambda _: self._act(act))
+        button.on_click(clicked)
+        for control in (each for form in saves for each in form.fields.values()):
+            self._submits(control, button)
         return button
+
+    def _clickable(self) -> View:
+        """A click on `data-do="x"` in it calls `_on_x` with the `data-value`."""
+        view = View()
+        view.on_msg(self._clicked)
+        return view
+
+    def _form(self, **fields: w.Widget) -> Form:
+        """Typing takes away the notice, which was about what was there before."""
+
+        def typed(_change: object) -> None:
+            if not (self._syncing or self._acting):
+                self._say()
+
+        for control in fields.values():
+            control.observe(typed, "value")
+        return Form(fields)
 
     def _refresh_button(self) -> w.Button:
         button = self._button("Refresh", self.bench.refresh)
         button.tooltip = "Show what other processes have done"
         return button.add_class("dl-always")
 
-    def _submits(self, text: w.Text, act: Callable[[], object]) -> None:
+    def _submits(self, text: w.Widget, button: w.Button) -> None:
         """Enter arrives as a message, for which ipywidgets' own handler is deprecated."""
 
-        def heard(_text: w.Text, said: dict[str, str], _buffers: object) -> None:
+        def heard(_text: w.Widget, said: dict[str, str], _buffers: object) -> None:
             if said.get("event") == "submit":
-                self._act(act)
+                button.click()
 
         text.on_msg(heard)
 
@@ -120,34 +163,59 @@ class Panel:
                 if name == "options":
                     self._synced.pop((control, "value"), None)
 
-    def _clicked(self, _view: View, click: dict[str, str], _buffers: object) -> None:
-        self._act(lambda: getattr(self, f"_on_{click['do']}")(click["value"]))
-
-    def _act(self, act: Callable[[], object]) -> None:
-        """A string that `act` returns is shown as what was done."""
+    def _clicked(self, view: View, click: dict[str, str], _buffers: object) -> None:
+        """A click on something that has gone since, as a second one may be, does nothing."""
         with self.bench._lock:
-            self._notice.say()
-            self._drawn = False
-            with self._errors_in_place():
+            if f'data-do="{click["do"]}" data-value="{escape(click["value"])}"' in view.html:
+                offer = self._offer if view is self._notice else None
+                self._act(
+                    offer.act
+                    if offer
+                    else partial(getattr(self, f"_on_{click['do']}"), click["value"])
+                )
+
+    def _act(self, act: Callable[[], object], lead: str = "") -> None:
+        """Shows the string or `Offer` that `act` returns, or any error that it raises.
+
+        An error that left a widget's callback would be shown nowhere.
+        """
+        with self.bench._lock:
+            self._say()
+            self._drawn, self._acting = False, True
+            try:
                 done = act()
-                if isinstance(done, str):
-                    self._notice.say(done, "good")
+                if isinstance(done, Offer):
+                    self._offer, self._notice.html = done, self._render("offer", offer=done)
+                elif isinstance(done, str):
+                    self._say(f"{lead}{done}", "good")
+            except Exception as error:
+                self._notice.html = _explained(error, lead)
+            finally:
+                self._acting = False
             if not self._drawn:
                 self._redraw()
 
-    @contextmanager
-    def _errors_in_place(self) -> Iterator[None]:
-        """Any error, since one that leaves a widget's callback is shown nowhere."""
-        try:
-            yield
-        except Exception as error:
-            self._notice.html = _explained(error)
+    def _undo_edits(self) -> Offer:
+        """Those to the recipe in hand."""
+        bench, edits = self.bench, self.bench._edits
+        base = bench._choices.get("recipe")
+        bench.choose(recipe=base)
+
+        def redo() -> None:
+            bench.choose(recipe=base)
+            bench.edit(**edits)
+
+        return Offer("The edits are undone.", "Bring them back", redo)
+
+    def _say(self, text: str = "", tone: str = "") -> None:
+        self._offer = None
+        self._notice.say(text, tone)
 
     def _follow(self, topic: Topic) -> None:
         if topic == "owner":
             self._pages.clear()
             self._synced.clear()
-            self._notice.say()
+            self._say()
             self._forget()
         if topic in ("owner", "store", *self._follows):
             self._redraw()
@@ -179,10 +247,10 @@ class Panel:
         return f"<{type(self).__name__}: run this cell to see it>"
 
 
-def _explained(error: Exception) -> str:
+def _explained(error: Exception, lead: str = "") -> str:
     if isinstance(error, DreamlabError):
-        return notice(error, "" if isinstance(error, NothingToShowError) else "bad")
-    return notice(without_secrets(f"{type(error).__name__}: {error}"), "bad")
+        return notice(f"{lead}{error}", "" if isinstance(error, NothingToShowError) else "bad")
+    return notice(without_secrets(f"{lead}{type(error).__name__}: {error}"), "bad")
 
 
 def _someone_is_there() -> bool:

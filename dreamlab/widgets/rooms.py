@@ -27,8 +27,8 @@ class RoomsPanel(Panel):
         self._name = field(
             w.Text, "A new room", 220, placeholder="its name", continuous_update=True
         )
-        self._submits(self._name, self._create)
-        return [self._view, row(self._name, self._button("Create", self._create)), self._notice]
+        create = self._button("Create", self._create, saves=[self._form(name=self._name)])
+        return [self._view, row(self._name, create), self._notice]
 
     def _html(self) -> str:
         rooms, bots = self._page("rooms", self._lab.rooms(), 6), self._lab.bots()

@@ -3,9 +3,13 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 
-from dreamlab.errors import BusyError, CancelledError
+import ipywidgets as w
+
+from dreamlab.errors import CancelledError
 from dreamlab.records import Progress
+from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.controls import View, row, show
 from dreamlab.widgets.panel import Panel
 
@@ -13,24 +17,46 @@ Work = Callable[[Progress, threading.Event], object]
 
 
 class Worker:
-    """One piece of work at a time, for one panel, which shows its error or its returned string."""
+    """One piece of work at a time, for one panel, which shows its error or its returned string.
+
+    Progress and outcome name the bot that the work is for, since another may be picked meanwhile.
+    """
 
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
         self._cancel = threading.Event()
         self._step = View()
+        self._starters: list[w.Button] = []
+        self._whose = ""
         self.busy = False
         self.finished: Future[None] = Future()
-        self.widget = row(self._step, panel._button("Cancel", self._stop))
+        self.widget = row(self._step, panel._button("Cancel", self._stop).add_class("dl-always"))
         show(self.widget, False)
 
-    def start(self, first_step: str, work: Work) -> None:
+    def button(self, label: str, act: Callable[[], object], primary: bool = False) -> w.Button:
+        """One that starts work, and is disabled until that ends."""
+        self._starters.append(self._panel._button(label, act, primary))
+        return self._starters[-1]
+
+    def start(self, first_step: str, work: Work, *, for_owner: bool = True) -> None:
         if self.busy:
-            raise BusyError("Wait for the last run to end, or cancel it.")
-        self.busy, self._cancel, self.finished = True, threading.Event(), Future()
+            return
+        self._cancel, self.finished = threading.Event(), Future()
+        self._whose = self._in_hand() if for_owner else ""
         self._report(first_step)
-        show(self.widget, True)
+        self._set_busy(True)
         threading.Thread(target=self._run, args=(work, self.finished), daemon=True).start()
+
+    def _in_hand(self) -> str:
+        with suppress(NothingToShowError):
+            return f"{self._panel.bench.owner.name}: "
+        return ""
+
+    def _set_busy(self, busy: bool) -> None:
+        self.busy = busy
+        show(self.widget, busy)
+        for button in self._starters:
+            button.disabled = busy
 
     def _stop(self) -> None:
         self._cancel.set()
@@ -39,7 +65,7 @@ class Worker:
     def _report(self, step: str) -> None:
         if self._cancel.is_set():
             raise CancelledError("It was cancelled.")
-        self._step.say(f"{step}…", "info busy")
+        self._step.say(f"{self._whose}{step}…", "info busy")
 
     def _run(self, work: Work, finished: Future[None]) -> None:
         outcome: Future[object] = Future()
@@ -48,7 +74,6 @@ class Worker:
         except Exception as error:
             outcome.set_exception(error)
         with self._panel.bench._lock:
-            self.busy = False
-            show(self.widget, False)
-            self._panel._act(outcome.result)
+            self._set_busy(False)
+            self._panel._act(outcome.result, "" if self._whose == self._in_hand() else self._whose)
         finished.set_result(None)

@@ -3,11 +3,16 @@ from datetime import timedelta
 import pytest
 
 from dreamlab import widgets
+from tests.optimize.test_search import BETTER, DAYS
+from tests.optimize.test_search import model as proposing
+from tests.support.judge import all_in_one, kind_of
 from tests.support.model_server import Fails, Says, Waits, digest_of, edits, text_of
 from tests.support.panels import Used
+from tests.support.replays import daily
 from tests.support.world import NOON, tell
 from tests.test_notebooks import shown_by
 
+STUDY_PANELS = ("Replay", "Leaderboard", "Facts", "Memories", "Probes", "Experiments", "Optimize")
 FACTS = ("Uses uv", "Lints with ruff", "Deploys on Tuesdays")
 
 
@@ -30,14 +35,15 @@ def bench(lab, bot, server):
 
 def test_an_estimate_calls_no_model_and_a_run_fills_every_panel(server, use):
     replay, board, facts, memories = map(use, ("Replay", "Leaderboard", "Facts", "Memories"))
-    assert board.idle and "Run a replay" in board.text
+    assert board.idle and "Compare some recipes" in board.text
     replay.press("Estimate")
-    assert "6 nights: about 6 calls" in replay.text and not server.requests
+    assert "6 nights: about" in replay.text and not server.requests
     replay.press("Run the replay")
     assert replay.value.status == "complete" and len(server.requests) == 6
     recall = board.value.set_index("recipe")["recall"]
     assert (recall["hexbot"], round(recall["forgetful"], 2)) == (1, 0.67)
-    assert "favours extracts" in board.text and "Recall by night" in board.text
+    assert "Recall by night" in board.text
+    assert all("rough" in each.text.lower() for each in (replay, board, facts))
     assert facts.value.loc["uv"].tolist() == ["held"] * 3
     assert [str(change.before[0].text) for change in memories.value.changes] == ["Uses uv"]
     memories.fill("After A's night", 2)
@@ -62,6 +68,8 @@ def test_overruling_a_match_changes_the_leaderboard(bench, use):
     facts.click("removed")
     facts.click("This holds it")
     assert board.value.set_index("recipe")["recall"]["forgetful"] == 1
+    facts.click("Take it back")
+    assert board.value.set_index("recipe")["recall"]["forgetful"] < 1
 
 
 def test_probes_are_added_edited_and_removed_without_a_call(lab, bench, server, use):
@@ -70,18 +78,15 @@ def test_probes_are_added_edited_and_removed_without_a_call(lab, bench, server, 
     probes.fill("Its words; other phrasings after |", "=Postgres | PostgreSQL")
     probes.press("Add")
     assert board.value["facts"].max() == 4
-    assert "'=Postgres" in (lab.home / "probes.csv").read_text()
-    probes.click("Edit", 3)
+    probes.click("Edit", probes.value["name"].tolist().index("=Postgres"))
     probes.fill("Kind", "stale")
     probes.press("Save")
     assert "`until`" in probes.errors
     probes.fill("Kind", "forbidden")
     probes.press("Save")
-    probes.click("Remove", 0)
-    assert probes.value[["text", "kind"]].values.tolist()[-1] == [
-        "=Postgres | PostgreSQL",
-        "forbidden",
-    ]
+    probes.click("Remove", probes.value["name"].tolist().index("uv"))
+    kinds = dict(probes.value[["text", "kind"]].values)
+    assert kinds == {"=Postgres | PostgreSQL": "forbidden", "ruff": "fact", "Tuesdays": "fact"}
     assert board.value["facts"].max() == 2 and len(server.requests) == 6
 
 
@@ -109,10 +114,14 @@ def test_a_fork_pays_only_from_its_night(bench, server, use):
     bench.recipes = ["hexbot"]
     replay = use("Replay")
     replay.press("Run the replay")
-    replay.fill("at night", 3)
-    replay.fill("to the recipe", "forgetful")
-    replay.press("Fork")
-    assert len(replay.value.recipes) == 2 and len(server.requests) == 4
+    replay.fill("Model", "openai/other")
+    past = use("Experiments")
+    past.fill("at night", 3)
+    past.fill("to the recipe", "forgetful")
+    assert f"openai/other at {server.url}" in past.text
+    past.press("Fork")
+    assert len(replay.value.recipes) == 2
+    assert [request["model"] for request in server.requests] == ["scripted"] * 3 + ["other"]
 
 
 def test_a_cancelled_replay_and_failed_nights_do_not_pass_for_results(server, use):
@@ -124,24 +133,148 @@ def test_a_cancelled_replay_and_failed_nights_do_not_pass_for_results(server, us
     assert replay.value.status == "stopped" and "cancelled" in replay.text
     server.play(Fails(401))
     replay.press("Run the replay")
-    assert "Every night failed" in replay.errors
+    assert replay.errors and replay.value.status == "stopped"
 
 
 def test_a_judge_takes_the_place_of_the_words(bench, server, use):
     bench.run("replay")
     board = use("Leaderboard")
-    server.play(Says('{"pairs": []}'))
-    board.fill("A model as judge", "openai/scripted")
+    server.play(all_in_one(match=Says('{"pairs": []}')))
     board.press("Judge")
+    assert not board.errors
     assert board.value["recall"].max() == 0 and "judged the matches" in board.text
 
 
-@pytest.mark.parametrize("name", ["Replay", "Leaderboard", "Facts", "Memories", "Probes"])
+@pytest.mark.parametrize("name", STUDY_PANELS)
 def test_a_panel_works_alone_on_an_experiment(bot, bench, name):
     run = bot.replay(model="builtin")
     bot.replay(model="builtin", name="later")
     panel = Used(getattr(widgets, f"{name}Panel")(run))
     assert panel.panel.bench.experiment.id == run.id and not (panel.errors or panel.idle)
+
+
+def test_one_button_writes_probes_replays_judges_and_gives_the_verdict(lab, bot, server):
+    daily(bot, *DAYS)
+    server.play(all_in_one())
+    study = widgets.Study(lab, recipes="hexbot")
+    replay, facts, false, probes = (
+        Used(getattr(widgets, f"{name}Panel")(study))
+        for name in ("Replay", "Facts", "FalseEntries", "Probes")
+    )
+    replay.fill("Prompt", "Keep 1 . Invent")
+    probes.fill("What matters to you", "Ropes and lockers")
+    replay.press("Compare")
+
+    assert replay.texts(".verdict")[0].startswith("hexbot is better than hexbot-edited")
+    assert "rough" not in replay.text + facts.text and bot.recipe == "hexbot"
+    assert "Ropes and lockers" in text_of(server.requests[0])
+    assert len(probes.value) == 48 and probes.texts(".badge").count("model-written") == 6
+    assert "“LOCKER 10 HAS ROPES" in probes.text
+    assert set(false.value["recipe"]) == {"hexbot-edited"} and "Owns castle" in false.text
+    facts.click(f"{probes.value['name'][0]}, night 2: held")
+    assert "Held wholly by: Locker 10" in facts.text and "same words" in facts.text
+
+    asked = len(server.requests)
+    facts.click("It does not")
+    probes.click("Remove")
+    assert study.scores.judge and "until you judge again" in probes.text
+    probes.click("Undo")
+    assert len(bot.probes()) == 48 and len(server.requests) == asked
+
+
+def test_compaction_prompts_are_compared_too(lab, bot, server):
+    turns = [{"role": "assistant", "content": f"Step {number} is done."} for number in range(60)]
+    tell(bot, "I always use uv.", *turns, at=NOON - timedelta(days=2))
+    bot.set_probes(["always use uv"])
+
+    def summarize(request):
+        return Says("I always use uv." if "Keep tools" in text_of(request) else "Steps were done.")
+
+    server.play(all_in_one(dream=summarize))
+    study = widgets.Study(lab, recipes="hexbot")
+    panels = {name: Used(getattr(widgets, f"{name}Panel")(study)) for name in STUDY_PANELS}
+    replay = panels["Replay"]
+    replay.pick("Of", "compaction prompts")
+    replay.fill("Prompt", "Keep tools.")
+    replay.press("Compare")
+    recall = panels["Leaderboard"].value.set_index("recipe")["recall"]
+    assert recall.to_dict() == {"hexbot-edited": 1, "hexbot": 0}
+    panels["Facts"].click("never written")
+    assert not any(each.errors for each in panels.values())
+
+
+def test_a_comparison_that_is_over_the_budget_sends_nothing(bench, server, use):
+    replay = use("Replay")
+    replay.fill("Model", "openai/gpt-4o")
+    replay.fill("Budget, $", "0.0001")
+    replay.press("Compare")
+    assert "Nothing was sent" in replay.errors and not server.requests
+
+
+def test_suggested_probes_add_to_those_written_meanwhile(lab, bot, bench, server, use):
+    probes = use("Probes")
+    (lab.home / "probes.csv").write_text("text\nuv\nwritten meanwhile\n")
+    probes.fill("Its words; other phrasings after |", "typed")
+    probes.press("Add")
+    server.play(all_in_one())
+    probes.press("Suggest probes")
+    assert set(probes.value["text"]) == {"uv", "written meanwhile", "typed", *FACTS}
+    assert {kind_of(request) for request in server.requests} == {"probes"}
+
+
+def test_adopting_takes_the_cap_and_never_a_recipe_that_only_failed(bot, bench, server, use):
+    server.play(lambda request: Says("no") if "FORGET" in text_of(request) else scribe(request))
+    bench.experiment = bot.replay(["hexbot", "forgetful"], memory_cap=900)
+    board = use("Leaderboard")
+    board.pick("Recipe", "forgetful, cap 900")
+    board.press("Make it the bot's own")
+    assert "not adopted" in board.errors and bot.memory_cap == 2200
+    board.pick("Recipe", "hexbot, cap 900")
+    board.press("Make it the bot's own")
+    assert bot.memory_cap == 900
+
+
+def test_an_experiment_is_named_and_deleted_only_when_that_is_confirmed(bench, use):
+    replay, past = use("Replay"), use("Experiments")
+    replay.fill("Name of the experiment", "first try")
+    replay.press("Run the replay")
+    assert past.control("Experiment").label.startswith("1: first try, 20")
+    assert "It ran on openai/scripted" in past.text
+    past.press("Delete")
+    past.press("Delete")
+    assert len(past.value) == 1
+    past.click("Delete it")
+    assert past.value.empty and replay.value is None
+
+
+def test_a_better_prompt_is_shown_and_kept_only_on_a_click(lab, bot, server):
+    daily(bot, *DAYS)
+    server.play(proposing("Be calm.", BETTER))
+    search, before = Used(widgets.OptimizePanel(lab)), lab.recipes()
+    search.fill("Prompts to try", "2")
+    search.press("Estimate")
+    assert "Estimate, at most" in search.text and not server.requests
+    search.press("Optimize")
+    assert "optimized is better than original" in search.texts(".verdict")[0]
+    assert BETTER in search.texts("ins") and "Validation score against" in search.text
+    assert "Candidate 2, from 0" in search.text
+    assert (lab.recipes(), bot.recipe) == (before, "hexbot")
+    search.fill("Name for the recipe", "mine")
+    search.press("Save and make it the bot's own")
+    assert bot.recipe == "mine" and lab.recipe("mine").prompt.startswith(BETTER)
+
+
+def test_a_search_is_cancelled_and_finding_nothing_is_a_result(lab, bot, server):
+    daily(bot, *DAYS)
+    server.play(wait := Waits())
+    study = widgets.Study(lab, rounds=1)
+    search = Used(widgets.OptimizePanel(study))
+    search.start("Optimize")
+    assert wait.arrived.wait(120)
+    search.press("Cancel")
+    assert "cancelled" in search.errors and search.value is None
+    server.play(proposing("Be calm."))
+    assert not study.run("optimize").improved and "No better than the original" in search.text
 
 
 def test_the_compaction_panel_shows_which_probes_survive(lab, bot):

@@ -1,1 +1,1 @@
-"""The panels that replay recipes and score them."""
+"""The panels that compare recipes and improve their prompts."""

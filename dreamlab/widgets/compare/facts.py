@@ -1,54 +1,53 @@
-"""Every fact on every night, and what lies behind each loss."""
+"""Every fact on every night, what lies behind each loss, and the entries that are false."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import ipywidgets as w
+from msgspec import json
 from pandas import DataFrame
 
-from dreamlab.scoring.facts import Fact
-from dreamlab.scoring.scorecards import Scorecard
+from dreamlab.views import paging
 from dreamlab.widgets.bench import NothingToShowError
-from dreamlab.widgets.compare.study import StudyPanel
+from dreamlab.widgets.compare.base import Run, StudyPanel
 from dreamlab.widgets.controls import field, row
 
 
-class CardPanel(StudyPanel):
-    """The part of a panel that offers the runs of the bot or room in hand."""
-
-    def _cards(self) -> dict[str, Scorecard]:
-        own = [
-            card for card in self.bench.scores._cards if card.arm.owner_id == self.bench.owner._id
-        ]
-        return {_label(card): card for card in sorted(own, key=lambda card: -card.arm.cap)}
-
-
-class FactsPanel(CardPanel):
+class FactsPanel(StudyPanel):
     """`value` is the grid, with a row for each probe and a column for each night."""
 
     @property
     def value(self) -> DataFrame:
-        card = self._card()
-        states = {
-            night.number: {fact.probe.name: state for fact, state, _ in results}
-            for night, results in zip(card.nights, card.results, strict=True)
-        }
-        return DataFrame(states, index=[fact.probe.name for fact in card.facts])
+        states: dict[int, dict[str, str]] = {n["night"]: {} for n in self._own("nights")}
+        for each in self._own("facts"):
+            states[each["night"]][each["probe"]] = each["state"]
+        return DataFrame(states, index=list(self._counted()))
 
     def _forget(self) -> None:
         self._label = ""
-        self._cell: tuple[str, int] | None = None
+        # The experiment, the probe and the night.
+        self._cell: tuple[int, str, int] | None = None
 
-    def _card(self) -> Scorecard:
-        cards = self._cards()
-        return cards.get(self._label) or next(iter(cards.values()))
+    @property
+    def _shown(self) -> Run:
+        runs = self._runs()
+        return runs.get(self._label) or next(iter(runs.values()))
+
+    def _own(self, frame: str) -> list[dict[str, Any]]:
+        return self._rows(self._shown, frame)
+
+    def _counted(self) -> dict[str, dict[str, Any]]:
+        return {each["name"]: each for each in self._of_owner(self.bench.scores.probes)}
+
+    def _of_owner(self, frame: DataFrame) -> list[dict[str, Any]]:
+        return paging.records(frame[frame["bot"] == self.bench.owner.name])
 
     def _controls(self) -> Sequence[w.Widget]:
         self._which = self._watch(field(w.Dropdown, "Memory of", 300), self._turn_to)
         return [row(self._which), self._notice, self._view]
 
     def _sync(self) -> None:
-        labels = list(self._cards())
+        labels = list(self._runs())
         self._set(self._which, options=labels)
         self._set(self._which, value=self._label if self._label in labels else labels[0])
 
@@ -56,77 +55,75 @@ class FactsPanel(CardPanel):
         self._label, self._cell = label, None
 
     def _html(self) -> str:
-        return self._grid() + self._opened()
+        rulings = self._of_owner(self.bench.experiment.rulings)
+        listed = self._render("rulings", page=self._page("rulings", rulings, 8))
+        return self._static() + self._opened() + listed
 
     def _static(self) -> str:
-        return self._grid()
-
-    def _grid(self) -> str:
-        if not (card := self._card()).facts:
+        if not (probes := self._counted()):
             raise NothingToShowError("Add probes to follow facts through the nights.")
-        nights = self._page(
-            "nights", list(zip(card.nights, card.results, strict=True)), 30, start=-1
-        )
+        losses = self._own("losses")
         return self._render(
             "facts",
-            recipe=card.arm.recipe,
-            facts=self._page("facts", card.facts, 25),
-            nights=nights,
-            states={
-                (f.probe.name, n.number): state
-                for n, results in nights.rows
-                for f, state, _ in results
-            },
-            losses={(fact.probe.name, loss.night): loss for fact, loss in card.losses},
-            fates={fact.probe.name: loss for fact, loss in card.losses if not loss.regained},
-            cell=self._cell,
-        )
-
-    def _fact(self) -> Fact | None:
-        return next(
-            (f for f in self._card().facts if self._cell and f.probe.name == self._cell[0]), None
+            recipe=self._shown.recipe,
+            rough=not self.bench.scores.judge,
+            probes=self._page("facts", list(probes), 25),
+            nights=self._page("nights", self._own("nights"), 30, start=-1),
+            results={(each["probe"], each["night"]): each for each in self._own("facts")},
+            losses={(each["probe"], each["night"]): each for each in losses},
+            fates={each["probe"]: each for each in losses if not each["regained"]},
+            cell=self._cell and self._cell[0] == self.bench.experiment.id and self._cell[1:],
         )
 
     def _opened(self) -> str:
-        card, fact = self._card(), self._fact()
-        if not (fact and self._cell and 0 <= self._cell[1] <= len(card.nights)):
+        experiment, run, probes = self.bench.experiment, self._shown, self._counted()
+        if not self._cell or self._cell[0] != experiment.id or self._cell[1] not in probes:
             return ""
-        number, arm = self._cell[1], card.arm
-        which: dict[str, Any] = {"bot": self.bench.owner.name, "cap": arm.cap, "repeat": arm.repeat}
-        night = self.bench.experiment.night(arm.recipe, number, **which) if number else None
+        _, name, number = self._cell
+        night = experiment.night(run.recipe, number, **run.which) if number else None
+        matches = self._of_owner(self.bench.scores.matches)
+        found = {each["entry"]: each for each in matches if each["probe"] == name}
+        entries = night.outcome.after.entries if night else ()
+        lost = (x for x in self._own("losses") if (x["probe"], x["night"] or 0) == (name, number))
         return self._render(
             "loss",
-            probe=fact.probe,
+            probe=probes[name],
             night=night,
-            loss=next(
-                (loss for f, loss in card.losses if f is fact and (loss.night or 0) == number), None
-            ),
-            holds=lambda entry: card.holdings.holds(
-                entry.text, fact.probe, night.at if night else None
-            ),
-            entries=self._page("entries", night.outcome.after.entries if night else (), 12),
-            cap=arm.cap,
+            loss=next(lost, None),
+            matches={each.text: found[each.text] for each in entries if each.text in found},
+            entries=self._page("entries", entries, 12),
+            cap=run.cap,
+            rough=not self.bench.scores.judge,
         )
 
     def _on_cell(self, value: str) -> None:
         number, _, name = value.partition(":")
-        self._cell = name, int(number)
+        self._cell = self.bench.experiment.id, name, int(number)
         self._pages.pop("entries", None)
 
-    def _on_rule(self, value: str) -> None:
-        holds, _, text = value.partition(":")
-        if fact := self._fact():
-            self.bench.experiment.overrule(
-                fact.probe.name, text, holds == "yes", self.bench.owner.name
+    def _on_rule(self, ruling: str) -> None:
+        probe, entry, holds = json.decode(ruling)
+        self.bench.experiment.overrule(probe, entry, holds, self.bench.owner.name)
+        self.bench.refresh()
+
+
+class FalseEntriesPanel(StudyPanel):
+    """`value` is the frame of final entries that the judge found false."""
+
+    @property
+    def value(self) -> DataFrame:
+        return self.bench.scores.truth.query("finding != 'supported'").reset_index(drop=True)
+
+    def _html(self) -> str:
+        scores = self.bench.scores
+        if scores.truth.empty:
+            raise NothingToShowError(
+                "No entry was checked against what was said. That takes a judge and dream prompts."
             )
-            self.bench._rescore()
-
-
-def _label(card: Scorecard) -> str:
-    arm, setup = card.arm, card.source.setup
-    parts = [arm.recipe]
-    if len(setup.caps) > 1:
-        parts.append(f"cap {arm.cap:,}")
-    if setup.repeats > 1:
-        parts.append(f"repeat {arm.repeat}")
-    return ", ".join(parts)
+        return self._render(
+            "false_entries",
+            page=self._page("entries", self.value, 10),
+            judge=scores.judge,
+            checked=len(scores.truth),
+            several={key for key in Run._fields if scores.truth[key].nunique() > 1},
+        )

@@ -8,33 +8,41 @@ import ipywidgets as w
 
 from dreamlab.api.results import Diff, shown
 from dreamlab.memory.diff import diff
-from dreamlab.memory.entries import Memory
-from dreamlab.scoring.scorecards import Scorecard
 from dreamlab.views import phrases
-from dreamlab.widgets.compare.facts import CardPanel
+from dreamlab.widgets.compare.base import Run, StudyPanel
 from dreamlab.widgets.controls import field, row
 
 
-class MemoriesPanel(CardPanel):
+class MemoriesPanel(StudyPanel):
     """`value` is the `Diff` from the first memory to the second, each after a night of its own."""
 
     @property
     def value(self) -> Diff:
-        first, second = (_memory(*self._side(side)) for side in "AB")
+        first, second = (
+            self.bench.experiment.memory(run.recipe, number, **run.which)
+            for run, number in map(self._side, "AB")
+        )
         return shown(Diff, diff(first, second, same_lineage=False))
 
     def _forget(self) -> None:
         self._labels: dict[str, str] = {}
-        self._numbers: dict[str, int] = {}
+        # Times, since recipes number their nights differently. None is before the first.
+        self._until: dict[str, datetime | None] = {}
 
     def _label(self, side: str) -> str:
-        labels = list(self._cards())
+        labels = list(self._runs())
         picked = self._labels.get(side)
-        return picked if picked and picked in labels else labels["AB".index(side)]
+        return picked if picked and picked in labels else labels["AB".index(side) % len(labels)]
 
-    def _side(self, side: str) -> tuple[Scorecard, int]:
-        card = self._cards()[self._label(side)]
-        return card, min(self._numbers.get(side, len(card.nights)), len(card.nights))
+    def _side(self, side: str) -> tuple[Run, int]:
+        times = self._times(run := self._runs()[self._label(side)])
+        if side not in self._until:
+            return run, len(times)
+        until = self._until[side]
+        return run, sum(bool(until and time <= until) for time in times)
+
+    def _time(self, run: Run, number: int) -> datetime | None:
+        return self._times(run)[number - 1] if number else None
 
     def _controls(self) -> Sequence[w.Widget]:
         self._pickers = {}
@@ -48,35 +56,22 @@ class MemoriesPanel(CardPanel):
 
     def _sync(self) -> None:
         for side, (which, night) in self._pickers.items():
-            card, number = self._side(side)
-            self._set(which, options=list(self._cards()))
+            run, number = self._side(side)
+            self._set(which, options=list(self._runs()))
             self._set(which, value=self._label(side))
-            self._set(night, max=len(card.nights), value=number)
+            self._set(night, max=len(self._times(run)), value=number)
 
     def _turn_to(self, side: str, label: str) -> None:
         self._labels[side] = label
 
     def _move(self, side: str, number: int) -> None:
         """B follows A to the same time, and can then be moved on its own."""
-        self._numbers[side] = number
-        if side == "A":
-            at = _time(*self._side("A"))
-            self._numbers["B"] = sum(
-                bool(at and night.at <= at) for night in self._side("B")[0].nights
-            )
+        self._until[side] = self._until["B"] = self._time(self._side(side)[0], number)
 
     def _html(self) -> str:
-        sides = {side: self._side(side) for side in "AB"}
+        times = {side: self._time(*self._side(side)) for side in "AB"}
         headings = [
-            f"{self._label(side)}, {phrases.moment(_time(*pair), self._lab.zone, 'at the start')}"
-            for side, pair in sides.items()
+            f"{self._label(side)}, {phrases.moment(time, self._lab.zone, 'at the start')}"
+            for side, time in times.items()
         ]
         return self._render("memories", headings=headings, diff=self.value)
-
-
-def _memory(card: Scorecard, number: int) -> Memory:
-    return card.nights[number - 1].outcome.after if number else card.source.setup.start
-
-
-def _time(card: Scorecard, number: int) -> datetime | None:
-    return card.nights[number - 1].at if number else None

@@ -1,25 +1,24 @@
-"""Setting up a replay, estimating it, running it and forking it."""
+"""Choosing what to compare, starting it, and the verdict."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import ipywidgets as w
 
 from dreamlab.api.experiment import Experiment
-from dreamlab.errors import InputError
-from dreamlab.records import Progress
-from dreamlab.views import html, paging
+from dreamlab.api.room import Room
+from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.widgets.bench import NothingToShowError
-from dreamlab.widgets.compare.study import StudyPanel, whole_numbers
-from dreamlab.widgets.controls import View, checkbox, field, row, show
+from dreamlab.widgets.compare.base import StudyPanel
+from dreamlab.widgets.controls import checkbox, editor, field, fold, row
+from dreamlab.widgets.models import Destination
 from dreamlab.widgets.worker import Worker
-
-_LISTED_EXPERIMENTS = 100
 
 
 class ReplayPanel(StudyPanel):
     """`value` is the `Experiment` in hand, or None."""
+
+    _follows = ("choices",)
 
     @property
     def value(self) -> Experiment | None:
@@ -29,119 +28,90 @@ class ReplayPanel(StudyPanel):
             return None
 
     def _controls(self) -> Sequence[w.Widget]:
-        options = self.bench.options
-        self._worker, self._recipes = Worker(self), View()
-        self._recipes.on_msg(self._clicked)
-        caps = options.get("memory_cap", ())
-        self._fields = {
-            "model": field(w.Text, "Model", placeholder="the recipe's, else the bot's"),
-            "api_base": field(w.Text, "Server (api_base)", 150, placeholder="the provider's"),
-            "since": field(w.Text, "From", 90, placeholder="all"),
-            "memory_cap": field(w.Text, "Memory caps", 120, placeholder="600 1200 2200"),
-            "repeats": field(w.BoundedIntText, "Repeats", 60, min=1, max=1000),
-            "max_cost": field(w.Text, "Budget, $", 70, placeholder="10"),
-        }
-        typed = options | {
-            "memory_cap": caps if isinstance(caps, int) else " ".join(map(str, caps))
-        }
-        for key, control in self._fields.items():
-            control.value = typed.get(key, 1) if key == "repeats" else str(typed.get(key, ""))
-            self._watch(control, self._forget_estimate)
-        self._all = self._watch(
-            checkbox("Every bot's history", self.bench.all_bots), self._forget_estimate
-        )
-        self._stored = self._watch(field(w.Dropdown, "Experiment", 330), self._open)
-        self._trunk = field(w.Dropdown, "Switch", 130)
-        self._night = field(w.BoundedIntText, "at night", 70, value=1, min=1, max=10**6)
-        self._branch = field(w.Dropdown, "to the recipe", 130)
-        self._past = row(
-            self._stored, self._trunk, self._night, self._branch, self._button("Fork", self._fork)
-        )
-        estimate = self._button("Estimate", partial(self._start, "estimate"))
-        run = self._button("Run the replay", partial(self._start, "replay"), primary=True)
-        settings, buttons = row(*self._fields.values()), row(estimate, run, self._all)
+        self._worker, self._chips = Worker(self), self._clickable()
+        self._base = field(w.Dropdown, "Start from", 180)
+        self._watch(self._base, lambda name: self.bench.choose(recipe=name))
+        self._prompt = self._watch(editor("Prompt", 12, code=True), self._write)
+        self._model, self._judge = self._model_picker(), self._judge_picker()
+        self._all = self._watch(checkbox("Every bot's history"), self._take_all)
+        self._sends, self._replay_sends = Destination(), Destination()
+        button = self._worker.button
+        compare = button("Compare", partial(self._start, "compare"), primary=True)
+        replay = button("Run the replay", partial(self._start, "replay"))
+        replay.tooltip = "Without a judge: probes are matched by their words, which is rough"
         return [
-            self._recipes,
-            settings,
-            buttons,
+            row(self._chips, self._option("subject")),
+            fold("Write a prompt of your own", row(self._base), self._prompt),
+            row(*self._model.fields, self._option("max_cost")),
+            fold(
+                "More settings",
+                row(*map(self._option, ("since", "memory_cap", "repeats", "name")), self._all),
+                row(*self._judge.fields),
+                row(replay, self._replay_sends),
+            ),
+            row(compare, button("Estimate", self._estimate), self._sends),
             self._worker.widget,
             self._notice,
             self._view,
-            self._past,
         ]
 
     def _sync(self) -> None:
-        chosen, known = self.bench.recipes, self._lab.recipes()
-        self._recipes.html = self._render(
-            "recipes", known=dict.fromkeys([*known, *chosen]), chosen=chosen
+        study, known = self.bench, self._lab.recipes()
+        base, table = study._unedited, self._table()
+        self._chips.html = self._render(
+            "recipes",
+            known=dict.fromkeys([*known, *study.recipes]),
+            chosen=study.recipes,
+            draft=study._draft_name,
         )
-        stored = paging.records(self.bench._frame("experiments").tail(_LISTED_EXPERIMENTS))
-        run = self.value
-        show(self._past, run)
-        if run:
-            labels = {each["id"]: f"{each['id']}: {each['name']}" for each in reversed(stored)}
-            labels.setdefault(run.id, f"{run.id}: {run.name}")
-            self._set(self._stored, options=[(label, number) for number, label in labels.items()])
-            self._set(self._stored, value=run.id)
-            for control, names in ((self._trunk, list(run.recipes)), (self._branch, known)):
-                self._set(control, options=names)
-                control.value = control.value or names[0]
+        self._set(self._base, options=sorted({*known, base.name}))
+        self._set(self._base, value=base.name)
+        self._set(self._prompt, value=(study._typed[table] if table else study._typed)["prompt"])
+        self._set(self._all, value=study.all_bots)
+        self._show_options()
+        self._show_model(self._model, self._contenders)
+        self._show_judge(self._judge, self._used)
+        self._sends.show(lambda: self._with_judge(self._used()))
+        self._replay_sends.show(self._used, "Without a judge. Sends to")
+
+    def _contenders(self) -> list[Recipe]:
+        return list(self.bench._contenders().values())
+
+    def _used(self) -> list[ModelSettings]:
+        return self.bench._models(self._contenders())
+
+    def _table(self) -> str | None:
+        """The recipe's table that has the prompt which is compared."""
+        if self.bench.options.get("subject") == "compaction":
+            return "compaction"
+        return "room" if isinstance(self.bench.owner, Room) else None
 
     def _html(self) -> str:
-        guess, run = self.bench.estimate, self.value
-        rows = paging.records(run.overview) if run else ()
-        return self._render("replay", estimate=guess) + (
-            html.fragment("experiment", run=run, rows=rows) if run else ""
-        )
+        run = self.value
+        verdict = self.bench.scores.verdict if run else None
+        return self._render("replay", estimate=self.bench.estimate, run=run, verdict=verdict)
 
-    def _forget_estimate(self, _value: object) -> None:
-        self.bench.estimate = None
+    def _write(self, text: str) -> None:
+        table = self._table()
+        self.bench.edit(**({table: {"prompt": text}} if table else {"prompt": text}))
 
-    def _on_recipe(self, name: str) -> None:
-        chosen = self.bench.recipes
-        self.bench.recipes = [n for n in chosen if n != name] if name in chosen else [*chosen, name]
-        self.bench.estimate = None
+    def _take_all(self, on: bool) -> None:
+        self.bench.all_bots = on
+        self.bench._set_options()
 
-    def _open(self, experiment_id: int) -> None:
-        self.bench.experiment = self._lab.experiment(experiment_id)
+    def _on_pick(self, name: str) -> None:
+        self.bench.recipes = [*self.bench.recipes, name]
+        self.bench._set_options()
 
-    def _take_settings(self) -> None:
-        typed = {key: str(control.value).strip() for key, control in self._fields.items()}
-        options = {key: value for key, value in self.bench.options.items() if key not in typed}
-        self.bench.options = options | {
-            k: _READERS.get(k, str)(text) for k, text in typed.items() if text
-        }
-        self.bench.all_bots, self.bench._guessed = self._all.value, False
+    def _on_drop(self, name: str) -> None:
+        self.bench.recipes = [each for each in self.bench.recipes if each != name]
+        self.bench._set_options()
 
-    def _start(self, action: str) -> None:
-        def work(progress: Progress, cancel: threading.Event) -> None:
-            self.bench.run(action, progress=progress, cancel=cancel)
+    def _on_undo(self, _name: str) -> object:
+        return self._undo_edits()
 
-        self._take_settings()
-        self._worker.start("Starting", work)
+    def _estimate(self) -> None:
+        self._worker.start("Estimating", self.bench._estimating("compare"))
 
-    def _fork(self) -> None:
-        self._take_settings()
-        trunk, night, recipe = self._trunk.value, self._night.value, self._branch.value
-        limits = self.bench._limits
-        fork = partial(self.bench.experiment.fork, night, of=trunk, recipe=recipe, **limits)
-
-        def work(progress: Progress, cancel: threading.Event) -> None:
-            name = f"{trunk}, then {recipe} from night {night}"
-            self.bench.experiment = fork(name=name, progress=progress, cancel=cancel)
-
-        self._worker.start("Starting", work)
-
-
-def _dollars(text: str) -> float:
-    try:
-        return float(text.lstrip("$"))
-    except ValueError:
-        raise InputError(f"{text!r} is no amount of dollars such as 2.50.") from None
-
-
-_READERS: dict[str, Callable[[str], object]] = {
-    "memory_cap": whole_numbers,
-    "repeats": int,
-    "max_cost": _dollars,
-}
+    def _start(self, method: str) -> None:
+        self._worker.start("Starting", self.bench._running(method))

@@ -1,32 +1,42 @@
-"""A bench for replays: what is to be replayed, the experiment in hand, its probes and scores."""
+"""A bench for comparisons: what is to be compared, the experiment in hand, and its scores."""
 
+import inspect
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from dreamlab.api.arguments import announce_waits
 from dreamlab.api.experiment import Estimate, Experiment
 from dreamlab.api.lab import Lab
+from dreamlab.api.optimizing import Optimization
 from dreamlab.api.owner import MemoryOwner
-from dreamlab.api.replaying import LIMITS
+from dreamlab.api.replaying import DEFAULT_COST, LIMITS
 from dreamlab.api.scores import Scores
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, ModelError, RefusedError
 from dreamlab.probes.files import read_probes
 from dreamlab.probes.probe import Probe
-from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE
-from dreamlab.records import Progress
+from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, ModelSettings, Recipe
+from dreamlab.records import Profile, Progress
+from dreamlab.views import phrases
 from dreamlab.widgets.bench import Bench, NothingToShowError, check_action
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.worker import Work
 
-ACTIONS = ("none", "estimate", "replay")
+ACTIONS = ("none", "estimate", "replay", "compare", "optimize")
+# Each is a method of the lab, with an `estimate_` twin.
+_METHODS = ("replay", "compare", "optimize")
 
 
 class Study(Bench):
-    """`options` are those of `Bot.replay`. `bot="*"` replays every bot's history.
+    """`options` are those of `Bot.compare`, `replay` and `optimize`. `bot="*"` takes every bot.
 
-    Without `probes`, they are in the workspace's probes.csv. A sample bot starts with its own.
+    Without `probes`, each bot is scored by its own.
     """
 
     def __init__(
@@ -45,44 +55,57 @@ class Study(Bench):
         listed = recipes.split(",") if isinstance(recipes, str) else recipes
         self.recipes = [name.strip() for name in listed or (NEW_BOTS_RECIPE, BASE_RECIPE)]
         self.options = {key: value for key, value in options.items() if value is not None}
-        if isinstance(caps := self.options.get("memory_cap"), str):
-            self.options["memory_cap"] = whole_numbers(caps)
-        self.estimate: Estimate | None = None
         self._given_probes = probes
-        self._picked: Experiment | None = None
-        self._judged: Scores | None = None
+        # By bot or room, so that work which ends after a switch lands where it belongs.
+        self._picked: dict[int, int] = {}
+        self._searches: dict[int, Optimization] = {}
+        # By method, each with the arguments that it is for.
+        self._estimates: dict[str, tuple[object, Estimate]] = {}
+        self._read_options()
 
     @property
     def experiment(self) -> Experiment:
         """The one that was run or picked, else the latest of the bot or room in hand."""
-        if self._picked and self.owner._id in self._picked._record.setups:
-            return self._picked
-        if (stored := self._frame("experiments")).empty:
-            raise NothingToShowError("Run a replay to see this.")
-        self._picked, self._judged = self.lab.experiment(int(stored["id"].iloc[-1])), None
-        return self._picked
+        if not (stored := self._frame("experiments")["id"].tolist()):
+            raise NothingToShowError("Compare some recipes to see this.")
+        if self._picked.get(self.owner.id) not in stored:
+            self._picked[self.owner.id] = stored[-1]
+        number = self._picked[self.owner.id]
+        return self._cached(f"experiment {number}", lambda: self.lab.experiment(number))
 
     @experiment.setter
     def experiment(self, experiment: Experiment) -> None:
         with self._lock:
-            self._picked, self._judged = experiment, None
+            self._picked |= {owner.id: experiment.id for owner in self._owners_of(experiment)}
             self.refresh()
 
     @property
     def probes(self) -> list[Probe]:
-        if given := self._given_probes:
-            return self._cached("given probes", lambda: read_probes(given, self.lab.zone))
-        return self._probes
+        """Those that were given, else those of the bot or room in hand."""
+        return self._cached("study probes", lambda: self._probes_of([self.owner]))
 
     @property
     def scores(self) -> Scores:
+        """The judge's, with your rulings. Until one has judged, probes are matched by words."""
         run = self.experiment
-        return self._judged or self._cached("scores", lambda: run.score(self._own_probes(run)))
 
-    def _own_probes(self, run: Experiment) -> list[Probe]:
-        """One file serves every bot, so it is no fault if none of its probes is for these."""
-        names = [setup.persona.name for setup in run._record.setups.values()]
-        return [probe for probe in self.probes if any(map(probe.is_for, names))]
+        def score() -> Scores:
+            stored = run.scores
+            if stored and stored.judge:
+                return stored
+            return run.score(self._probes_of(self._owners_of(run)))
+
+        return self._cached(f"scores {run.id}", score)
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """The last of a replay or a comparison, for as long as the settings are the same."""
+        return self._estimate_of("compare") or self._estimate_of("replay")
+
+    @property
+    def optimization(self) -> Optimization | None:
+        """The last search for a better prompt, for the bot or room in hand."""
+        return self._searches.get(self.owner.id)
 
     # Its actions are other than a bench's, and so is its result.
     def run(  # type: ignore[override]
@@ -91,51 +114,181 @@ class Study(Bench):
         *,
         progress: Progress = announce_waits,
         cancel: threading.Event | None = None,
-    ) -> Experiment | None:
-        """`estimate`, or `replay`, which raises if it stops early. `none` does nothing."""
+    ) -> Experiment | Scores | Optimization | None:
+        """`compare`, `optimize`, `replay`, or `estimate` a replay. `none` does nothing.
+
+        Each raises if it stops early.
+        """
         check_action(action, ACTIONS)
         if action == "none":
             return None
-        if not self.recipes:
-            raise InputError("Pick at least one recipe.")
-        whose = None if self.all_bots else [self.lab.bot() if self._guessed else self.owner]
-        if action == "estimate":
-            self.estimate = self.lab.estimate_replay(
-                self.recipes, whose, progress=progress, **self.options
-            )
+        if self._guessed and not self.all_bots:
+            self.lab.bot()  # Refuses to choose among several.
+        work = self._estimating("replay") if action == "estimate" else self._running(action)
+        return work(progress, cancel or threading.Event())  # type: ignore[return-value]
+
+    def _estimating(self, method: str) -> Work:
+        """Like `_running`, it takes the settings now, and so is unmoved by later changes."""
+        arguments = self._arguments(method)
+
+        def work(progress: Progress, _cancel: threading.Event) -> None:
+            guess = getattr(self.lab, f"estimate_{method}")(progress=progress, **arguments)
+            with self._lock:
+                self._estimates[method] = _comparable(arguments), guess
+                self._announce("choices")
+
+        return work
+
+    def _running(self, method: str) -> Work:
+        arguments, estimate = self._arguments(method), self._estimating(method)
+        owners = arguments["bots"]
+        self._probes_of(owners)  # A fault in their file should cost nothing.
+
+        def work(progress: Progress, cancel: threading.Event) -> object:
+            if method == "compare":
+                estimate(progress, cancel)
+                _check_budget(self._estimates[method][1], arguments.get("max_cost", DEFAULT_COST))
+            try:
+                result = getattr(self.lab, method)(progress=progress, cancel=cancel, **arguments)
+                if isinstance(result, Optimization):
+                    self._searches |= {owner.id: result for owner in owners}
+            finally:
+                # The newest experiment is shown, also if it stopped.
+                with self._lock:
+                    self._estimates.pop(method, None)
+                    for owner in owners if method != "optimize" else ():
+                        self._picked.pop(owner.id, None)
+                    self.refresh()
+            if isinstance(result, Experiment):
+                _check_ended_well(result)
+            return result
+
+        return work
+
+    def _estimate_of(self, method: str) -> Estimate | None:
+        made_for, guess = self._estimates.get(method, (None, None))
+        try:
+            return guess if guess and made_for == _comparable(self._arguments(method)) else None
+        except InputError:
             return None
-        _ = self.probes  # A fault in their file should cost nothing.
-        self.estimate = None
-        self.experiment = run = self.lab.replay(
-            self.recipes, whose, progress=progress, cancel=cancel, **self.options
-        )
-        if run.error:
-            raise RefusedError(run.error)
-        if len(nights := run.nights) and (nights["status"] == "failed").all():
-            raise ModelError(f"Every night failed. {nights['error'].iloc[-1]}")
-        return run
+
+    def _arguments(self, method: str) -> dict[str, Any]:
+        """An option that only another method takes is left out, but a misspelt one is not."""
+        taken = {name: inspect.signature(getattr(Lab, name)).parameters for name in _METHODS}
+        options: dict[str, Any] = self._read_options() | {"bots": self._owners}
+        if self._given_probes:
+            options["probes"] = self._given_probes
+        if method == "optimize":
+            recipes = [options.setdefault("recipe", self.recipe)]
+            options["memory_cap"] = _largest(options.get("memory_cap"))
+        else:
+            recipes = list(options.setdefault("recipes", self._contenders()).values())
+        if "judge" in options:
+            options["judge"] = self._judge_among(self._models(recipes))
+        others = {key for each in taken.values() for key in each} - taken[method].keys()
+        return {key: value for key, value in options.items() if key not in others}
+
+    def _read_options(self) -> dict[str, Any]:
+        """Fields and papermill give numbers as text."""
+        return {
+            key: _READERS[key](value) if key in _READERS and isinstance(value, str) else value
+            for key, value in self.options.items()
+        }
+
+    def _set_options(self, **options: object) -> None:
+        """An empty one is left to its default."""
+        kept = (self.options | options).items()
+        self.options = {key: value for key, value in kept if value not in (None, "")}
+        self._announce("choices")
 
     @property
     def _limits(self) -> dict[str, Any]:
-        """The budget, which holds for a fork and a judge as for the replay."""
-        return {key: value for key, value in self.options.items() if key in LIMITS}
+        """The budget, which holds for a fork, a judge and the writing of probes too."""
+        return {key: value for key, value in self._read_options().items() if key in LIMITS}
 
-    def _rescore(self) -> None:
-        self._judged = None
-        self.refresh()
+    @property
+    def _owners(self) -> list[MemoryOwner]:
+        return [*self.lab.bots()] if self.all_bots else [self.owner]
+
+    def _owners_of(self, run: Experiment) -> list[MemoryOwner]:
+        return [each for each in (*self.lab.bots(), *self.lab.rooms()) if each.name in run.bots]
+
+    def _probes_of(self, owners: Sequence[MemoryOwner]) -> list[Probe]:
+        """One file may serve every bot, so it is no fault if none of its probes is for these."""
+        if self._given_probes:
+            given = read_probes(self._given_probes, self.lab.zone)
+            return [each for each in given if any(each.is_for(owner.name) for owner in owners)]
+        frames = (owner.probes().assign(bot=owner.name) for owner in owners)
+        return [probe for frame in frames for probe in read_probes(frame, self.lab.zone)]
+
+    @property
+    def _draft_name(self) -> str | None:
+        """The name under which the recipe in hand takes part, if it has been edited."""
+        base = self._unedited
+        return f"{base.name}-edited" if self._typed != msgspec.to_builtins(base) else None
+
+    def _contenders(self) -> dict[str, Recipe]:
+        named = {recipe.name: recipe for recipe in map(self.lab.recipe, self.recipes)}
+        if len(named) < len(self.recipes):
+            raise InputError("Two of the recipes have the same name. Rename one.")
+        if name := self._draft_name:
+            named[name] = self.recipe
+        if not named:
+            raise InputError("Pick at least one recipe.")
+        return named
+
+    def _models(self, recipes: Sequence[Recipe]) -> list[ModelSettings]:
+        """Those that these recipes would dream on, for each history."""
+        profiles = [each.settings for each in self._owners] if self.all_bots else [self._profile]
+        return [self._filled_in(each, profile).model for profile in profiles for each in recipes]
+
+    def _filled_in(self, recipe: Recipe | str, profile: Profile) -> Recipe:
+        model, server = self.options.get("model"), self.options.get("api_base")
+        chosen = DreamOptions(recipe=recipe, model=model, api_base=server)
+        return settle_recipe(self._runtime, profile, chosen)
+
+    def _judge_among(self, used: Sequence[ModelSettings]) -> Recipe | None:
+        """The judge that was named, else the first of the models that dreamt, at its server."""
+        judge = self.options.get("judge")
+        if isinstance(judge, str):
+            same = (each.api_base for each in used if each.name == judge)
+            judge = self._on_model(judge, next(same, None))
+        if judge is None:
+            own = (each for each in used if each.is_named)
+            return next((replace(Recipe.load(), model=each) for each in own), None)
+        return settle_recipe(self._runtime, Profile(), DreamOptions(recipe=judge))
+
+    @staticmethod
+    def _on_model(name: str | None, api_base: str | None) -> Recipe:
+        return Recipe.load().change(model={"name": name, "api_base": api_base})
 
 
-class StudyPanel(Panel):
-    """Takes a shared `Study`, or a lab, bot, room or experiment to work on alone."""
-
-    bench: Study
-
-    def __init__(self, source: Bench | Lab | MemoryOwner | Experiment) -> None:
-        super().__init__(source if isinstance(source, Study) else _study_of(source))
-        self._alone = not isinstance(source, Study)
+def _comparable(arguments: dict[str, Any]) -> dict[str, Any]:
+    """With the bots' settings, on which the models depend, and without the budget."""
+    rest = {key: value for key, value in arguments.items() if key not in LIMITS}
+    return rest | {"bots": [(each.id, each.settings) for each in arguments["bots"]]}
 
 
-def whole_numbers(text: str) -> list[int]:
+def _largest(caps: Sequence[int] | int | None) -> int | None:
+    return max(caps, default=None) if isinstance(caps, Sequence) else caps
+
+
+def _check_budget(guess: Estimate, dollars: float) -> None:
+    if guess.cost and guess.cost > dollars:
+        raise RefusedError(
+            f"This would cost about {phrases.dollars(guess.cost)}, and the budget is "
+            f"{phrases.dollars(dollars)}. Nothing was sent. Raise it, or compare less."
+        )
+
+
+def _check_ended_well(run: Experiment) -> None:
+    if run.error:
+        raise RefusedError(run.error)
+    if len(nights := run.nights) and (nights["status"] == "failed").all():
+        raise ModelError(f"Every night failed. {nights['error'].iloc[-1]}")
+
+
+def _whole_numbers(text: str) -> list[int]:
     words = text.replace(",", " ").split()
     # "2,200" would otherwise be the caps 2 and 200.
     if not all(word.isdecimal() for word in words) or re.search(r"(?<!\d)\d\d?,\d{3}(?!\d)", text):
@@ -143,10 +296,16 @@ def whole_numbers(text: str) -> list[int]:
     return list(map(int, words))
 
 
-def _study_of(source: Bench | Lab | MemoryOwner | Experiment) -> Study:
-    if not isinstance(source, Experiment):
-        return Study(source.lab if isinstance(source, Bench) else source)
-    lab = Lab(source._runtime.workspace.home, clock=source._runtime.clock)
-    study = Study(next(o for o in (*lab.bots(), *lab.rooms()) if o._id in source._record.setups))
-    study.experiment = source
-    return study
+def _number(kind: Callable[[str], object], what: str, text: str) -> object:
+    try:
+        return kind(text.lstrip("$"))
+    except ValueError:
+        raise InputError(f"{text!r} is no {what}.") from None
+
+
+_READERS: dict[str, Callable[[str], object]] = {
+    "memory_cap": _whole_numbers,
+    "repeats": partial(_number, int, "whole number of repeats"),
+    "rounds": partial(_number, int, "whole number of rounds"),
+    "max_cost": partial(_number, float, "amount of dollars such as 2.50"),
+}

@@ -1,4 +1,17 @@
 // Shows the kernel's HTML, and reports clicks on anything with a data-do attribute.
+
+// The second half of a double click would land on whatever the first has put in its place.
+function dropRepeat(event) {
+  const target = event.target.closest?.(".dl-panel :is(.jupyter-button, [data-do])");
+  if (event.detail > 1 && target && target.dataset.do !== "page") {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  }
+}
+// Each view loads this module anew, and the page needs one listener.
+window.dreamlabDropRepeat ??= dropRepeat;
+document.addEventListener("click", window.dreamlabDropRepeat, true);
+
 function render({ model, el }) {
   el.classList.add("dl-live");
   const keyed = () => [...el.querySelectorAll("[data-key]")];

@@ -1,0 +1,103 @@
+"""Opening, forking and deleting stored experiments."""
+
+import threading
+from collections.abc import Sequence
+from functools import partial
+
+import ipywidgets as w
+from pandas import DataFrame
+
+from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.records import Profile, Progress
+from dreamlab.views import html, paging, phrases
+from dreamlab.widgets.compare.base import StudyPanel
+from dreamlab.widgets.controls import field, fold, row
+from dreamlab.widgets.models import Destination, places
+from dreamlab.widgets.panel import Offer
+from dreamlab.widgets.worker import Worker
+
+
+class ExperimentsPanel(StudyPanel):
+    """`value` is the frame of experiments, newest first."""
+
+    _follows = ("choices",)
+
+    @property
+    def value(self) -> DataFrame:
+        return self.bench._newest_first("experiments")
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._worker, self._sends = Worker(self), Destination()
+        self._stored = self._watch(field(w.Dropdown, "Experiment"), self._open)
+        self._trunk = self._watch(field(w.Dropdown, "Switch", 150), lambda _: None)
+        self._night = field(w.BoundedIntText, "at night", 70, value=1, min=1, max=10**6)
+        self._branch = self._watch(field(w.Dropdown, "to the recipe", 150), lambda _: None)
+        fork = self._worker.button("Fork", self._fork)
+        return [
+            row(self._stored, self._button("Delete", self._confirm_deletion)),
+            self._view,
+            fold(
+                "Fork it: change the recipe from some night on",
+                row(self._trunk, self._night, self._branch, fork, self._sends),
+            ),
+            self._worker.widget,
+            self._notice,
+        ]
+
+    def _sync(self) -> None:
+        run, zone = self.bench.experiment, self._lab.zone
+        options = [
+            (
+                f"{each['id']}: {each['name']}, {phrases.moment(each['created_at'], zone)}",
+                each["id"],
+            )
+            for each in paging.records(self.value)
+        ]
+        self._set(self._stored, options=options)
+        self._set(self._stored, value=run.id)
+        for control, names in ((self._trunk, run.recipes), (self._branch, self._lab.recipes())):
+            self._set(control, options=list(names))
+            control.value = control.value or control.options[0]
+        self._sends.show(lambda: [run.recipes[self._trunk.value].model, self._forked().model])
+
+    def _html(self) -> str:
+        run = self.bench.experiment
+        used = places(recipe.model for recipe in run.recipes.values())
+        overview = html.fragment("experiment", run=run, rows=paging.records(run.overview))
+        return overview + self._render("destination", places=used, lead="It ran on")
+
+    def _open(self, experiment_id: int) -> None:
+        self.bench.experiment = self._lab.experiment(experiment_id)
+
+    def _confirm_deletion(self) -> Offer:
+        run = self.bench.experiment
+
+        def delete() -> str:
+            run.delete()
+            self.bench.refresh()
+            return f"Experiment {run.id} is deleted."
+
+        said = f"Delete experiment {run.id}, {run.name}? Its replies stay in the cache."
+        return Offer(said, "Delete it", delete, "warn")
+
+    def _forked(self) -> Recipe:
+        """On the model that is chosen, else on its own, else on that of the recipe it follows."""
+        before = self.bench.experiment.recipes[self._trunk.value].model
+        fallback = Profile(before.name or BUILTIN, before.api_base)
+        return self.bench._filled_in(self._branch.value, fallback)
+
+    def _fork(self) -> None:
+        trunk, night = self._trunk.value, self._night.value
+        fork = partial(
+            self.bench.experiment.fork,
+            night,
+            of=trunk,
+            recipe=self._forked(),
+            name=f"{trunk}, then {self._branch.value} from night {night}",
+            **self.bench._limits,
+        )
+
+        def work(progress: Progress, cancel: threading.Event) -> None:
+            self.bench.experiment = fork(progress=progress, cancel=cancel)
+
+        self._worker.start("Starting", work)

@@ -1,0 +1,104 @@
+"""Searching for a better prompt, and keeping what was found."""
+
+from collections.abc import Sequence
+
+import ipywidgets as w
+
+from dreamlab.api.optimizing import Optimization
+from dreamlab.errors import RefusedError
+from dreamlab.recipe import Recipe
+from dreamlab.views import paging, recall
+from dreamlab.widgets.compare.base import StudyPanel
+from dreamlab.widgets.controls import field, row, show
+from dreamlab.widgets.models import Destination
+from dreamlab.widgets.worker import Worker
+
+
+class OptimizePanel(StudyPanel):
+    """`value` is the result of the last search, or None."""
+
+    _follows = ("choices",)
+
+    @property
+    def value(self) -> Optimization | None:
+        return self.bench.optimization
+
+    def _controls(self) -> Sequence[w.Widget]:
+        self._worker, self._model = Worker(self), self._model_picker()
+        self._base = field(w.Dropdown, "Improve", 200)
+        self._watch(self._base, lambda name: self.bench.choose(recipe=name))
+        self._sends, self._adopted = Destination(), Destination()
+        self._name = field(
+            w.Text, "Name for the recipe", 200, placeholder="made up", continuous_update=True
+        )
+        self._keep = row(
+            self._name,
+            self._button("Save as a recipe", self._save),
+            self._button("Save and make it the bot's own", self._adopt),
+            self._adopted,
+        )
+        start = self._worker.button("Optimize", self._start, primary=True)
+        return [
+            row(self._base, *map(self._option, ("subject", "rounds", "max_cost"))),
+            row(*self._model.fields),
+            row(start, self._worker.button("Estimate", self._estimate), self._sends),
+            self._worker.widget,
+            self._notice,
+            self._view,
+            self._keep,
+        ]
+
+    def _sync(self) -> None:
+        base, best = self.bench._unedited.name, self.value
+        labels = {name: name for name in sorted({*self._lab.recipes(), base})}
+        labels[base] = self.bench._draft_name or base
+        self._set(self._base, options=[(label, name) for name, label in labels.items()])
+        self._set(self._base, value=base)
+        self._show_options()
+        self._show_model(self._model, self._recipe)
+        self._sends.show(lambda: self._with_judge(self.bench._models(self._recipe())))
+        show(self._keep, best and best.improved)
+        if best:
+            lead = f"{self.bench.owner.name}'s dreams would go to"
+            self._adopted.show(lambda: [best.recipe.model], lead)
+
+    def _recipe(self) -> list[Recipe]:
+        return [self.bench.recipe]
+
+    def _html(self) -> str:
+        best = self.value
+        return self._render(
+            "optimize",
+            estimate=self.bench._estimate_of("optimize"),
+            best=best,
+            lineage=best and paging.records(best.lineage),
+            candidates=best and self._page("candidates", best.candidates, 10),
+            chart=best and recall.by_spend(best.candidates),
+        )
+
+    def _estimate(self) -> None:
+        self._worker.start("Estimating", self.bench._estimating("optimize"))
+
+    def _start(self) -> None:
+        self._worker.start("Starting", self.bench._running("optimize"))
+
+    def _improved(self) -> Optimization:
+        if not (self.value and self.value.improved):
+            raise RefusedError("No better prompt was found, so there is nothing to save.")
+        return self.value
+
+    def _store(self) -> str:
+        return self._improved().save(self._name.value.strip() or None).stem
+
+    def _save(self) -> str:
+        name = self._store()
+        self.bench.refresh()
+        return f"Saved as recipes/{name}.toml."
+
+    def _adopt(self) -> str:
+        bot, best = self.bench._bot, self._improved()
+        name, model = self._store(), best.recipe.model
+        cap = int(best.scores.leaderboard["cap"].max()) if best.scores else bot.memory.cap
+        bot.configure(recipe=name, model=str(model.name), api_base=model.api_base, memory_cap=cap)
+        self.bench.refresh()
+        return f"{bot.name} now dreams with {name} on {model.name}, at a cap of {cap:,}."
