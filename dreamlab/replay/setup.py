@@ -89,14 +89,15 @@ def forked(
     check_name(name)
     stages = setup.variants[trunk]
     then = [stage.recipe for stage in stages if stage.first_night <= night][-1]
-    own = Profile(then.model.name or BUILTIN, then.model.api_base)
+    profile = Profile(then.model.name or BUILTIN, then.model.api_base)
     given = runtime.recipe(change.recipe or then, allow_code)
     options = dataclasses.replace(change, recipe=given)
     recipe = settle_recipe(
-        runtime, Profile() if then.model.recorded else own, options, setup.persona.room
+        runtime, Profile() if then.model.recorded else profile, options, setup.persona.room
     )
-    if not change.model and (given.model.recorded or not given.model.name) and then.model.recorded:
-        recipe = replace(recipe, model=then.model)
+    # A recorded model stays so, since its name would otherwise be looked up here and called.
+    if (model := given.model if given.model.name else then.model).recorded and not change.model:
+        recipe = replace(recipe, model=model)
     branch = (*(stage for stage in stages if stage.first_night < night), Stage(night, recipe))
     return replace(setup, variants={trunk: stages, name: branch})
 

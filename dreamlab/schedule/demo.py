@@ -19,7 +19,7 @@ def recorded_verdict(lab: Lab, progress: Progress) -> str | None:
         return None
     progress("Opening the recorded comparison")
     scores = lab.sample_experiment().scores
-    return scores and scores.verdict
+    return scores.verdict if scores else None
 
 
 def run_demo(lab: Lab, progress: Progress) -> tuple[Dream, Path]:

@@ -4,10 +4,10 @@ import platform
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-import dreamlab
 from dreamlab.errors import BusyError, InputError
 from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.provider import Reply
@@ -15,6 +15,7 @@ from dreamlab.probes.matching import Match
 from dreamlab.records import Persona
 from dreamlab.replay.nights import ReplayInput, recipe_on
 from dreamlab.replay.running import replies_of
+from dreamlab.replay.setup import recipes_of
 from dreamlab.scoring.facts import Fact, place
 from dreamlab.scoring.judging import Findings, Judgement, Method, stored_scoring
 from dreamlab.scoring.losses import Loss
@@ -26,6 +27,7 @@ from dreamlab.sharing.redaction import EXCLUDED, redacted
 from dreamlab.store import experiments
 from dreamlab.store.erasure import ERASED_REQUEST
 from dreamlab.store.experiments import Arm, Night, Setup
+from dreamlab.store.session import Session
 
 
 def pack(loaded: LoadedExperiment, histories: bool, note: str) -> tuple[Manifest, Contents]:
@@ -44,15 +46,18 @@ def pack(loaded: LoadedExperiment, histories: bool, note: str) -> tuple[Manifest
     if method and method.model:
         method = replace(method, model=packer.recorder.model(method.model))
     status: Any = "complete" if record.status == "applied" else record.status
-    contents = Contents(record.created_at, status, record.error, method, subjects)
-    versions = {"dreamlab": dreamlab.__version__, "python": platform.python_version()}
+    error = record.error and packer.without_servers(record.error)
+    contents = Contents(record.created_at, status, error, method, subjects)
+    versions = {"python": platform.python_version()} | {
+        n: version(n) for n in ("dreamlab", "litellm")
+    }
     manifest = Manifest(
         file.FORMAT,
         file.VERSION,
         record.name,
         " ".join(note.split()) or record.note,
         runtime.now(),
-        record.origin.versions if record.origin else versions | {"litellm": version("litellm")},
+        record.origin.versions if record.origin else versions,
         [each.setup.persona.name for each in subjects],
         histories,
         list(_private_text(subjects, histories)),
@@ -74,12 +79,11 @@ class _Packer:
         self._method = method
         self._histories = histories
         self._cards = scorecards(loaded, judgements, method) if method and not histories else []
+        models = (each.model.expanded() for each in recipes_of(loaded.record.setups))
+        self._servers = {urlsplit(model.api_base).netloc for model in models if model.api_base}
         with loaded.runtime.store.read() as db:
             self._nights = {
-                arm: [
-                    replace(n, calls=tuple(experiments.calls(db, loaded.record.id, arm, n.number)))
-                    for n in nights
-                ]
+                arm: [self._with_calls(db, arm, night) for night in nights]
                 for arm, nights in experiments.nights(db, loaded.record).items()
             }
             self._rulings = {n: experiments.rulings(db, n) for n in loaded.inputs}
@@ -104,6 +108,16 @@ class _Packer:
             [(*key, holds) for key, holds in self._rulings[owner_id].items() if key[1] in texts],
             judgement,
         )
+
+    def without_servers(self, error: str) -> str:
+        for server in self._servers:
+            error = error.replace(server, "(server)")
+        return error
+
+    def _with_calls(self, db: Session, arm: Arm, night: Night) -> Night:
+        made = experiments.calls(db, self._loaded.record.id, arm, night.number)
+        calls = tuple(replace(call, error=self.without_servers(call.error)) for call in made)
+        return replace(night, calls=calls, error=night.error and self.without_servers(night.error))
 
     def _setup(self, source: ReplayInput) -> Setup:
         setup, own = source.setup, source.setup.persona
@@ -167,7 +181,8 @@ class _Packer:
 
 def _without_history(night: Night) -> Night:
     calls = tuple(replace(call, request=ERASED_REQUEST, reply="") for call in night.calls)
-    return replace(night, calls=calls, reading=replace(night.reading, others=()))
+    outcome, reading = replace(night.outcome, summary=""), replace(night.reading, others=())
+    return replace(night, calls=calls, outcome=outcome, reading=reading)
 
 
 def _without_message(loss: Loss) -> Loss:

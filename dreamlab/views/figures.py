@@ -43,6 +43,7 @@ def figures(leaderboard: DataFrame, nights: DataFrame, causes: DataFrame) -> Fig
     styles = {
         name: {"color": _GREY if name in NAMES else colour, "marker": marker}
         | {"linestyle": "--" if name in NAMES else "-", "markersize": 4, "clip_on": False}
+        | {"zorder": 2 if name in NAMES else 3}
         for name, (colour, marker) in zip(
             board.sort_values("baseline", kind="stable")["recipe"].unique(), looks, strict=False
         )
@@ -90,7 +91,8 @@ def _by_cost(board: DataFrame, styles: Styles) -> Figure:
     figure, axes = _blank()
     for recipe, style in styles.items():
         own = board[board["recipe"] == recipe]
-        axes.plot(own[spent], own["recall"], **style | {"linestyle": "", "markersize": 6})
+        points: dict[str, Any] = style | {"linestyle": "", "markersize": 6}
+        axes.plot(own[spent], own["recall"], **points)
     axes.set_xlim(0, board[spent].max() * 1.08 or 1)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=not is_priced))
     if not is_priced:
@@ -104,10 +106,12 @@ def _by_cause(causes: DataFrame) -> Figure:
     places, colours = range(len(counts)), dict(zip(CAUSES, _COLOURS, strict=False))
     starts = counts.cumsum(axis=1) - counts
     for cause in counts.columns:
-        look = {"color": colours[cause], "edgecolor": "white", "label": CAUSES[cause]}
-        axes.barh(places, counts[cause], 0.65, starts[cause], **look)
+        colour, label = colours[cause], CAUSES[cause]
+        axes.barh(places, counts[cause], 0.65, starts[cause], color=colour, ec="white", label=label)
     axes.set_yticks(places, list(map(_label, counts.index)))
-    axes.set(xlabel="Facts that the final memories lack", ylim=(len(counts) - 0.5, -0.5))
+    axes.set(
+        xlabel="Facts that the final memories lack, in all runs", ylim=(len(counts) - 0.5, -0.5)
+    )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if len(counts.columns):
         figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -3,10 +3,10 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.metadata import version
 
 from pandas import DataFrame
 
-import dreamlab
 from dreamlab.formats.io.cells import guarded
 from dreamlab.probes.matching import JUDGE, WORDS
 from dreamlab.probes.probe import MODEL
@@ -84,9 +84,7 @@ def method_of(
 
 def _replay(record: Record, cards: Sequence[Scorecard]) -> Iterator[str]:
     setups = list(record.setups.values())
-    release = (record.origin.versions if record.origin else {}).get(
-        "dreamlab", dreamlab.__version__
-    )
+    release = (record.origin.versions if record.origin else {}).get("dreamlab", version("dreamlab"))
     histories = count(len(setups), "history")
     if not record.id:
         yield f"Finished memories were scored against {histories} with dreamlab {release}."
@@ -108,6 +106,9 @@ def _replay(record: Record, cards: Sequence[Scorecard]) -> Iterator[str]:
     nights = [night for card in cards for night in card.nights]
     if failed := sum(night.status == "failed" for night in nights):
         yield f"{count(failed, 'night')} failed, and left the memory as it was."
+    if setups[0].guard:
+        held = sum(night.status == "held" for night in nights)
+        yield f"Dreams that dreamlab's guard held were discarded: {held:,} in all."
     if record.status not in ("complete", "applied"):
         yield "The replay did not finish, and was scored as far as every run had come."
 

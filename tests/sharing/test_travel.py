@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 import dreamlab
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models import catalogue
+from dreamlab.recipe import Recipe
 from tests.support.judge import all_in_one, dream, kind_of
 from tests.support.model_server import Fails, ModelServer, Says, calls
 from tests.support.replays import daily, day, day_read, rows, speech_of, texts
@@ -182,6 +183,15 @@ def test_several_histories_with_tools_and_a_room_that_was_left(
     scores = imported.rerun().scores if histories else imported.scores
     assert_same(scores, original, ("leaderboard", "facts", "causes"))
     assert server.requests == []
+
+
+def test_an_error_does_not_give_the_server_away(bot, server, there, file):
+    address = server.model["api_base"].split("/")[2]
+    server.stop()
+    run = bot.replay(Recipe.load().change(model={"retries": 0}))
+    assert address in run.error
+    assert address not in text_in(run.export(file))
+    assert there.import_experiment(file).status == "stopped"
 
 
 def test_compactions_come_along(lab, bot, there, file, server):
