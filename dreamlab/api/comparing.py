@@ -51,9 +51,7 @@ def probes_of(runtime: Runtime, owner_id: int) -> list[Probe]:
     with runtime.store.read() as db:
         owner = owners.get(db, owner_id)
         own, is_set = stored.load(db, owner), stored.progress(db, owner_id).is_set
-    file = runtime.workspace.probes
-    listed = read_probes(file, runtime.zone) if file.exists() else []
-    listed = [probe for probe in listed if probe.is_for(owner.name)]
+    listed = stored.in_file(runtime, owner)
     if not (is_set or any(probe.bot for probe in listed)) and is_sample_bot(runtime, owner_id):
         listed = [*(p for p in read_probes(SAMPLE, runtime.zone) if p.is_for(owner.name)), *listed]
     return list({probe.name.casefold(): probe for probe in (*own, *listed)}.values())

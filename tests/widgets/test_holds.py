@@ -1,6 +1,8 @@
 import pytest
 
+from dreamlab import widgets
 from tests.support.model_server import edits
+from tests.support.panels import Used
 from tests.support.world import lines
 
 PANELS = ["Owner", "Status", "Log", "Attempts", "Schedule"]
@@ -44,3 +46,12 @@ def test_a_hold_that_a_hand_edit_has_overtaken_can_only_be_discarded(bot, use):
     assert "cannot be applied" in owner.text and owner.texts("button[disabled]") == ["Apply"]
     owner.click("Discard: dream 1")
     assert bot.status().held is None
+
+
+def test_a_probe_is_marked_as_essential_in_its_form(lab, bot):
+    probes = Used(widgets.ProbesPanel(widgets.Study(lab)))
+    probes.fill("Its words; other phrasings after |", "peanut allergy")
+    probes.fill("Essential", "yes")
+    probes.press("Add")
+    assert "essential" in probes.texts(".badge")
+    assert lab.sql("select essential from probes")["essential"].tolist() == [True]
