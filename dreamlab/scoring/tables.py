@@ -119,7 +119,8 @@ def causes(cards: Sequence[Scorecard]) -> pd.DataFrame:
     """The facts that each recipe's final memories lack, by the last cause, over all its runs."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for card in _dreamers(cards):
-        counts[card.arm.recipe].update(loss.cause for _, loss in card.lost)
+        for _, loss in card.lost:
+            counts[card.arm.recipe][loss.cause] += 1
     seen = [cause for cause in get_args(Cause) if any(each[cause] for each in counts.values())]
     rows = [[recipe, *(each[cause] for cause in seen)] for recipe, each in counts.items()]
     return pd.DataFrame(rows, columns=["recipe", *seen])
