@@ -21,7 +21,9 @@ Finding = Literal["supported", "wrong person", "outdated", "invented"]
 
 ENTRIES_A_CALL = 60
 MOST_CHARACTERS = 100_000
-CHARACTERS_AN_ENTRY = 4000
+# How much of a long history is shown for each character of the entries, and at least.
+_EVIDENCE_A_CHARACTER = 45
+_LEAST_CHARACTERS = 12_000
 _MESSAGE_CHARACTERS = 2000
 _LINE_CHARACTERS = 25
 _NEAREST = 8
@@ -112,7 +114,8 @@ class History:
 
 def check(entries: Sequence[Entry], history: History, model: Model) -> dict[str, Truth]:
     """By each entry's text, in one call."""
-    characters = min(MOST_CHARACTERS, CHARACTERS_AN_ENTRY * max(len(entries), 3))
+    wanted = _EVIDENCE_A_CHARACTER * sum(len(entry.text) for entry in entries)
+    characters = min(MOST_CHARACTERS, max(_LEAST_CHARACTERS, wanted))
     while True:
         said = history.bearing_on(entries, characters)
         request = _request(entries, said)

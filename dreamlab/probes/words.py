@@ -16,6 +16,7 @@ from dreamlab.probes.probe import Probe
 _STRETCH = 30
 # For fewer probes, taking every text apart costs more than it saves.
 _PROBES_FOR_AN_INDEX = 50
+_SHORT_TEXT = 200
 
 
 def words(task: MatchTask, model: object) -> list[tuple[Probe, str]]:
@@ -65,7 +66,12 @@ class Index:
         for word in sorted(set(content_words(text))):
             for place in (places := self._places.get(word, set())):
                 scores[place] += math.log(1 + len(self._texts) / len(places))
-        return heapq.nlargest(count, scores, key=lambda place: (scores[place], place))
+
+        def closeness(place: int) -> tuple[float, int]:
+            # A long text shares words with anything.
+            return scores[place] / math.sqrt(_SHORT_TEXT + len(self._texts[place])), place
+
+        return heapq.nlargest(count, scores, key=closeness)
 
 
 def says(text: str, probe: Probe) -> bool:

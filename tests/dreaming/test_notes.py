@@ -67,7 +67,10 @@ def test_a_dream_reads_notes_first_and_leaves_them_in_place(bot, server, clock):
     bot.dream()
 
     first, *_ = digest_of(server.requests[0]).items()
-    assert first == ("notes", [{"day": "2026-06-15", "text": "Wants small pull requests"}])
+    assert first == (
+        "notes",
+        [{"id": "n1", "day": "2026-06-15", "text": "Wants small pull requests"}],
+    )
     assert lines(bot) == ["Wants small pull requests [2026-06]"]
     assert texts(bot.notes()) == ["Wants small pull requests"]
 

@@ -234,3 +234,11 @@ def test_changes_have_their_reasons_and_a_backfill_keeps_its_recipe_and_edits(bo
     (backfill,) = bot.dreams()
     assert (backfill.recipe.name, backfill.recipe.prompt) == ("keep1", "Keep 1 .")
     assert [edit.reason for edit in backfill.edits] == ["said often"]
+
+
+def test_of_a_long_history_the_judge_sees_the_short_message_that_supports_an_entry(bot, server):
+    pasted = [f"Log {n}: teal header, teal footer, code blocks fail. " * 30 for n in range(200)]
+    daily(bot, None, None, None, None, [*pasted[:100], "Code blocks teal", *pasted[100:]])
+    judge = {"judge": "openai/scripted", "api_base": server.url}
+    assert list(bot.score(["Code blocks teal"], [], **judge).truth["finding"]) == ["supported"]
+    assert len(server.heard) < 20_000
