@@ -45,7 +45,7 @@ def demo() -> None:
     lab = Lab(given_home() or DEMO_HOME)
     with progress() as step:
         dream, report = run_demo(lab, step)
-        verdict = recorded_verdict(lab, step)
+        verdict = recorded_verdict(step)
     note("The sample history is fiction, written by a model.\n")
     print_dream(dream, open_runtime(lab.home))
     if not dream.diff:

@@ -1,6 +1,7 @@
 """The demo: the sample history, and one dream over its last days through papermill."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from dreamlab.api.dream import Dream
 from dreamlab.api.lab import Lab
@@ -14,12 +15,14 @@ from dreamlab.workspace import Workspace
 _BOT = "ada"
 
 
-def recorded_verdict(lab: Lab, progress: Progress) -> str | None:
+def recorded_verdict(progress: Progress) -> str | None:
+    """From a workspace of its own, so that the demo's frames hold only what was run there."""
     if not sample.RECORDED.exists():
         return None
     progress("Opening the recorded comparison")
-    scores = lab.sample_experiment().scores
-    return scores.verdict if scores else None
+    with TemporaryDirectory(prefix="dreamlab-") as scratch:
+        scores = Lab(scratch, timezone="UTC").sample_experiment().scores
+        return scores.verdict if scores else None
 
 
 def run_demo(lab: Lab, progress: Progress) -> tuple[Dream, Path]:

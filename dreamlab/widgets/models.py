@@ -64,6 +64,8 @@ def places(models: Iterable[ModelSettings]) -> list[str]:
 
 def _server_of(model: ModelSettings) -> str:
     """litellm takes a server from the environment where none is given."""
+    if model.recorded:
+        return "no server: its replies are recorded"
     provider = (model.name or "").partition("/")[0].removesuffix("_chat").upper()
     from_environment = (os.environ.get(f"{provider}_{key}") for key in ("BASE_URL", "API_BASE"))
     default = "http://localhost:11434" if provider == "OLLAMA" else "its provider's server"

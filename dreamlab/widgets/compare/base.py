@@ -106,7 +106,7 @@ class StudyPanel(Panel):
 
     def _runs(self) -> dict[str, Run]:
         """Those of the bot or room in hand, by label. Your recipes come before the baselines."""
-        board, name = self.bench.scores.leaderboard, self.bench.owner.name
+        board, name = self.bench.scores.leaderboard, self.bench._subject
         order = list(dict.fromkeys([*self.bench.experiment.recipes, *board["recipe"]]))
         caps = sorted(set(board["cap"].tolist()), reverse=True)
         repeats = max(self.bench.scores.nights["repeat"].tolist(), default=1)
@@ -130,5 +130,6 @@ def _study_of(source: Bench | Lab | MemoryOwner | Experiment) -> Study:
     if not isinstance(source, Experiment):
         return Study(source.lab if isinstance(source, Bench) else source)
     study = Study(source.lab)
-    study.owner, study.experiment = study._owners_of(source)[0], source
+    study.owner = next(iter(study._owners_of(source)), None) or study.owner
+    study.experiment = source
     return study

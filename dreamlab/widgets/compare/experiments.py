@@ -7,9 +7,11 @@ from functools import partial
 import ipywidgets as w
 from pandas import DataFrame
 
+from dreamlab.api.experiment import Experiment
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.views import html, paging, phrases
+from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, fold, row
 from dreamlab.widgets.models import Destination, places
@@ -24,7 +26,14 @@ class ExperimentsPanel(StudyPanel):
 
     @property
     def value(self) -> DataFrame:
-        return self.bench._newest_first("experiments")
+        return self.bench._experiments.iloc[::-1].reset_index(drop=True)
+
+    @property
+    def _run(self) -> Experiment:
+        """The recorded comparison is not stored here, so it cannot be forked or deleted."""
+        if self.value.empty:
+            raise NothingToShowError("Compare some recipes to see this.")
+        return self.bench.experiment
 
     def _controls(self) -> Sequence[w.Widget]:
         self._worker, self._sends = Worker(self), Destination()
@@ -45,7 +54,7 @@ class ExperimentsPanel(StudyPanel):
         ]
 
     def _sync(self) -> None:
-        run, zone = self.bench.experiment, self._lab.zone
+        run, zone = self._run, self._lab.zone
         options = [
             (
                 f"{each['id']}: {each['name']}, {phrases.moment(each['created_at'], zone)}",
@@ -61,7 +70,7 @@ class ExperimentsPanel(StudyPanel):
         self._sends.show(lambda: [run.recipes[self._trunk.value].model, self._forked().model])
 
     def _html(self) -> str:
-        run = self.bench.experiment
+        run = self._run
         used = places(recipe.model for recipe in run.recipes.values())
         overview = html.fragment("experiment", run=run, rows=paging.records(run.overview))
         return overview + self._render("destination", places=used, lead="It ran on")
@@ -84,7 +93,8 @@ class ExperimentsPanel(StudyPanel):
         """On the model that is chosen, else on its own, else on that of the recipe it follows."""
         before = self.bench.experiment.recipes[self._trunk.value].model
         fallback = Profile(before.name or BUILTIN, before.api_base)
-        return self.bench._filled_in(self._branch.value, fallback)
+        own = self.bench._profile  # An imported experiment's model is never called.
+        return self.bench._filled_in(self._branch.value, own if before.recorded else fallback)
 
     def _fork(self) -> None:
         trunk, night = self._trunk.value, self._night.value

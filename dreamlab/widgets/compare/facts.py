@@ -40,7 +40,7 @@ class FactsPanel(StudyPanel):
         return {each["name"]: each for each in self._of_owner(self.bench.scores.probes)}
 
     def _of_owner(self, frame: DataFrame) -> list[dict[str, Any]]:
-        return paging.records(frame[frame["bot"] == self.bench.owner.name])
+        return paging.records(frame[frame["bot"] == self.bench._subject])
 
     def _controls(self) -> Sequence[w.Widget]:
         self._which = self._watch(field(w.Dropdown, "Memory of", 300), self._turn_to)
@@ -103,7 +103,7 @@ class FactsPanel(StudyPanel):
 
     def _on_rule(self, ruling: str) -> None:
         probe, entry, holds = json.decode(ruling)
-        self.bench.experiment.overrule(probe, entry, holds, self.bench.owner.name)
+        self.bench.experiment.overrule(probe, entry, holds, self.bench._subject)
         self.bench.refresh()
 
 

@@ -2,14 +2,18 @@
 
 import inspect
 import re
+import shutil
+import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from pandas import DataFrame, concat
 
 from dreamlab.api.arguments import announce_waits
 from dreamlab.api.experiment import Estimate, Experiment
@@ -18,8 +22,10 @@ from dreamlab.api.optimizing import Optimization
 from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.replaying import DEFAULT_COST, LIMITS
 from dreamlab.api.scores import Scores
+from dreamlab.binding import current_binding
 from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, ModelError, RefusedError
+from dreamlab.importing import sample
 from dreamlab.probes.files import read_probes
 from dreamlab.probes.probe import Probe
 from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, ModelSettings, Recipe
@@ -36,7 +42,8 @@ _METHODS = ("replay", "compare", "optimize")
 class Study(Bench):
     """`options` are those of `Bot.compare`, `replay` and `optimize`. `bot="*"` takes every bot.
 
-    Without `probes`, each bot is scored by its own.
+    Without `probes`, each bot is scored by its own. With `recorded`, a sample bot that has no
+    experiment shows the recorded comparison, which is not stored in the workspace.
     """
 
     def __init__(
@@ -47,6 +54,7 @@ class Study(Bench):
         room: str | None = None,
         recipes: Sequence[str] | str | None = None,
         probes: str | Path | None = None,
+        recorded: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(lab, bot=None if bot == "*" else bot, room=room)
@@ -56,6 +64,7 @@ class Study(Bench):
         self.recipes = [name.strip() for name in listed or (NEW_BOTS_RECIPE, BASE_RECIPE)]
         self.options = {key: value for key, value in options.items() if value is not None}
         self._given_probes = probes
+        self._wants_recorded = recorded
         # By bot or room, so that work which ends after a switch lands where it belongs.
         self._picked: dict[int, int] = {}
         self._searches: dict[int, Optimization] = {}
@@ -66,7 +75,9 @@ class Study(Bench):
     @property
     def experiment(self) -> Experiment:
         """The one that was run or picked, else the latest of the bot or room in hand."""
-        if not (stored := self._frame("experiments")["id"].tolist()):
+        if not (stored := self._experiments["id"].tolist()):
+            if self._shows_recorded:
+                return self._recorded
             raise NothingToShowError("Compare some recipes to see this.")
         if self._picked.get(self.owner.id) not in stored:
             self._picked[self.owner.id] = stored[-1]
@@ -76,7 +87,8 @@ class Study(Bench):
     @experiment.setter
     def experiment(self, experiment: Experiment) -> None:
         with self._lock:
-            self._picked |= {owner.id: experiment.id for owner in self._owners_of(experiment)}
+            owners = self._owners_of(experiment) or [self.owner]
+            self._picked |= {owner.id: experiment.id for owner in owners}
             self.refresh()
 
     @property
@@ -91,7 +103,7 @@ class Study(Bench):
 
         def score() -> Scores:
             stored = run.scores
-            if stored and stored.judge:
+            if stored and (stored.judge or run.imported):
                 return stored
             return run.score(self._probes_of(self._owners_of(run)))
 
@@ -126,6 +138,36 @@ class Study(Bench):
             self.lab.bot()  # Refuses to choose among several.
         work = self._estimating("replay") if action == "estimate" else self._running(action)
         return work(progress, cancel or threading.Event())  # type: ignore[return-value]
+
+    @property
+    def _experiments(self) -> DataFrame:
+        """Those of the bot or room in hand, and all that were imported, which are no bot's."""
+
+        def listed() -> DataFrame:
+            own, imported = self._frame("experiments"), self.lab.frames.experiments()
+            every = concat([own, imported[imported["imported"]]]).drop_duplicates("id")
+            return every.sort_values("id", ignore_index=True)
+
+        return self._cached("study experiments", listed)
+
+    @property
+    def _subject(self) -> str:
+        """Whose history of the experiment is shown."""
+        known = self.experiment.bots
+        return self.owner.name if self.owner.name in known else known[0]
+
+    @property
+    def _shows_recorded(self) -> bool:
+        # A job may write to no store, not even to a temporary one.
+        wanted = self._wants_recorded and sample.RECORDED.exists() and not current_binding()
+        return wanted and sample.is_sample_bot(self._runtime, self.owner.id)
+
+    @cached_property
+    def _recorded(self) -> Experiment:
+        """In a workspace of its own, since opening a notebook must change nothing."""
+        scratch = tempfile.mkdtemp(prefix="dreamlab-")
+        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        return Lab(scratch, timezone=self.lab.zone.key).sample_experiment()
 
     def _estimating(self, method: str) -> Work:
         """Like `_running`, it takes the settings now, and so is unmoved by later changes."""
@@ -254,7 +296,7 @@ class Study(Bench):
             same = (each.api_base for each in used if each.name == judge)
             judge = self._on_model(judge, next(same, None))
         if judge is None:
-            own = (each for each in used if each.is_named)
+            own = (each for each in used if each.is_named and not each.recorded)
             return next((replace(Recipe.load(), model=each) for each in own), None)
         return settle_recipe(self._runtime, Profile(), DreamOptions(recipe=judge))
 
