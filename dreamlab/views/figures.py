@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from pandas import DataFrame
 
 from dreamlab.digest.shortening import cut_end
-from dreamlab.scoring.baselines import EMPTY, NAMES
+from dreamlab.scoring.baselines import EMPTY, NAMES, RECENT
 from dreamlab.views.terminal import safe
 from dreamlab.views.verdict import CAUSES
 
@@ -52,7 +52,7 @@ def figures(leaderboard: DataFrame, nights: DataFrame, causes: DataFrame) -> Fig
         recall_by_night=_by_night(nights, styles),
         recall_by_cap=_by_cap(board, styles),
         recall_by_cost=_by_cost(board, styles),
-        losses_by_cause=_by_cause(causes),
+        losses_by_cause=_by_cause(causes, [name for name in styles if name != RECENT]),
     )
 
 
@@ -100,8 +100,8 @@ def _by_cost(board: DataFrame, styles: Styles) -> Figure:
     return _finished(figure, axes, f"Cost of all nights ({unit})", "Final recall", list(styles))
 
 
-def _by_cause(causes: DataFrame) -> Figure:
-    counts = causes.set_index("recipe")
+def _by_cause(causes: DataFrame, recipes: Sequence[str]) -> Figure:
+    counts = causes.set_index("recipe").reindex(recipes, fill_value=0)
     figure, axes = _blank(height=1.7 + 0.35 * len(counts))
     places, colours = range(len(counts)), dict(zip(CAUSES, _COLOURS, strict=False))
     starts = counts.cumsum(axis=1) - counts

@@ -22,7 +22,9 @@ def test_the_figures_show_the_scores(bot, recipes):
     assert list(cap.lines[1].get_xdata()) == [1000, 2000]
     for axes in (cap, cost):
         assert list(axes.lines[1].get_ydata()) == pytest.approx([1 / 3] * 2)
-    assert [bar.get_width() for bar in cause.patches] == [32, 0]
+    assert [bar.get_width() for bar in cause.patches] == [0, 32]
+    flawless = bot.compare(recipes["keep6"]).plot()["losses_by_cause"].axes[0]
+    assert len(flawless.get_yticklabels()) == 1 and not flawless.patches
 
 
 def test_saved_text_stays_text_in_every_format(bot, recipes, tmp_path):
