@@ -51,7 +51,7 @@ def test_a_jobs_changes_are_saved_as_proposals(lab, bot):
 def test_a_job_may_read_and_every_other_write_is_refused(lab, bot, server, tmp_path):
     other, room = lab.add_bot("other"), lab.add_room("crew", main_bot=bot)
     chat = bot.conversation("chat")
-    chat.append("user", "Hello")
+    chat.append([{"role": "user", "content": text} for text in ("Hi", "Hello")])
     bot.memory.add("Likes tea")
     dream, preview, waiting = bot.dream(), bot.preview(), bot.job(mode="manual").add("Has a cat")
     writes = {
