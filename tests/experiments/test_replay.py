@@ -122,7 +122,7 @@ def test_an_empty_history_has_no_nights_and_still_scores(bot, recipe):
     assert scores.nights.empty and scores.facts.empty and scores.unsupported.empty
     assert set(scores.leaderboard["recall"]) == {0} and "0% (0/1)" in repr(scores)
     assert "No dream came due" in run._repr_html_() and bot.estimate_replay(recipe).nights == 0
-    assert "need probes" in repr(run.score())
+    assert "no probe to score by" in repr(run.score())
 
 
 def test_names_stay_text(lab, bot):
