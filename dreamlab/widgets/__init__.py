@@ -12,6 +12,7 @@ from dreamlab.widgets.compare.optimize import OptimizePanel
 from dreamlab.widgets.compare.probes import ProbesPanel
 from dreamlab.widgets.compare.replay import ReplayPanel
 from dreamlab.widgets.compare.study import Study
+from dreamlab.widgets.conversations import ConversationsPanel
 from dreamlab.widgets.digest import DigestPanel
 from dreamlab.widgets.dream import DreamPanel
 from dreamlab.widgets.entries import EntriesPanel
@@ -36,6 +37,7 @@ __all__ = [
     "Bench",
     "ChatPanel",
     "CompactionPanel",
+    "ConversationsPanel",
     "DigestPanel",
     "DreamPanel",
     "EntriesPanel",

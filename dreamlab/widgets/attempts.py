@@ -1,5 +1,6 @@
 """Every attempt, and any two of them side by side."""
 
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -8,6 +9,7 @@ from dreamlab.api.dream import Dream
 from dreamlab.api.results import Diff, shown
 from dreamlab.memory.diff import diff
 from dreamlab.views.comparison import recipe_diff
+from dreamlab.widgets.panel import Offer
 from dreamlab.widgets.settling import SettlingPanel
 
 if TYPE_CHECKING:
@@ -55,8 +57,31 @@ class AttemptsPanel(SettlingPanel):
             logged=[self.bench._logged(each.id) for each in pair or ()],
             recipes=pair and recipe_diff(pair[0].recipe, pair[1].recipe),
             between=self.diff,
+            apart=pair and self.bench._cached(f"apart {self._sides()}", lambda: self._apart(pair)),
             alone=self._alone,
         )
+
+    def _apart(self, pair: tuple[Dream, Dream]) -> list[str]:
+        """What the two differ in, besides their recipes."""
+        a, b = map(self._circumstances, pair)
+        return [name for name in a if a[name] != b[name]]
+
+    def _circumstances(self, dream: Dream) -> dict[str, object]:
+        record, digests = self.bench._logged(dream.id), dream.digests
+        window, lost = (
+            record.basis.window,
+            [each for digest in digests for each in digest.omissions],
+        )
+        # An end left at "now" moves between attempts, which matters only if more was said.
+        was_picked = record.started_at - window.end > timedelta(seconds=5)
+        return {
+            "the memory they began from": record.version_before,
+            "their window's start": window.start,
+            "their window's end": window.end if was_picked else window.span.arrivals,
+            "the conversations left out": {
+                e.conversation_id for e in lost if e.reason == "excluded"
+            },
+        }
 
     def _static(self) -> str:
         return ""
@@ -70,14 +95,16 @@ class AttemptsPanel(SettlingPanel):
         self.bench._announce("attempt")
         return f"Dream {dream_id} is now shown in full, under the Preview button."
 
-    def _on_recipe(self, dream_id: str) -> str:
+    def _on_recipe(self, dream_id: str) -> Offer:
         """As edits to the recipe in hand, so that they can be saved or undone."""
         used = self.bench._dream(int(dream_id)).recipe
         values = msgspec.to_builtins(used.change(model={"definition": None}))
         del values["name"], values["model"]["name"], values["model"]["api_base"]
-        self.bench._edits = values
+        typed = self.bench._edits
+        self.bench._replace_edits(values)
         self.bench.choose(model=used.model.name, api_base=used.model.api_base)
-        return f"The prompt, model and caps are now those of dream {dream_id}."
+        said = f"The prompt, model and caps are now those of dream {dream_id}."
+        return Offer(said, "Back to my prompt and caps", lambda: self.bench._replace_edits(typed))
 
     def _on_again(self, dream_id: str) -> str:
         self._picked["A"] = int(dream_id)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from weakref import WeakKeyDictionary
@@ -25,12 +26,9 @@ from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.room import Room
 from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.inspection import Inspection, inspect
-from dreamlab.dreaming.planning import DreamOptions
+from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
-from dreamlab.importing.sample import is_sample_bot
-from dreamlab.probes.files import SAMPLE, read_probes
-from dreamlab.probes.probe import Probe
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
 from dreamlab.store.dreams import DreamRecord
@@ -45,6 +43,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Choices = dict[str, Any]
+Work = Callable[[Progress, threading.Event], T]
 # `owner` implies `store`, which implies all the others.
 Topic = Literal["owner", "store", "choices", "attempt"]
 
@@ -58,7 +57,7 @@ class NothingToShowError(NotFoundError):
 class Bench:
     """Panels that are given the same bench follow one another.
 
-    Without `bot` or `room` it starts on the first bot that has something unread.
+    Without `bot` or `room` it starts on the one picked last, else on a bot with something unread.
     """
 
     def __init__(
@@ -85,6 +84,8 @@ class Bench:
         self._cache: dict[str, Any] = {}
         self._written = self._last_write()
         self._edits: dict[str, Any] = {}
+        # The edits to recipes that are not in hand, by bot or room and recipe.
+        self._drafts: dict[tuple[int, str], dict[str, Any]] = {}
         self._set_aside: dict[int, tuple[Choices, dict[str, Any]]] = {}
         self._choices: Choices = {"since": since, "until": until, "recipe": recipe, "model": model}
         # papermill's command line turns a name such as 42 into a number.
@@ -103,9 +104,11 @@ class Bench:
         if self._owner is None:
             bots = self.lab.bots()
             unread = (bot for bot in bots if bot.status().conversations_pending)
-            if not (known := bots or self.lab.rooms()):
+            if not (known := [*bots, *self.lab.rooms()]):
                 raise NothingToShowError("There is no bot yet. Import some logs in bots.ipynb.")
-            self._owner = next(unread, known[0])
+            picked = self._last_picked.read_bytes() if self._last_picked.is_file() else b""
+            remembered = (each for each in known if str(each.id).encode() == picked)
+            self._owner = next(chain(remembered, unread, known))
         return self._owner
 
     @owner.setter
@@ -142,11 +145,14 @@ class Bench:
         version: int | None = UNCHANGED,
         again: Dream | int | None = UNCHANGED,
     ) -> None:
-        """Change some of `choices`. Another recipe starts without the edits to the last."""
+        """Change some of `choices`. A recipe keeps its edits, unless it is chosen over itself."""
         choices = changed(locals(), [each.name for each in fields(DreamOptions)])
         with self._lock:
             if "recipe" in choices:
-                self._edits = {}
+                old, new = map(self._draft_key, (self._choices.get("recipe"), choices["recipe"]))
+                edits, self._edits = self._edits, self._drafts.pop(new, {})
+                if edits and old != new:
+                    self._drafts[old] = edits
             if "since" in choices or "until" in choices:
                 self._choices["again"] = None
             if again := choices.get("again"):
@@ -173,14 +179,22 @@ class Bench:
         if action == "none":
             return None
         owner = self.lab.bot() if self._guessed else self.owner
-        try:
-            start = owner.preview if action == "preview" else owner.dream
-            dream = start(progress=progress, cancel=cancel, **self.choices)
-        except DreamError as failure:
-            self._show(owner, self.lab.dream(failure.dream_id))
-            raise
-        self._show(owner, dream)
-        return dream
+        return self._dreaming(owner, action)(progress, cancel or threading.Event())
+
+    def _dreaming(self, owner: MemoryOwner, action: str) -> Work[Dream]:
+        """It takes the choices now, and so is unmoved by later changes."""
+        start, choices = owner.preview if action == "preview" else owner.dream, self.choices
+
+        def work(progress: Progress, cancel: threading.Event) -> Dream:
+            try:
+                dream = start(progress=progress, cancel=cancel, **choices)
+            except DreamError as failure:
+                self._show(owner, self.lab.dream(failure.dream_id))
+                raise
+            self._show(owner, dream)
+            return dream
+
+        return work
 
     def refresh(self) -> None:
         """Read the store again, to show what other processes have done."""
@@ -209,20 +223,37 @@ class Bench:
             return dreaming_profile(db, owners.get(db, self.owner.id))
 
     @property
-    def _probes_file(self) -> Path:
-        return self._runtime.workspace.probes
+    def _settled(self) -> Recipe:
+        """The recipe in hand, with the model and the server that it would use."""
+        model, server = self._choices.get("model"), self._choices.get("api_base")
+        chosen = DreamOptions(recipe=self.recipe, model=model, api_base=server)
+        return settle_recipe(self._runtime, self._profile, chosen)
+
+    def _own_model(self) -> list[ModelSettings]:
+        """That of the bot's chats and automatic dreams, whatever is chosen here."""
+        return [settle_recipe(self._runtime, self._profile, DreamOptions()).model]
 
     @property
-    def _probes(self) -> list[Probe]:
-        """The workspace's. Until it has some, a sample bot has the sample's."""
+    def _is_edited(self) -> bool:
+        return bool(self._typed != msgspec.to_builtins(self._unedited))
 
-        def read() -> list[Probe]:
-            if self._probes_file.exists():
-                return read_probes(self._probes_file, self.lab.zone)
-            is_sample = is_sample_bot(self._runtime, self.owner.id)
-            return read_probes(SAMPLE, self.lab.zone) if is_sample else []
+    @property
+    def _last_picked(self) -> Path:
+        """Holds the id of the bot or room that a person picked last, in any notebook."""
+        return self.lab.home / ".jupyter" / "picked"
 
-        return self._cached("probes", read)
+    def _draft_key(self, recipe: AnyRecipe | None) -> tuple[int, str]:
+        return (self._owner.id, str(recipe or self._profile.recipe)) if self._owner else (0, "")
+
+    def _load_sample(self, progress: Progress, _cancel: threading.Event) -> str:
+        self.lab.load_sample(progress)
+        self.refresh()
+        return "The sample is loaded. It is fiction, written by a model."
+
+    def _replace_edits(self, edits: dict[str, Any]) -> None:
+        with self._lock:
+            self._edits = edits
+            self._announce("choices")
 
     @property
     def _unedited(self) -> Recipe:
@@ -235,10 +266,10 @@ class Bench:
 
     @property
     def _inspection(self) -> Inspection:
-        def look() -> Inspection:
-            return inspect(self._runtime, self.owner.id, dream_options(self._runtime, self.choices))
+        return self._cached("inspection", self._inspect)
 
-        return self._cached("inspection", look)
+    def _inspect(self) -> Inspection:
+        return inspect(self._runtime, self.owner.id, dream_options(self._runtime, self.choices))
 
     def _frame(self, name: str) -> "DataFrame":
         """One of `lab.frames`, for the bot or room in hand."""

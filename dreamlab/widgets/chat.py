@@ -10,6 +10,8 @@ from dreamlab.errors import InputError
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Message, Progress
 from dreamlab.widgets.controls import field, row
+from dreamlab.widgets.forms import Form
+from dreamlab.widgets.models import Destination
 from dreamlab.widgets.panel import Panel
 from dreamlab.widgets.worker import Worker
 
@@ -17,6 +19,7 @@ from dreamlab.widgets.worker import Worker
 class ChatPanel(Panel):
     """`value` is the conversation's messages. It is a real one, which dreams will read."""
 
+    _heading = "A chat with {}"
     _name = "workbench"
 
     @property
@@ -35,7 +38,13 @@ class ChatPanel(Panel):
         )
         send = self._worker.button("Send", self._send, primary=True)
         self._submits(self._text, send)
-        return [self._view, row(name, self._text, send), self._worker.widget, self._notice]
+        self._draft, self._sends = Form(text=self._text), Destination()
+        controls = row(name, self._text, send, self._sends)
+        return [self._view, controls, self._worker.widget, self._notice]
+
+    def _sync(self) -> None:
+        self._draft.show(self.bench._bot.id)
+        self._sends.show(self.bench._own_model)
 
     def _html(self) -> str:
         return self._render(
@@ -57,6 +66,7 @@ class ChatPanel(Panel):
         if not text:
             raise InputError("Type a message first.")
 
+        bot_id, sent = self.bench.owner.id, self._draft.edits
         # After a failure the message is there already, and sending it again only asks again.
         last = conversation.messages()[-1:]
         unanswered = [(each.role, each.text) for each in last] == [("user", text)]
@@ -64,8 +74,8 @@ class ChatPanel(Panel):
         def work(progress: Progress, cancel: threading.Event) -> None:
             try:
                 conversation.reply(None if unanswered else text, progress=progress, cancel=cancel)
-                if self._text.value.strip() == text:
-                    self._text.value = ""
+                with self.bench._lock:
+                    self._draft.drop(bot_id, sent)
             finally:
                 self._pages.clear()
                 self.bench.refresh()

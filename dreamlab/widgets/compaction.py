@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 import ipywidgets as w
 from pandas import DataFrame
@@ -16,8 +16,9 @@ from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.views import charts
 from dreamlab.widgets.bench import NothingToShowError
-from dreamlab.widgets.controls import View, field, row
+from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.conversations import ConversationPicker
+from dreamlab.widgets.models import Destination, ModelPicker
 from dreamlab.widgets.worker import Worker
 
 # Each limit's label, and its slider's range and step.
@@ -38,7 +39,7 @@ class CompactionPanel(ConversationPicker):
     @property
     def value(self) -> dict[str, Trial]:
         conversation, recipe = self.conversation, self.bench.recipe
-        key = f"trials {conversation.name} {recipe.hash}"
+        key = self._key()
 
         def without_model() -> dict[str, Trial]:
             trials = {}
@@ -53,28 +54,33 @@ class CompactionPanel(ConversationPicker):
 
     @property
     def survival(self) -> DataFrame:
-        """Which of the workspace's probes are still in the context, under each policy."""
-        return self.conversation.survival(self.bench._probes, trials=self.value)
+        """Which of the bot's probes are still in the context, under each policy."""
+        return self.conversation.survival(
+            self.bench._cached("probes", self.bench.owner.probes), trials=self.value
+        )
 
-    def _forget(self) -> None:
-        super()._forget()
-        self._paid: dict[str, dict[str, Trial]] = {}
+    @cached_property
+    def _paid(self) -> dict[str, dict[str, Trial]]:
+        return {}
+
+    def _key(self) -> str:
+        return f"trials {self.bench.owner.id} {self.conversation.name} {self.bench.recipe.hash}"
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._list, self._worker = View(), Worker(self)
-        self._list.on_msg(self._clicked)
+        self._list, self._worker, self._sends = self._clickable(), Worker(self), Destination()
         self._sliders = {}
         for key, (title, low, high, step) in _LIMITS.items():
             self._sliders[key] = field(w.IntSlider, title, min=low, max=high, step=step)
             self._watch(self._sliders[key], partial(self._move, key))
-        self._model = field(w.Text, "Model for the summaries", 260, placeholder="any litellm model")
-        ask = row(self._model, self._button("Summarize with it", self._ask))
+        self._model = ModelPicker(self, label="Model for the summaries")
+        ask = row(self._worker.button("Summarize with it", self._ask), self._sends)
         limits = row(*self._sliders.values())
         return [
             *super()._controls(),
             self._list,
             limits,
             self._view,
+            row(*self._model.fields),
             ask,
             self._worker.widget,
             self._notice,
@@ -95,8 +101,8 @@ class CompactionPanel(ConversationPicker):
         for key, slider in self._sliders.items():
             number, (_, low, high, _) = getattr(limits, key), _LIMITS[key]
             self._set(slider, min=min(low, number), max=max(high, number), value=number)
-        model = self.bench.choices.get("model") or self.bench._profile.model
-        self._set(self._model, value="" if model == BUILTIN else model)
+        self._model.show_the_benchs()
+        self._sends.show(lambda: [self.bench._settled.model])
 
     def _html(self) -> str:
         trials, messages = self.value, self.conversation.messages()
@@ -129,20 +135,16 @@ class CompactionPanel(ConversationPicker):
         )
 
     def _ask(self) -> None:
-        conversation, recipe, model = (
-            self.conversation,
-            self.bench.recipe,
-            self._model.value.strip(),
-        )
-        if not model:
+        conversation, recipe, key = self.conversation, self.bench._settled, self._key()
+        if not recipe.model.is_named:
             raise InputError("Name a model first.")
 
         policy = "summarize" if recipe.compaction.policy == "drop" else recipe.compaction.policy
 
         def work(progress: Progress, cancel: threading.Event) -> None:
             trial = conversation.compact(
-                recipe=recipe, model=model, policy=policy, progress=progress, cancel=cancel
+                recipe=recipe, policy=policy, progress=progress, cancel=cancel
             )
-            self._paid[f"trials {conversation.name} {recipe.hash}"] = {label(policy): trial}
+            self._paid[key] = {label(policy): trial}
 
         self._worker.start("Summarizing", work)

@@ -1,5 +1,7 @@
 """ipywidgets in the workbench's style, and the one widget of our own."""
 
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,35 @@ class View(anywidget.AnyWidget):
 
     def say(self, text: object = "", tone: str = "") -> None:
         self.html = notice(text, tone) if text else ""
+
+
+class Upload(anywidget.AnyWidget):
+    """As ipywidgets' FileUpload, but files over `most_bytes` in all arrive without `content`."""
+
+    _esm = (STATIC / "upload.js").read_text("utf-8")
+    description = traitlets.Unicode("Upload").tag(sync=True)
+    most_bytes = traitlets.Int().tag(sync=True)
+    value = traitlets.Any(())
+
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__(most_bytes=most_bytes)
+        self.on_msg(self._received)
+
+    def _received(self, _upload: object, said: dict[str, Any], contents: list[memoryview]) -> None:
+        self.value = [
+            {
+                "name": file["name"],
+                "last_modified": datetime.fromtimestamp(file["lastModified"] / 1000, UTC),
+                "content": contents[place] if contents else None,
+            }
+            for place, file in enumerate(said["files"])
+        ]
+
+
+def within(widget: w.Widget) -> Iterator[w.Widget]:
+    yield widget
+    for child in widget.children if isinstance(widget, w.Box) else ():
+        yield from within(child)
 
 
 def notice(text: object, tone: str = "") -> str:

@@ -66,3 +66,21 @@ class ConversationPicker(Panel):
     def _on_open(self, name: str) -> None:
         self._open = name
         self._pages = {"conversations": self._pages.get("conversations", 0)}
+
+
+class ConversationsPanel(ConversationPicker):
+    """`value` is the frame of conversations, and `conversation` the open one."""
+
+    @property
+    def value(self) -> "DataFrame":
+        return self.conversations
+
+    def _controls(self) -> Sequence[w.Widget]:
+        return [*super()._controls(), self._notice, self._view]
+
+    def _html(self) -> str:
+        page = self._page("messages", self.conversation.messages(), 30)
+        return self._listing() + self._render("transcript", page=page, name=self._name())
+
+    def _static(self) -> str:
+        return self._listing()

@@ -12,7 +12,7 @@ from dreamlab.digest.contents import Omission
 from dreamlab.dreaming.inspection import Request, cut_part
 from dreamlab.views import html
 from dreamlab.widgets.controls import checkbox, field, row
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.panel import Offer, Panel
 
 _CAPS = {
     "total_bytes": "Digest, bytes",
@@ -78,7 +78,8 @@ class DigestPanel(Panel):
             cut = cut_part(
                 self._runtime, self.bench.owner.id, seen.plan, opened, kept.get(opened.id)
             )
-        return self._render(
+        unticked = self._render("unticked", names=self._unticked(), name=self.bench.owner.name)
+        return unticked + self._render(
             "digest",
             digest=digest,
             passes=self._page("pass", seen.digests, 1),
@@ -116,6 +117,20 @@ class DigestPanel(Panel):
         ]
         if holding and self._pages.get("pass", 0) not in holding:
             self._pages["pass"] = holding[0]
+
+    def _unticked(self) -> list[str]:
+        always = self.bench.owner.settings.exclude
+        return [name for name in self.bench._choices.get("exclude", ()) if name not in always]
+
+    def _on_exclude(self, _value: str) -> Offer:
+        owner, before = self.bench.owner, self.bench.owner.settings.exclude
+
+        def exclude(names: Sequence[str]) -> None:
+            owner.configure(exclude=names)
+            self.bench.refresh()
+
+        exclude([*before, *self._unticked()])
+        return Offer(f"No dream of {owner.name} will read them.", "Undo", partial(exclude, before))
 
     def _on_tick(self, name: str) -> None:
         self.bench.choose(exclude=sorted({*self.bench._choices.get("exclude", ())} ^ {name}))

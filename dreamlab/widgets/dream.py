@@ -8,10 +8,13 @@ from functools import partial
 import ipywidgets as w
 
 from dreamlab.api.dream import Dream
-from dreamlab.errors import DreamError, DreamlabError
+from dreamlab.dreaming.inspection import Inspection
+from dreamlab.errors import DreamError, DreamlabError, RefusedError
 from dreamlab.records import Progress
 from dreamlab.store.dreams import WAITING
 from dreamlab.widgets.controls import View, notice, row
+from dreamlab.widgets.messages import in_screen_words
+from dreamlab.widgets.models import Destination
 from dreamlab.widgets.settling import SettlingPanel
 from dreamlab.widgets.worker import Worker
 
@@ -34,9 +37,8 @@ class DreamPanel(SettlingPanel):
         self._apply = self._button("Apply", partial(self._settle, True))
         self._discard = self._button("Discard", partial(self._settle, False))
         self._dream = self._button("Dream now", partial(self._start, "dream"))
-        self._dream.layout.margin = "0 0 0 auto"
-        buttons = row(self._preview, self._apply, self._discard, self._dream)
-        self._next = View()
+        self._next, self._sends = View(), Destination()
+        buttons = row(self._preview, self._apply, self._discard, self._sends, self._dream)
         return [self._next, buttons, self._worker.widget, self._notice, self._view]
 
     def _sync(self) -> None:
@@ -46,6 +48,7 @@ class DreamPanel(SettlingPanel):
         ready = waiting and not self._is_stale()
         urged = ready and not (dream and dream.holds)
         self._next.html = self._next_run()
+        self._sends.show(lambda: [self.bench._settled.model])
         self._set(self._preview, disabled=busy, button_style="" if ready else "primary")
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
@@ -61,7 +64,7 @@ class DreamPanel(SettlingPanel):
             again = self.bench._choices.get("again")
             return self._render("next_run", seen=seen, requests=seen.requests, again=again)
         except DreamlabError as error:
-            return notice(error, "bad")
+            return notice(in_screen_words(str(error)), "bad")
 
     def _is_stale(self) -> bool:
         dream = self.value
@@ -96,14 +99,28 @@ class DreamPanel(SettlingPanel):
         )
 
     def _start(self, action: str) -> None:
+        shown, now = self.bench._inspection, self.bench._inspect()
+        if now.plan.recipe.model.is_named and _what_is_sent(now) != _what_is_sent(shown):
+            self.bench.refresh()
+            raise RefusedError(
+                "What this would send, or where to, has changed since it was shown. Nothing was "
+                "sent. Look again, then press once more."
+            )
+        dreaming = self.bench._dreaming(self.bench.owner, action)
+
+        def work(progress: Progress, cancel: threading.Event) -> None:
+            with suppress(DreamError):  # The view shows the failed dream.
+                dreaming(progress, cancel)
+
         self.bench._guessed = False
         self._pages.clear()
-        self._worker.start("Starting", partial(self._run, action))
-
-    def _run(self, action: str, progress: Progress, cancel: threading.Event) -> None:
-        with suppress(DreamError):  # The view shows the failed dream.
-            self.bench.run(action, progress=progress, cancel=cancel)
+        self._worker.start("Starting", work)
 
     def _settle(self, apply: bool) -> None:
         if dream := self.value:
             (self._on_apply_dream if apply else self._on_discard_dream)(str(dream.id))
+
+
+def _what_is_sent(seen: Inspection) -> object:
+    read = [(each.notes, each.proposals, each.transcripts) for each in seen.digests]
+    return seen.plan.recipe.model, read

@@ -1,6 +1,6 @@
 """Fields that are typed into first and saved later."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import ipywidgets as w
@@ -15,12 +15,15 @@ class Form:
     A field that nobody has typed in follows the store.
     """
 
-    def __init__(self, fields: Mapping[str, w.Widget]) -> None:
+    def __init__(self, **fields: w.Widget) -> None:
         self.fields = fields
         self._blank = self.values
         self.loaded = self.values
         self._subject: Hashable = None
         self._drafts: dict[Hashable, tuple[Values, Values]] = {}
+
+    def __iter__(self) -> Iterator[w.Widget]:
+        return iter(self.fields.values())
 
     @property
     def values(self) -> Values:
@@ -45,3 +48,10 @@ class Form:
     def clear(self) -> None:
         """The draft is saved or given up, so the next `show` takes the store's values."""
         self.loaded = self.values
+
+    def drop(self, subject: Hashable, edits: Values) -> None:
+        """Clears that subject's draft, shown or not, unless it has been typed in since."""
+        if subject == self._subject and self.edits == edits:
+            self.clear()
+        elif subject in self._drafts and self._drafts[subject][1] == edits:
+            del self._drafts[subject]

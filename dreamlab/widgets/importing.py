@@ -1,5 +1,6 @@
 """Importing a path or an upload."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -13,11 +14,14 @@ from typing import Any
 import ipywidgets as w
 
 from dreamlab.api.results import ImportReport
-from dreamlab.errors import InputError
+from dreamlab.errors import BusyError, InputError
+from dreamlab.formats.memory_files import holds_memory
 from dreamlab.records import Progress
-from dreamlab.widgets.controls import checkbox, field, row, show
+from dreamlab.widgets.controls import Upload, checkbox, field, row, show
 from dreamlab.widgets.panel import Panel
 from dreamlab.widgets.worker import Worker
+
+_MOST_MEGABYTES = 100
 
 
 class ImportPanel(Panel):
@@ -39,12 +43,9 @@ class ImportPanel(Panel):
         )
         self._dry = checkbox("Dry run")
         self._split = checkbox("A bot for each history")
-        self._upload = self._watch(
-            w.FileUpload(description="Upload", multiple=True), self._uploaded
-        )
-        self._upload.tooltip = "Up to 100 MB. For more, give the path."
-        self._sample = self._button("Load the sample", self._load_sample)
-        start = self._button("Import", self._typed, primary=True)
+        self._upload = self._watch(Upload(_MOST_MEGABYTES * 2**20), self._uploaded)
+        self._sample = self._worker.button("Load the sample", self._load_sample)
+        start = self._worker.button("Import", self._typed, primary=True)
         self._submits(self._path, start)
         return [
             row(self._path, self._bot, start, self._upload),
@@ -65,22 +66,28 @@ class ImportPanel(Panel):
     def _typed(self) -> None:
         if not (path := self._path.value.strip().strip("\"'")):
             raise InputError("Give the path of a file or a folder.")
-        self._worker.start("Importing", partial(self._import, Path(path)))
+        self._worker.start("Importing", partial(self._import, [Path(path)]), for_owner=False)
 
     def _uploaded(self, files: Sequence[Mapping[str, Any]]) -> None:
         def work(progress: Progress, cancel: threading.Event) -> None:
-            with _on_disk(files, self._lab.home / ".uploads") as folder:
-                self._import(folder, progress, cancel)
+            with _on_disk(files, self._lab.home / ".uploads") as paths:
+                self._import(paths, progress, cancel)
 
+        self._upload.value = ()
+        if any(file["content"] is None for file in files):
+            raise InputError(
+                f"An upload holds {_MOST_MEGABYTES} MB at most. Give the path instead."
+            )
+        if files and self._worker.busy:
+            raise BusyError("Wait for the last import to end, then upload these again.")
         if files:
-            self._upload.value = ()
-            self._worker.start("Importing", work)
+            self._worker.start("Importing", work, for_owner=False)
 
-    def _import(self, path: Path, progress: Progress, _cancel: threading.Event) -> None:
+    def _import(self, paths: Sequence[Path], progress: Progress, _cancel: threading.Event) -> None:
         name, self._report = self._bot.value.strip(), None
         try:
             self._report = self._lab.import_logs(
-                path,
+                *paths,
                 bot=name or None,
                 split=self._split.value,
                 dry_run=self._dry.value,
@@ -93,19 +100,19 @@ class ImportPanel(Panel):
             self.bench.refresh()  # An import that was cut short keeps what it had stored.
 
     def _load_sample(self) -> None:
-        def work(progress: Progress, _cancel: threading.Event) -> str:
-            self._lab.load_sample(progress)
-            self.bench.refresh()
-            return "The sample is loaded. It is fiction, written by a model."
-
-        self._worker.start("Loading the sample", work)
+        self._worker.start("Loading the sample", self.bench._load_sample, for_owner=False)
 
 
 @contextmanager
-def _on_disk(files: Sequence[Mapping[str, Any]], folder: Path) -> Iterator[Path]:
-    """Always at the same place, so that a file that is uploaded again is the same file."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(mode=0o700)
+def _on_disk(files: Sequence[Mapping[str, Any]], root: Path) -> Iterator[list[Path]]:
+    """At a place that the contents decide. An import takes a known path for the same file, so
+    another file of the same name would replace what the first brought.
+    """
+    contents = b"".join(hashlib.sha256(file["content"]).digest() for file in files)
+    folder = root / hashlib.sha256(contents).hexdigest()[:12]
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir(mode=0o700)
+    folder.mkdir()
     try:
         for file in files:
             path = folder / (re.sub(r"[^\w. -]", "_", file["name"])[-100:].lstrip(".") or "upload")
@@ -114,6 +121,6 @@ def _on_disk(files: Sequence[Mapping[str, Any]], folder: Path) -> Iterator[Path]
             path.write_bytes(file["content"])
             # Messages without a time of their own get the file's.
             os.utime(path, (file["last_modified"].timestamp(),) * 2)
-        yield folder
+        yield [folder] if len(files) > 1 and holds_memory(folder) else sorted(folder.iterdir())
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(root, ignore_errors=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 
-from ipywidgets import Combobox, Text
+import ipywidgets as w
 
 from dreamlab.errors import DreamlabError
 from dreamlab.models.keys import without_secrets
@@ -11,27 +11,29 @@ from dreamlab.models.naming import suggested_models
 from dreamlab.recipe import BUILTIN, ModelSettings
 from dreamlab.views import html
 from dreamlab.widgets.controls import View, field
+from dreamlab.widgets.messages import in_screen_words
 from dreamlab.widgets.panel import Panel
 
 
 class ModelPicker:
     """A model and its server. `pick` gets both as they are shown, so neither erases the other.
 
+    Without `pick` they go to the bench's choices.
     An emptied model gives None for both, which leaves them to the recipe or the bot.
     """
 
     def __init__(
         self,
         panel: Panel,
-        pick: Callable[[str | None, str | None], object],
+        pick: Callable[[str | None, str | None], object] | None = None,
         label: str = "Model",
         server_label: str = "Server (api_base)",
         placeholder: str = "any litellm model",
     ) -> None:
         self._panel, self._pick = panel, pick
         known = [BUILTIN, *suggested_models(panel.bench._runtime.workspace)]
-        self._model = field(Combobox, label, options=known, placeholder=placeholder)
-        self._server = field(Text, server_label, 230, placeholder="the provider's")
+        self._model = field(w.Combobox, label, options=known, placeholder=placeholder)
+        self._server = field(w.Text, server_label, 230, placeholder="the provider's")
         self.fields = (
             panel._watch(self._model, lambda name: self._picked(keep_server=bool(name.strip()))),
             panel._watch(self._server, lambda _: self._picked(keep_server=True)),
@@ -41,9 +43,21 @@ class ModelPicker:
         self._panel._set(self._model, value=model or "")
         self._panel._set(self._server, value=api_base or "")
 
+    def show_the_benchs(self) -> None:
+        """What the next dream would use or, while that cannot be told, what was chosen."""
+        bench = self._panel.bench
+        try:
+            self.show(bench._settled.model.name, bench._settled.model.api_base)
+        except DreamlabError:
+            self.show(bench._choices.get("model"), bench._choices.get("api_base"))
+
     def _picked(self, keep_server: bool) -> None:
         model, server = (control.value.strip() or None for control in self.fields)
-        self._pick(model, server if keep_server else None)
+        server = server if keep_server else None
+        if self._pick:
+            self._pick(model, server)
+        else:
+            self._panel.bench.choose(model=model, api_base=server)
 
 
 class Destination(View):
@@ -54,7 +68,7 @@ class Destination(View):
         try:
             self.html = html.fragment("panels/destination", places=places(models()), lead=lead)
         except DreamlabError as error:
-            self.say(error, "warn")
+            self.say(in_screen_words(str(error)), "warn")
 
 
 def places(models: Iterable[ModelSettings]) -> list[str]:

@@ -15,8 +15,11 @@ from dreamlab.models.keys import without_secrets
 from dreamlab.views import html
 from dreamlab.views.paging import Page, page_of
 from dreamlab.widgets.bench import Bench, NothingToShowError, Topic
-from dreamlab.widgets.controls import View, notice, row, set_class
+from dreamlab.widgets.controls import View, notice, row, set_class, within
 from dreamlab.widgets.forms import Form
+from dreamlab.widgets.messages import collecting, in_screen_words
+
+_MOST_ADVICE = 5
 
 
 class Offer(NamedTuple):
@@ -36,6 +39,8 @@ class Panel:
 
     # What it is drawn again for, besides changes in the store.
     _follows: ClassVar[tuple[Topic, ...]] = ()
+    # Of a panel that edits, to say whose things. The bot's or room's name fills the braces.
+    _heading: ClassVar[str] = ""
 
     def __init__(self, bench: Bench | Lab | MemoryOwner) -> None:
         self._alone = not isinstance(bench, Bench)
@@ -46,6 +51,7 @@ class Panel:
         self._synced: dict[tuple[w.Widget, str], object] = {}
         self._syncing = self._acting = False
         self._offer: Offer | None = None
+        self._watched: set[w.Widget] = set()
         self._forget()
 
     @property
@@ -55,10 +61,14 @@ class Panel:
     @cached_property
     def widget(self) -> w.Widget:
         self._view, self._notice = self._clickable(), self._clickable()
-        children = [*self._controls()]
+        self._title = View()
+        children = [self._title, *self._controls()]
         if self._alone:
             children.append(row(self._refresh_button()))
         self._outline = w.VBox(children).add_class("dl-panel")
+        for control in within(self._outline):
+            if control.has_trait("value") and control not in self._watched:
+                control.observe(lambda _: self._outdate_notice(), "value")
         self.bench._followers[self] = None
         self._redraw()
         return self._outline
@@ -107,7 +117,7 @@ class Panel:
 
         button = w.Button(description=label, button_style="primary" if primary else "")
         button.on_click(clicked)
-        for control in (each for form in saves for each in form.fields.values()):
+        for control in (each for form in saves for each in form):
             self._submits(control, button)
         return button
 
@@ -116,17 +126,6 @@ class Panel:
         view = View()
         view.on_msg(self._clicked)
         return view
-
-    def _form(self, **fields: w.Widget) -> Form:
-        """Typing takes away the notice, which was about what was there before."""
-
-        def typed(_change: object) -> None:
-            if not (self._syncing or self._acting):
-                self._say()
-
-        for control in fields.values():
-            control.observe(typed, "value")
-        return Form(fields)
 
     def _refresh_button(self) -> w.Button:
         button = self._button("Refresh", self.bench.refresh)
@@ -152,6 +151,7 @@ class Panel:
                     self._act(lambda: act(change.new))
 
         control.observe(changed, "value")
+        self._watched.add(control)
         return control
 
     def _set(self, control: w.Widget, **traits: object) -> None:
@@ -174,16 +174,18 @@ class Panel:
                     else partial(getattr(self, f"_on_{click['do']}"), click["value"])
                 )
 
-    def _act(self, act: Callable[[], object], lead: str = "") -> None:
-        """Shows the string or `Offer` that `act` returns, or any error that it raises.
+    def _act(self, act: Callable[[], object], lead: str = "", advice: Sequence[str] = ()) -> None:
+        """Shows the string or `Offer` that `act` returns, any error, and the warnings it logs.
 
         An error that left a widget's callback would be shown nowhere.
         """
         with self.bench._lock:
             self._say()
             self._drawn, self._acting = False, True
+            advice = list(advice)
             try:
-                done = act()
+                with collecting(advice):
+                    done = act()
                 if isinstance(done, Offer):
                     self._offer, self._notice.html = done, self._render("offer", offer=done)
                 elif isinstance(done, str):
@@ -192,26 +194,31 @@ class Panel:
                 self._notice.html = _explained(error, lead)
             finally:
                 self._acting = False
+            for each in list(dict.fromkeys(advice))[:_MOST_ADVICE]:
+                self._notice.html += notice(in_screen_words(each), "warn")
             if not self._drawn:
                 self._redraw()
 
     def _undo_edits(self) -> Offer:
         """Those to the recipe in hand."""
-        bench, edits = self.bench, self.bench._edits
-        base = bench._choices.get("recipe")
-        bench.choose(recipe=base)
-
-        def redo() -> None:
-            bench.choose(recipe=base)
-            bench.edit(**edits)
-
-        return Offer("The edits are undone.", "Bring them back", redo)
+        edits = self.bench._edits
+        self.bench._replace_edits({})
+        return Offer(
+            "The edits are undone.", "Bring them back", lambda: self.bench._replace_edits(edits)
+        )
 
     def _say(self, text: str = "", tone: str = "") -> None:
         self._offer = None
         self._notice.say(text, tone)
 
+    def _outdate_notice(self) -> None:
+        """It was about the input as it then stood."""
+        if not (self._syncing or self._acting):
+            self._say()
+
     def _follow(self, topic: Topic) -> None:
+        if topic == "choices" and topic in self._follows:
+            self._outdate_notice()
         if topic == "owner":
             self._pages.clear()
             self._synced.clear()
@@ -225,6 +232,10 @@ class Panel:
             self._drawn = self._syncing = True
             idle = False
             try:
+                self._title.html = ""
+                if self._heading:
+                    title = self._heading.format(self.bench.owner.name)
+                    self._title.html = self._render("heading", text=title)
                 self._sync()
                 self._view.html = self._html()
             except Exception as error:
@@ -249,7 +260,10 @@ class Panel:
 
 def _explained(error: Exception, lead: str = "") -> str:
     if isinstance(error, DreamlabError):
-        return notice(f"{lead}{error}", "" if isinstance(error, NothingToShowError) else "bad")
+        return notice(
+            lead + in_screen_words(str(error)),
+            "" if isinstance(error, NothingToShowError) else "bad",
+        )
     return notice(without_secrets(f"{lead}{type(error).__name__}: {error}"), "bad")
 
 

@@ -1,72 +1,58 @@
 """Editing the prompt, model and protocol, and keeping the result as a recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import ipywidgets as w
-import msgspec
 
 from dreamlab.api.room import Room
-from dreamlab.bots.rooms import dreaming_profile
-from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import InputError, RefusedError
-from dreamlab.models.naming import suggested_models
-from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file
-from dreamlab.store import owners
-from dreamlab.views.phrases import BUILTIN_NOTICE
-from dreamlab.widgets.controls import View, editor, field, row
-from dreamlab.widgets.panel import Panel
+from dreamlab.files import read_toml
+from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file, recipe_files
+from dreamlab.widgets.controls import View, editor, field, fold, row
+from dreamlab.widgets.forms import Form
+from dreamlab.widgets.messages import in_screen_words
+from dreamlab.widgets.models import ModelPicker
+from dreamlab.widgets.panel import Offer, Panel
 
 
 class RecipePanel(Panel):
     """`value` is the `Recipe` as edited, with its model filled in."""
 
     _follows = ("choices",)
+    _heading = "The recipe for {}'s next preview"
 
     @property
     def value(self) -> Recipe:
-        return self._settled(self.bench.recipe)
-
-    def _settled(self, recipe: Recipe) -> Recipe:
-        choices = self.bench._choices
-        order = DreamOptions(
-            recipe=recipe, model=choices.get("model"), api_base=choices.get("api_base")
-        )
-        return settle_recipe(self._runtime, self.bench._profile, order)
-
-    def _forget(self) -> None:
-        self._may_overwrite = ""
+        return self.bench._settled
 
     def _controls(self) -> Sequence[w.Widget]:
-        choose, edit, watch = self.bench.choose, self.bench.edit, self._watch
-        self._base = watch(field(w.Dropdown, "Recipe", 150), lambda name: choose(recipe=name))
-        models = [BUILTIN, *suggested_models(self._runtime.workspace)]
-        self._model = field(w.Combobox, "Model", options=models, placeholder="any litellm model")
-        watch(self._model, lambda name: choose(model=name.strip(), api_base=None))
-        self._server = field(w.Text, "Server (api_base)", 220, placeholder="the model's own")
-        watch(self._server, lambda url: choose(api_base=url.strip()))
+        edit, watch = self.bench.edit, self._watch
+        self._base = watch(field(w.Dropdown, "Recipe", 150), self._turn_to)
+        self._model, self._state = ModelPicker(self), View()
         self._protocol = field(w.Dropdown, "Protocol", 90, options=["json", "tools"])
         watch(self._protocol, lambda protocol: edit(reply={"protocol": protocol}))
-        self._prompt = watch(
-            editor("Prompt", 17, code=True), lambda text: self._write("prompt", text)
+        self._prompt = editor("Prompt", 8, code=True)
+        watch(self._prompt, lambda text: self._write("prompt", text))
+        self._input = editor("Input: the user message", 12, code=True)
+        watch(self._input, lambda text: self._write("input", text))
+        self._name = Form(
+            text=field(
+                w.Text, "Name for the recipe", 220, placeholder="terse", continuous_update=True
+            )
         )
-        self._input = watch(
-            editor("Input: the user message", 5, code=True), lambda text: self._write("input", text)
-        )
-        self._name = field(
-            w.Text, "Name for the recipe", 220, placeholder="terse", continuous_update=True
-        )
-        templates = w.VBox([self._prompt, self._input]).add_class("dl-column")
-        self._undo = self._button("Undo the edits", self._drop_edits)
-        self._state = View()
+        self._undo = self._button("Undo the edits", self._undo_edits)
+        save = self._button("Save as a recipe", self._save)
+        adopt = self._button("Save and make it the bot's own", self._adopt)
         return [
-            row(self._base, self._model, self._server, self._protocol),
-            row(templates, self._view, top=True),
+            row(self._base, *self._model.fields, self._undo),
+            self._prompt,
             self._state,
-            row(
-                self._name,
-                self._button("Save as a recipe", self._save),
-                self._button("Save and make it the bot's own", self._adopt),
-                self._undo,
+            fold(
+                "The user message, the variables, and saving",
+                row(self._input, self._view, top=True),
+                row(self._protocol, *self._name, save, adopt),
             ),
             self._notice,
         ]
@@ -75,8 +61,11 @@ class RecipePanel(Panel):
         in_room = isinstance(self.bench.owner, Room)
         self.bench.edit(**({"room": {key: text}} if in_room else {key: text}))
 
-    def _drop_edits(self) -> None:
-        self.bench.choose(recipe=self.bench._choices.get("recipe"))
+    def _turn_to(self, name: str) -> None:
+        """A recipe that names a model runs on it, whichever was chosen before."""
+        self.bench.choose(recipe=name)
+        if self._lab.recipe(name).model.name:
+            self.bench.choose(model=None, api_base=None)
 
     def _sync(self) -> None:
         self._state.html = ""
@@ -90,58 +79,102 @@ class RecipePanel(Panel):
         self._set(self._prompt, value=templates["prompt"])
         self._set(self._input, value=templates["input"])
         self._set(self._protocol, value=typed["reply"]["protocol"])
-        edited, fault = typed != msgspec.to_builtins(base), None
-        self._set(self._undo, disabled=not edited)
+        self._set(self._undo, disabled=not self.bench._is_edited)
+        self._name.show(self.bench.owner.id)
+        self._model.show_the_benchs()
         try:
-            model = self.value.model
-            self._set(self._model, value=model.name)
-            self._set(self._server, value=model.api_base or "")
+            if not self.value.model.is_named:
+                self._state.say(
+                    "builtin is no model, and ignores the prompt. Name a model.", "warn"
+                )
         except InputError as error:
-            fault = error
-        if fault:
-            self._state.say(fault, "bad")
-        elif self._model.value == BUILTIN:
-            self._state.say(f"Name a model to tune the prompt. {BUILTIN_NOTICE}", "warn")
+            self._state.say(in_screen_words(str(error)), "bad")
 
     def _html(self) -> str:
-        return self._render("recipe", edited=not self._undo.disabled, variables=VARIABLES)
+        return self._render("recipe", edited=self.bench._is_edited, variables=VARIABLES)
 
     def _static(self) -> str:
         return ""
 
-    def _save(self) -> str:
+    def _save(self) -> Offer | str:
         """The file names a model only where it is not the bot's."""
         model, own = self.value.model, self.bench._profile
         differs = (model.name, model.api_base) != (own.model, own.api_base)
-        named = self.value.change(model={"definition": None})
-        name = self._store(named if differs else self._without_model())
-        return f"Saved as recipes/{name}.toml."
+        recipe = _on(self.value, *((model.name, model.api_base) if differs else ()))
+        return self._store(recipe, lambda name: f"Saved as recipes/{name}.toml.")
 
-    def _adopt(self) -> str:
+    def _adopt(self) -> Offer | str:
+        """The bot also gets the model, and goes on leaving out what is unticked."""
         owner, model = self.bench.owner, self.value.model
-        with self._runtime.store.read() as db:
-            dreaming_profile(db, owners.get(db, owner.id))  # Refuses a room without a main bot.
-        bot = self._lab.bot(owner.main_bot) if isinstance(owner, Room) else owner
-        name = self._store(self._without_model())
-        bot.configure(recipe=name, model=model.name or BUILTIN, api_base=model.api_base)
-        self.bench.refresh()
-        return f"{bot.name} now dreams with {name} on {model.name}."
+        if isinstance(owner, Room):
+            return self._adopt_for(owner)
+        exclude = [
+            *dict.fromkeys([*owner.settings.exclude, *self.bench._choices.get("exclude", ())])
+        ]
 
-    def _without_model(self) -> Recipe:
-        return self.value.change(model={"name": None, "api_base": None})
+        def give(name: str) -> str:
+            chosen = model.name or BUILTIN
+            owner.configure(recipe=name, model=chosen, api_base=model.api_base, exclude=exclude)
+            used = owner.status().model
+            return f"{owner.name} now dreams with {name} on {used}."
 
-    def _store(self, recipe: Recipe) -> str:
-        name = self._name.value.strip() or self.bench._unedited.name
-        file = recipe_file(self._runtime.workspace.recipes, name)
-        if not file.exists() or self._may_overwrite == name:
-            recipe.save(file)
-        elif self._lab.recipe(file).hash != recipe.hash:
-            self._may_overwrite = name
-            raise RefusedError(
-                f"There is a recipe {name!r} already. Give another name, "
-                "or press again to overwrite it."
+        return self._store(_on(self.value), give)
+
+    def _adopt_for(self, room: Room) -> Offer | str:
+        if not room.main_bot:
+            raise RefusedError(f"{room.name} has no main bot, so it cannot dream.")
+        bot, templates = self._lab.bot(room.main_bot), self.value.room
+        own = self._lab.recipe(bot.settings.recipe)
+        recipe = own.change(room={"prompt": templates.prompt, "input": templates.input})
+
+        def give(name: str) -> str:
+            bot.configure(recipe=name)
+            return f"{bot.name} now dreams with {name}, which has this prompt for rooms."
+
+        said = (
+            f"A room dreams with the recipe of its main bot, {bot.name}. That gets this prompt for "
+            "all of its rooms, and keeps its own prompt, model and caps."
+        )
+        return Offer(said, f"Change {bot.name}'s recipe", lambda: self._store(recipe, give), "warn")
+
+    def _store(self, recipe: Recipe, then: Callable[[str], str]) -> Offer | str:
+        """It overwrites only when asked to, and never the model of a recipe that a bot uses."""
+        name = self._name.values["text"].strip() or self.bench._unedited.name
+        file, model = recipe_file(self._runtime.workspace.recipes, name), self.value.model
+        users = [bot.name for bot in self._lab.bots() if _draws_on(bot.settings.recipe, file)]
+        old = self._lab.recipe(file) if file.exists() else None
+        if old and users:
+            recipe = _on(recipe, old.model.name, old.model.api_base)
+
+        def write() -> str:
+            if not (old and old.hash == recipe.hash):
+                recipe.save(file)
+            self.bench._replace_edits({})
+            self.bench.choose(recipe=file.stem, model=model.name, api_base=model.api_base)
+            self.bench._replace_edits({})
+            done = then(file.stem)
+            self.bench.refresh()
+            return done
+
+        if not old or old.hash == recipe.hash:
+            return write()
+        said = f"There is a recipe {name!r} already. "
+        if users:
+            said += (
+                f"Overwriting it changes the dreams of {', '.join(users)}, but not their model. "
             )
-        self._may_overwrite = ""
-        model = self.value.model
-        self.bench.choose(recipe=file.stem, model=model.name, api_base=model.api_base)
-        return file.stem
+        return Offer(f"{said}Give another name, or:", "Overwrite it", write, "warn")
+
+
+def _on(recipe: Recipe, model: str | None = None, api_base: str | None = None) -> Recipe:
+    return recipe.change(model={"name": model, "api_base": api_base, "definition": None})
+
+
+def _draws_on(recipe: str, file: Path) -> bool:
+    """Whether the recipe is that file, or extends it."""
+    files, seen = recipe_files(file.parent), []
+    with suppress(InputError):
+        while (name := Path(recipe).stem) in files and name not in seen:
+            seen.append(name)
+            recipe = str(read_toml(files[name]).get("extends", ""))
+    return file.stem in seen

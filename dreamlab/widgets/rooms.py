@@ -7,7 +7,8 @@ import ipywidgets as w
 
 from dreamlab.api.room import Room
 from dreamlab.widgets.controls import field, row
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.forms import Form
+from dreamlab.widgets.panel import Offer, Panel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -20,21 +21,16 @@ class RoomsPanel(Panel):
     def value(self) -> "DataFrame":
         return self._lab.frames.rooms()
 
-    def _forget(self) -> None:
-        self._doomed = ""
-
     def _controls(self) -> Sequence[w.Widget]:
         self._name = field(
             w.Text, "A new room", 220, placeholder="its name", continuous_update=True
         )
-        create = self._button("Create", self._create, saves=[self._form(name=self._name)])
+        create = self._button("Create", self._create, saves=[Form(name=self._name)])
         return [self._view, row(self._name, create), self._notice]
 
     def _html(self) -> str:
         rooms, bots = self._page("rooms", self._lab.rooms(), 6), self._lab.bots()
-        return self._render(
-            "rooms", page=rooms, bots=self._page("bots", bots, 12), doomed=self._doomed
-        )
+        return self._render("rooms", page=rooms, bots=self._page("bots", bots, 12))
 
     def _create(self) -> None:
         self._lab.add_room(self._name.value.strip())
@@ -56,10 +52,11 @@ class RoomsPanel(Panel):
         room.main_bot = None if room.main_bot == bot else bot
         self.bench.refresh()
 
-    def _on_doom(self, name: str) -> None:
-        self._doomed = name
+    def _on_delete(self, name: str) -> Offer:
+        room = self._lab.room(name)
 
-    def _on_delete(self, name: str) -> None:
-        self._lab.room(name).delete()
-        self._doomed = ""
-        self.bench.refresh()
+        def delete() -> None:
+            room.delete()
+            self.bench.refresh()
+
+        return Offer(f"Delete {name}?", "Delete its messages and memory for good", delete, "warn")

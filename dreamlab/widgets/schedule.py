@@ -3,18 +3,23 @@
 import os
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import ipywidgets as w
+from msgspec.structs import asdict
 
 from dreamlab.api.bot import Bot
 from dreamlab.binding import Mode
 from dreamlab.bots.jobs import amend
 from dreamlab.dreaming.listing import schedule_of
+from dreamlab.errors import InputError
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.views.run_index import URL_VARIABLE
 from dreamlab.widgets.controls import field, row, show
+from dreamlab.widgets.forms import Form
+from dreamlab.widgets.panel import Offer
 from dreamlab.widgets.settling import SettlingPanel
 
 if TYPE_CHECKING:
@@ -26,6 +31,8 @@ _LATELY = timedelta(minutes=70)
 
 class SchedulePanel(SettlingPanel):
     """`value` is the frame of runs, newest first."""
+
+    _heading = "{}'s schedule"
 
     @property
     def value(self) -> "DataFrame":
@@ -39,27 +46,30 @@ class SchedulePanel(SettlingPanel):
             w.Textarea, "Logs to import before each dream, one path a line", rows=1
         )
         self._watch(self._sources, self._set_sources)
-        self._name = field(w.Text, "Job", 130, placeholder="python-version", continuous_update=True)
-        self._path = field(
-            w.Text,
-            "Notebook or script",
-            placeholder="jobs/python_version.py",
-            continuous_update=True,
+        text = partial(field, w.Text, continuous_update=True)
+        self._job = Form(
+            name=text("Job", 130, placeholder="python-version"),
+            path=text("Notebook or script", placeholder="jobs/python_version.py"),
+            cron=text("At (cron)", 110, value="0 2 * * *"),
+            mode=field(w.Dropdown, "Mode", 90, options=get_args(Mode), value="auto"),
         )
-        self._cron = field(w.Text, "At (cron)", 110, value="0 2 * * *", continuous_update=True)
-        self._mode = field(w.Dropdown, "Mode", 90, options=get_args(Mode), value="auto")
         self._job_form = row(
-            self._name, self._path, self._cron, self._mode, self._button("Save the job", self._save)
+            *self._job,
+            self._button("Save the job", self._save, saves=[self._job]),
+            self._button("A new job", partial(self._on_edit, "")),
         )
         return [self._view, row(self._when, self._sources, top=True), self._job_form, self._notice]
 
     def _forget(self) -> None:
-        self._opened = ""
+        self._opened = self._editing = ""
 
     def _sync(self) -> None:
         owner = self.bench.owner
         self._set(self._when, value=owner.settings.schedule or "")
         self._set(self._sources, value="\n".join(owner.settings.sources))
+        job = self._jobs().get(self._editing)
+        self._job.show((owner.id, self._editing), **(asdict(job) if job else {}))
+        show(self._job_form.children[-1], self._editing)
         for only_for_bots in (self._sources, self._job_form):
             show(only_for_bots, isinstance(owner, Bot))
 
@@ -103,24 +113,31 @@ class SchedulePanel(SettlingPanel):
         )
 
     def _save(self) -> None:
-        name, path, cron = (each.value.strip() for each in (self._name, self._path, self._cron))
-        old = self._jobs().get(name)
-        path = self._lab.home / Path(path).expanduser()
-        self.bench._bot.schedule_job(
-            name, path, cron, self._mode.value, old.enabled if old else True
-        )
-        self._name.value = self._path.value = ""
+        """Under another name, the job that is open is renamed."""
+        name, path, cron, mode = (each.strip() for each in self._job.values.values())
+        bot, jobs = self.bench._bot, self._jobs()
+        if name in jobs and name != self._editing:
+            raise InputError(f"There is a job {name!r} already. Edit it, or give another name.")
+        old = jobs.get(self._editing)
+        file = self._lab.home / Path(path).expanduser()
+        bot.schedule_job(name, file, cron, mode, old.enabled if old else True)
+        if old and old.name != name:
+            bot.unschedule_job(old.name)
+        self._job.clear()
+        self._editing = ""
 
     def _on_report(self, report: str) -> None:
         self._opened = "" if report == self._opened else report
 
     def _on_edit(self, name: str) -> None:
-        job = self._jobs()[name]
-        self._name.value, self._path.value = job.name, job.path
-        self._cron.value, self._mode.value = job.cron, job.mode
+        self._editing = name
 
     def _on_switch(self, name: str) -> None:
         amend(self._runtime, self.bench._bot.id, name, enabled=not self._jobs()[name].enabled)
 
-    def _on_remove(self, name: str) -> None:
-        self.bench._bot.unschedule_job(name)
+    def _on_remove(self, name: str) -> Offer:
+        bot, job = self.bench._bot, self._jobs()[name]
+        bot.unschedule_job(name)
+        file = self._lab.home / job.path
+        undo = partial(bot.schedule_job, name, file, job.cron, job.mode, job.enabled)
+        return Offer(f"The job {name!r} is removed.", "Undo", undo)

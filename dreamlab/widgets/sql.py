@@ -29,6 +29,7 @@ class SqlPanel(Panel):
 
     def _controls(self) -> Sequence[w.Widget]:
         self._box = editor("Query, read-only", 3, code=True, value=self._query)
+        self._watch(self._box, lambda _: None)
         return [
             self._box,
             row(self._button("Run", self._run, primary=True)),
@@ -41,5 +42,9 @@ class SqlPanel(Panel):
         self._pages.clear()
 
     def _html(self) -> str:
+        """No rows stand under a query that they do not answer."""
+        return self._static() if self._box.value == self._query else ""
+
+    def _static(self) -> str:
         page = self._page("rows", self.value, 10)
         return self._render("sql", page=page, columns=self.value.columns, views=VIEW_ORDER)

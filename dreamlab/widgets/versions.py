@@ -25,6 +25,7 @@ class VersionsPanel(Panel):
 
     def _forget(self) -> None:
         self._picked: dict[str, int] = {}
+        self._time = ""
 
     def _numbers(self) -> tuple[int, int]:
         after = self._picked.get("after", len(self.bench._frame("versions")))
@@ -34,13 +35,13 @@ class VersionsPanel(Panel):
         self._before = field(w.BoundedIntText, "From version", 110)
         self._after = field(w.BoundedIntText, "To version", 110)
         self._watch(self._before, lambda number: self._picked.update(before=number))
-        self._watch(self._after, lambda number: self._picked.update(after=number))
-        when = field(
+        self._watch(self._after, self._turn_to)
+        self._when = field(
             w.Text, "Or to the version at a time", 220, placeholder="2026-12-01 09:30, or 7d"
         )
         self._bring_back = self._button("Restore", self._restore)
         return [
-            row(self._before, self._after, self._watch(when, self._travel), self._bring_back),
+            row(self._before, self._after, self._watch(self._when, self._travel), self._bring_back),
             self._notice,
             self._view,
         ]
@@ -49,6 +50,7 @@ class VersionsPanel(Panel):
         newest = len(self.bench._frame("versions"))
         for control, number in zip((self._before, self._after), self._numbers(), strict=True):
             self._set(control, max=newest, value=number)
+        self._set(self._when, value=self._time)
         shown = self._numbers()[1]
         self._set(
             self._bring_back, description=f"Restore version {shown}", disabled=shown == newest
@@ -67,7 +69,11 @@ class VersionsPanel(Panel):
             cap=cap,
         )
 
+    def _turn_to(self, number: int) -> None:
+        self._picked["after"], self._time = number, ""
+
     def _travel(self, when: str) -> None:
+        self._time = when
         at = self._runtime.time(when.strip())
         with self._runtime.store.read() as db:
             self._picked["after"] = versions.latest(db, self.bench.owner.id, at).number

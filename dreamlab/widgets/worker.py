@@ -8,12 +8,10 @@ from contextlib import suppress
 import ipywidgets as w
 
 from dreamlab.errors import CancelledError
-from dreamlab.records import Progress
-from dreamlab.widgets.bench import NothingToShowError
+from dreamlab.widgets.bench import NothingToShowError, Work
 from dreamlab.widgets.controls import View, row, show
+from dreamlab.widgets.messages import collecting
 from dreamlab.widgets.panel import Panel
-
-Work = Callable[[Progress, threading.Event], object]
 
 
 class Worker:
@@ -38,7 +36,7 @@ class Worker:
         self._starters.append(self._panel._button(label, act, primary))
         return self._starters[-1]
 
-    def start(self, first_step: str, work: Work, *, for_owner: bool = True) -> None:
+    def start(self, first_step: str, work: Work[object], *, for_owner: bool = True) -> None:
         if self.busy:
             return
         self._cancel, self.finished = threading.Event(), Future()
@@ -67,13 +65,16 @@ class Worker:
             raise CancelledError("It was cancelled.")
         self._step.say(f"{self._whose}{step}…", "info busy")
 
-    def _run(self, work: Work, finished: Future[None]) -> None:
+    def _run(self, work: Work[object], finished: Future[None]) -> None:
         outcome: Future[object] = Future()
+        advice: list[str] = []
         try:
-            outcome.set_result(work(self._report, self._cancel))
+            with collecting(advice):
+                outcome.set_result(work(self._report, self._cancel))
         except Exception as error:
             outcome.set_exception(error)
         with self._panel.bench._lock:
             self._set_busy(False)
-            self._panel._act(outcome.result, "" if self._whose == self._in_hand() else self._whose)
+            lead = "" if self._whose == self._in_hand() else self._whose
+            self._panel._act(outcome.result, lead, advice)
         finished.set_result(None)

@@ -38,6 +38,8 @@ def serve(workspace: Workspace, arguments: Sequence[str]) -> None:
     shipped = [cell_sources(notebook) for notebook in SHIPPED.glob("notebooks/*.ipynb")]
     config = Config()
     config.ServerApp.ip = "127.0.0.1"
+    # Containers often have no other user.
+    config.ServerApp.allow_root = True
     config.ServerApp.root_dir = str(workspace.home)
     config.ServerApp.tornado_settings = {
         "page_config_data": {"dreamlabNotebooks": shipped},

@@ -1,15 +1,14 @@
 """Using a panel without a browser: by what its controls say, as a person would."""
 
-import ipywidgets as w
 from bs4 import BeautifulSoup
 
-from dreamlab.widgets.controls import View
+from dreamlab.widgets.controls import View, within
 
 
 class Used:
     def __init__(self, panel):
         self.panel = panel
-        self._widgets = list(_within(panel.widget))
+        self._widgets = list(within(panel.widget))
 
     @property
     def value(self):
@@ -30,6 +29,15 @@ class Used:
     def texts(self, selector):
         found = (each for view in self._views for each in _page(view).select(selector))
         return [" ".join(each.get_text().split()) for each in found]
+
+    @property
+    def clicks(self):
+        """Everything in the HTML that can be clicked, as its view and the message for it."""
+        return [
+            (view, {"do": each["data-do"], "value": each["data-value"]})
+            for view in self._views
+            for each in _page(view).select("[data-do]:not([disabled])")
+        ]
 
     def control(self, label):
         (found,) = (each for each in self._widgets if getattr(each, "description", "") == label)
@@ -77,12 +85,6 @@ class Used:
     @property
     def _views(self):
         return [each for each in self._widgets if isinstance(each, View)]
-
-
-def _within(widget):
-    yield widget
-    for child in widget.children if isinstance(widget, w.Box) else ():
-        yield from _within(child)
 
 
 def _page(view):

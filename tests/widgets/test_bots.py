@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -42,6 +43,31 @@ def test_an_upload_is_imported_once_and_leaves_no_file(lab, use):
     assert not list(lab.home.parent.rglob("*log.json"))
 
 
+def test_a_second_upload_of_the_same_name_adds_to_the_first(lab, bot, use):
+    panel = use("Import")
+    panel.fill("For the bot", "ada")
+    for text in ("Likes tea", "Has a cat"):
+        upload(panel, "MEMORY.md", f"- {text}\n")
+        upload(panel, "chat.csv", f"role,content\nuser,{text}\n")
+        assert not panel.errors
+    assert [entry.text for entry in bot.memory] == ["Likes tea", "Has a cat"]
+    assert sorted(lab.frames.messages()["text"]) == ["Has a cat", "Likes tea"]
+
+
+def test_an_upload_of_a_chat_that_has_grown_adds_only_what_is_new(lab, use):
+    panel, first = use("Import"), "role,content\nuser,Likes tea\nassistant,Noted\n"
+    panel.fill("For the bot", "ada")
+    upload(panel, "chat.csv", first)
+    upload(panel, "chat.csv", f"{first}user,Has a cat\n")
+    assert len(lab.frames.messages()) == 3
+
+
+def test_the_bot_that_was_picked_last_is_in_hand_in_the_next_notebook(lab, use):
+    lab.add_bot("bea")
+    use("Owner").pick("Bot or room", "bea")
+    assert widgets.Bench(lab).owner.name == "bea"
+
+
 def test_a_path_that_is_not_there_is_explained(use, tmp_path):
     panel = use("Import")
     panel.fill("File or folder", str(tmp_path / "missing"))
@@ -78,7 +104,9 @@ def test_an_entry_over_the_cap_is_refused_and_stays_in_its_field(bot, use):
     assert "10" in panel.errors and not lines(bot)
     assert panel.control("Entry").value == "Far too long for that"
     panel.fill("Cap, characters", 0)
-    assert "memory_cap" in panel.errors and panel.control("Cap, characters").value == 10
+    assert (
+        "memory cap: Give a whole" in panel.errors and panel.control("Cap, characters").value == 10
+    )
 
 
 def test_saving_the_soul_keeps_what_was_changed_elsewhere(lab, bot, bench, use):
@@ -110,6 +138,27 @@ def test_skills_are_listed_added_renamed_and_removed(bot, use):
     panel.fill(SKILL_TEXT, "")
     panel.press("Save")
     assert bot.settings.skills == {"cook": "Start from the fridge.", "debugging": "Reproduce it."}
+    panel.click("Undo")
+    panel.click("cook")
+    panel.fill(SKILL_TEXT, "Start from the oven.")
+    panel.click("review")
+    panel.click("cook")
+    panel.fill("Skill", "bake")
+    panel.press("Save")
+    assert bot.settings.skills["bake"] == "Start from the oven."
+    assert set(bot.settings.skills) == {"review", "cook", "debugging", "bake"}
+
+
+def test_notes_open_on_today_and_each_day_keeps_its_draft(bot, use):
+    yesterday = (NOON - timedelta(days=1)).date()
+    bot.set_notes(yesterday, "Old")
+    bot.dream(model="builtin")
+    panel = use("Notes")
+    panel.fill("Notes", "Half a thought")
+    panel.fill("Day", yesterday)
+    assert panel.control("Notes").value == "Old" and "will not read it" in panel.text
+    panel.fill("Day", NOON.date())
+    assert panel.control("Notes").value == "Half a thought"
 
 
 def test_saving_notes_keeps_what_the_bot_has_noted_meanwhile(bot, use):
@@ -125,6 +174,8 @@ def test_a_room_is_made_staffed_and_deleted_after_a_second_click(lab, use):
     panel, owner = use("Rooms"), use("Owner")
     panel.fill("A new room", "crew")
     panel.press("Create")
+    panel.press("Create")
+    assert not panel.errors
     panel.click("ada")
     panel.click("ada")
     assert (lab.room("crew").bots, lab.room("crew").main_bot) == (["ada"], "ada")

@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 
 import dreamlab
 from dreamlab.schedule.reports import write_report
+from tests.optimize.test_search import BETTER, DAYS
+from tests.optimize.test_search import model as proposing
 from tests.support.browser import chromium, workbench
 from tests.support.model_server import ModelServer, edits
 from tests.support.world import lines, tell
@@ -146,6 +148,68 @@ def test_markup_stays_text_in_live_panels(jupyter, odd):
     entry.fill(odd("typed"))
     entry.press("Enter")
     expect_as_text(outputs, odd("typed"), odd("answer"), ODD_NAME)
+
+
+def test_prompts_are_compared_and_optimized_and_a_double_click_acts_once(jupyter, lab, server):
+    bot = lab.add_bot("ines", **server.model)
+    for days, facts in zip(range(len(DAYS), 0, -1), DAYS, strict=True):
+        tell(bot, *facts, title=f"Day {days}", at=datetime.now(UTC) - timedelta(days=days + 1))
+    server.play(proposing(BETTER))
+    jupyter.open("compare")
+    jupyter.notebook.get_by_label("Bot or room").select_option("ines")
+    lead, probes, search = map(jupyter.panel, ("Replay", "Probes", "Optimize"))
+    expect(probes).to_contain_text("ines has no probe yet")
+    lead.get_by_role("button", name="✓ hexbot").click()
+    lead.get_by_text("Write a prompt of your own").click()
+    jupyter.type("Prompt", "Be thorough, please.")
+    lead.get_by_text("Write a prompt of your own").click()
+    expect(lead).to_contain_text(f"Sends to openai/scripted at {server.url}")
+    jupyter.button("Compare").dblclick()
+    expect(lead.locator(".verdict")).to_contain_text("standard-edited is better than standard")
+    assert len(lab.frames.experiments(bot="ines")) == 1
+
+    jupyter.panel("Facts").locator(".cell.good button").first.press("Enter")
+    expect(jupyter.panel("Facts")).to_contain_text("same words")
+    probes.get_by_role("button", name="Remove").first.click()
+    expect(probes).to_contain_text("1–6 of 47")
+    # The second half of a double click, on the row that has moved up.
+    probes.get_by_role("button", name="Remove").first.dispatch_event("click", {"detail": 2})
+    jupyter.button("Undo").click()
+    expect(probes).to_contain_text("1–6 of 48")
+
+    search.get_by_label("Improve").select_option("hexbot")
+    jupyter.type("Prompts to try", "1")
+    jupyter.button("Optimize").click()
+    expect(search.locator(".verdict")).to_contain_text("optimized is better than original")
+    expect(search.locator("ins").first).to_have_text(BETTER)
+    assert bot.recipe == "standard"
+
+
+def test_drafts_servers_and_notices_stay_with_their_bot(jupyter, lab, server, tmp_path):
+    jupyter.open("bots")
+    which, persona = jupyter.notebook.get_by_label("Bot or room"), jupyter.panel("Persona")
+    soul = persona.get_by_label("Soul: who the bot is")
+    which.select_option("juniper")
+    expect(persona).to_contain_text("juniper's soul")
+    soul.fill("Saved for juniper.")
+    persona.get_by_role("button", name="Save", exact=True).click()
+    expect(persona).to_contain_text("Saved.")
+    jupyter.type("Soul: who the bot is", "Half a thought")
+    jupyter.type("Server (api_base)", server.url)
+    jupyter.type("Model", "openai/private")
+    expect(jupyter.panel("Chat")).to_contain_text(f"openai/private at {server.url}")
+    which.select_option("ada")
+    expect(soul).to_have_value(lab.bot("ada").soul)
+    expect(persona).not_to_contain_text("Saved.")
+    which.select_option("juniper")
+    expect(soul).to_have_value("Half a thought")
+
+    with (large := tmp_path / "large.json").open("wb") as file:
+        file.truncate(101 * 2**20)
+    with jupyter.page.expect_file_chooser() as chooser:
+        jupyter.button("Upload").click()
+    chooser.value.set_files(large)
+    expect(jupyter.panel("Import")).to_contain_text("100 MB at most")
 
 
 def test_a_notebook_whose_cells_were_changed_is_not_run_on_opening(jupyter, lab):

@@ -38,13 +38,65 @@ def test_saving_keeps_prompt_and_caps_and_leaves_the_bot_as_it_was(lab, bot, use
     assert "not saved" not in recipe.text
 
 
-def test_a_recipe_is_overwritten_only_at_the_second_press(lab, use):
+def test_overwriting_is_asked_for_names_the_bots_and_keeps_their_model(lab, use):
+    (lab.home / "recipes/child.toml").write_text('extends = "hexbot"')
+    bea, cy = lab.add_bot("bea", recipe="child"), lab.add_bot("cy")
     recipe, shipped = use("Recipe"), lab.recipe().prompt
     recipe.fill("Prompt", "Be terse.")
+    recipe.fill("Model", "openai/other")
     recipe.press("Save as a recipe")
-    assert "already" in recipe.errors and lab.recipe().prompt == shipped
     recipe.press("Save as a recipe")
+    assert "the dreams of ada, bea, but" in recipe.text and lab.recipe().prompt == shipped
+    recipe.click("Overwrite it")
     assert lab.recipe().prompt == "Be terse."
+    assert bea.status().model == cy.status().model == "builtin"
+
+
+def test_each_recipe_keeps_its_edits_and_undoing_them_can_be_undone(lab, use):
+    recipe = use("Recipe")
+    recipe.fill("Prompt", "Half a thought")
+    recipe.pick("Recipe", "wyn360")
+    assert recipe.value.prompt == lab.recipe("wyn360").prompt
+    recipe.pick("Recipe", "hexbot")
+    recipe.press("Undo the edits")
+    recipe.click("Bring them back")
+    assert recipe.control("Prompt").value == "Half a thought"
+
+
+def test_a_recipe_with_a_model_runs_on_it_whichever_was_chosen_before(lab, use):
+    model = {"name": "ollama_chat/llama3.2", "api_base": "http://localhost:1"}
+    lab.recipe().change(model=model).save(lab.home / "recipes/local.toml")
+    recipe = use("Recipe")
+    recipe.fill("Model", "openai/other")
+    recipe.pick("Recipe", "local")
+    assert "ollama_chat/llama3.2 at http://localhost:1" in use("Dream").text
+
+
+def test_a_rooms_prompt_is_all_that_its_main_bot_takes_on(lab, bot, bench, use):
+    bench.owner, before = lab.add_room("crew", [bot], bot), bot.settings
+    recipe = use("Recipe")
+    recipe.fill("Prompt", "Sum up the room.")
+    recipe.fill("Model", "openai/other")
+    use("Digest").fill("Notes, bytes", 1)
+    recipe.fill(NAME, "rooms")
+    recipe.press("Save and make it the bot's own")
+    assert bot.settings == before
+    recipe.click("Change ada's recipe")
+    own = lab.recipe().change(room={"prompt": "Sum up the room."})
+    assert (lab.recipe(bot.recipe).hash, bot.model) == (own.hash, before.model)
+
+
+def test_preview_sends_nothing_that_came_after_the_request_was_shown(bot, use, server):
+    tell(bot, "Hello")
+    dream, digest = use("Dream"), use("Digest")
+    tell(bot, "A private matter", title="Private")
+    dream.press("Preview")
+    assert "changed since it was shown" in dream.errors and not server.requests
+    digest.click("Read Private")
+    assert "other dreams will still read it" in digest.text
+    digest.click("Leave out of every dream")
+    bot.dream()
+    assert server.requests and "private matter" not in server.heard
 
 
 def test_a_name_cannot_lead_out_of_the_recipes_folder(lab, use):
@@ -54,10 +106,11 @@ def test_a_name_cannot_lead_out_of_the_recipes_folder(lab, use):
     assert "Name the recipe" in recipe.errors and not (lab.home / "mine.toml").exists()
 
 
-def test_making_it_the_bots_own_sets_recipe_and_model_but_not_the_old_server(bot, use):
+def test_making_it_the_bots_own_sets_recipe_and_model_and_the_server_that_is_shown(bot, use):
     recipe = use("Recipe")
     recipe.pick("Recipe", "wyn360")
     recipe.fill("Model", "anthropic/claude-sonnet-4-5")
+    recipe.fill("Server (api_base)", "")
     recipe.fill(NAME, "mine")
     recipe.press("Save and make it the bot's own")
     settings = bot.settings
@@ -79,6 +132,7 @@ def test_a_named_model_is_offered_and_is_saved_and_adopted_by_its_name(lab, bot,
     recipe = use("Recipe")
     assert "work" in recipe.control("Model").options
     recipe.fill("Model", "work")
+    recipe.fill("Server (api_base)", "")
     use("Dream").press("Preview")
     assert server.requests[0]["model"] == "mine"
     recipe.fill(NAME, "at-work")

@@ -91,13 +91,14 @@ class StudyPanel(Panel):
 
     def _judge_picker(self) -> ModelPicker:
         def pick(model: str | None, api_base: str | None) -> None:
-            self.bench._set_options(judge=model and self.bench._on_model(model, api_base))
+            self.bench._set_options(judge=self.bench._on_model(model, api_base))
 
         return ModelPicker(self, pick, "A model as judge", "The judge's server")
 
     def _show_judge(self, picker: ModelPicker, used: Callable[[], Sequence[ModelSettings]]) -> None:
         with suppress(DreamlabError):
-            judge = self.bench._judge_among(used())
+            # A server that is typed before its model stays.
+            judge = self.bench._judge_among(used()) or self.bench.options.get("judge")
             picker.show(*((judge.model.name, judge.model.api_base) if judge else (None, None)))
 
     def _with_judge(self, used: Sequence[ModelSettings]) -> list[ModelSettings]:

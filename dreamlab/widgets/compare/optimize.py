@@ -10,6 +10,7 @@ from dreamlab.recipe import Recipe
 from dreamlab.views import paging, recall
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, row, show
+from dreamlab.widgets.forms import Form
 from dreamlab.widgets.models import Destination
 from dreamlab.widgets.worker import Worker
 
@@ -28,11 +29,9 @@ class OptimizePanel(StudyPanel):
         self._base = field(w.Dropdown, "Improve", 200)
         self._watch(self._base, lambda name: self.bench.choose(recipe=name))
         self._sends, self._adopted = Destination(), Destination()
-        self._name = field(
-            w.Text, "Name for the recipe", 200, placeholder="made up", continuous_update=True
-        )
+        self._name = Form(text=field(w.Text, "Name for the recipe", 200, continuous_update=True))
         self._keep = row(
-            self._name,
+            *self._name,
             self._button("Save as a recipe", self._save),
             self._button("Save and make it the bot's own", self._adopt),
             self._adopted,
@@ -54,6 +53,7 @@ class OptimizePanel(StudyPanel):
         labels[base] = self.bench._draft_name or base
         self._set(self._base, options=[(label, name) for name, label in labels.items()])
         self._set(self._base, value=base)
+        self._name.show(self.bench.owner.id)
         self._show_options()
         self._show_model(self._model, self._recipe)
         self._sends.show(lambda: self._with_judge(self.bench._models(self._recipe())))
@@ -88,7 +88,7 @@ class OptimizePanel(StudyPanel):
         return self.value
 
     def _store(self) -> str:
-        return self._improved().save(self._name.value.strip() or None).stem
+        return self._improved().save(self._name.values["text"].strip() or None).stem
 
     def _save(self) -> str:
         name = self._store()

@@ -19,6 +19,7 @@ from dreamlab.views import phrases
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, fold, row, show
+from dreamlab.widgets.forms import Form
 from dreamlab.widgets.models import Destination
 from dreamlab.widgets.panel import Offer
 from dreamlab.widgets.worker import Worker
@@ -41,7 +42,7 @@ class ProbesPanel(StudyPanel):
             return field(w.Text, label, width, placeholder=placeholder, continuous_update=True)
 
         self._worker, self._sends, self._judge = Worker(self), Destination(), self._judge_picker()
-        self._probe = self._form(
+        self._probe = Form(
             text=text("Its words; other phrasings after |", None, "uses uv | prefers uv"),
             kind=field(w.Dropdown, "Kind", 100, options=get_args(Kind)),
             weight=text("Weight", 60, "1"),
@@ -55,7 +56,7 @@ class ProbesPanel(StudyPanel):
         self._cancel = self._button("Stop editing", self._stop_editing)
         suggest = self._worker.button("Suggest probes", self._suggest)
         self._probe.fields["essential"].tooltip = "A bot with a judge holds a dream that loses it"
-        fields = list(self._probe.fields.values())
+        fields = list(self._probe)
         return [
             row(self._option("focus"), suggest, self._sends),
             fold("The model that writes probes, and judges", row(*self._judge.fields)),

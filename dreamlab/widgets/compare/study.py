@@ -11,7 +11,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 from pandas import DataFrame, concat
 
@@ -31,8 +30,7 @@ from dreamlab.probes.probe import Probe
 from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.views import phrases
-from dreamlab.widgets.bench import Bench, NothingToShowError, check_action
-from dreamlab.widgets.worker import Work
+from dreamlab.widgets.bench import Bench, NothingToShowError, Work, check_action
 
 ACTIONS = ("none", "estimate", "replay", "compare", "optimize")
 # Each is a method of the lab, with an `estimate_` twin.
@@ -169,7 +167,7 @@ class Study(Bench):
         weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
         return Lab(scratch, timezone=self.lab.zone.key).sample_experiment()
 
-    def _estimating(self, method: str) -> Work:
+    def _estimating(self, method: str) -> Work[None]:
         """Like `_running`, it takes the settings now, and so is unmoved by later changes."""
         arguments = self._arguments(method)
 
@@ -181,7 +179,7 @@ class Study(Bench):
 
         return work
 
-    def _running(self, method: str) -> Work:
+    def _running(self, method: str) -> Work[object]:
         arguments, estimate = self._arguments(method), self._estimating(method)
         owners = arguments["bots"]
         self._probes_of(owners)  # A fault in their file should cost nothing.
@@ -266,8 +264,7 @@ class Study(Bench):
     @property
     def _draft_name(self) -> str | None:
         """The name under which the recipe in hand takes part, if it has been edited."""
-        base = self._unedited
-        return f"{base.name}-edited" if self._typed != msgspec.to_builtins(base) else None
+        return f"{self._unedited.name}-edited" if self._is_edited else None
 
     def _contenders(self) -> dict[str, Recipe]:
         named = {recipe.name: recipe for recipe in map(self.lab.recipe, self.recipes)}
@@ -295,7 +292,7 @@ class Study(Bench):
         if isinstance(judge, str):
             same = (each.api_base for each in used if each.name == judge)
             judge = self._on_model(judge, next(same, None))
-        if judge is None:
+        if not (judge and judge.model.name):
             own = (each for each in used if each.is_named and not each.recorded)
             return next((replace(Recipe.load(), model=each) for each in own), None)
         return settle_recipe(self._runtime, Profile(), DreamOptions(recipe=judge))

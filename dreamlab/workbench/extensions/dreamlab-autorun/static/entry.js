@@ -4,15 +4,34 @@
   const config = JSON.parse(document.getElementById("jupyter-config-data").textContent);
   const shipped = new Set(config.dreamlabNotebooks.map((sources) => JSON.stringify(sources)));
   const seen = new WeakSet();
+  const watched = new WeakSet();
 
-  const isShipped = (panel) =>
-    shipped.has(JSON.stringify([...panel.model.cells].map((cell) => cell.sharedModel.getSource())));
+  // Running the last cell adds an empty one.
+  function isShipped(panel) {
+    const sources = [...panel.model.cells].map((cell) => cell.sharedModel.getSource());
+    return shipped.has(JSON.stringify(sources.filter((source) => source.trim())));
+  }
+
+  // A restart takes the widgets with it.
+  function runAfterRestarts(app, panel) {
+    if (watched.has(panel)) return;
+    watched.add(panel);
+    let restarted = false;
+    panel.sessionContext.statusChanged.connect((_, status) => {
+      if (status.endsWith("restarting")) restarted = true;
+      if (!restarted || status !== "idle") return;
+      restarted = false;
+      seen.delete(panel);
+      runIfShipped(app, panel);
+    });
+  }
 
   async function runIfShipped(app, panel) {
     if (!panel?.model?.cells || seen.has(panel)) return;
     seen.add(panel);
     await panel.context.ready;
     await panel.sessionContext.ready;
+    runAfterRestarts(app, panel);
     if (app.shell.currentWidget !== panel) return seen.delete(panel);
     // After a reload the widgets of the running kernel are still there, with whatever was typed.
     const kernel = panel.sessionContext.session?.kernel;
