@@ -65,7 +65,7 @@ class Panel:
         children = [self._title, *self._controls()]
         if self._alone:
             children.append(row(self._refresh_button()))
-        self._outline = w.VBox(children).add_class("dl-panel")
+        self._outline = w.VBox(children).add_class("dl-panel").add_class(type(self).__name__)
         for control in within(self._outline):
             if control.has_trait("value") and control not in self._watched:
                 control.observe(lambda _: self._outdate_notice(), "value")

@@ -63,8 +63,7 @@ class Workbench:
         return self.notebook.locator(".dl-panel")
 
     def panel(self, name):
-        cell = self.notebook.locator(".jp-CodeCell", has_text=f"widgets.{name}Panel(")
-        return cell.locator(".dl-panel")
+        return self.notebook.locator(f".dl-panel.{name}Panel")
 
     def button(self, name):
         return self.notebook.get_by_role("button", name=name, exact=True)

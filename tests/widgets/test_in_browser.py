@@ -38,7 +38,7 @@ def server():
 def lab(tmp_path_factory, server):
     lab = dreamlab.Lab(tmp_path_factory.mktemp("browser") / "lab", timezone="UTC")
     lab.load_sample()
-    lab.bot("ada").configure(**server.model)
+    lab.bot("ada").configure(recipe="hexbot", **server.model)
     return lab
 
 
