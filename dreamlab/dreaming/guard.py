@@ -19,6 +19,10 @@ from dreamlab.store.session import Session
 
 # A week of nightly dreams. Over longer, a full memory has to forget in order to learn.
 RECENT_VERSIONS = 7
+# A full memory sheds detail every night to take in new facts. While it still has about as many
+# different words as it had, it may lose more of the old ones over several nights.
+_AS_RICH = 0.8
+_WHILE_LEARNING = 0.8
 
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s|[。；！？]")
 
@@ -86,8 +90,10 @@ def _holds(
     dropped = _words(before) - kept
     for memory, reason in earlier:
         words = _words(memory)
+        is_learning = memory is not before and len(kept) >= _AS_RICH * len(words)
+        least = len(words) * share * (_WHILE_LEARNING if is_learning else 1)
         # A dream that takes nothing more away is not to blame for what went before it.
-        if words.isdisjoint(dropped) or len(words & kept) >= len(words) * share:
+        if words.isdisjoint(dropped) or len(words & kept) >= least:
             continue
         lost = {text: count for text in _texts(memory) if (count := _lost_sentences(text, kept))}
         # A fact or two may be most of a small memory, and facts do change.

@@ -102,7 +102,7 @@ def test_a_drain_is_held_however_slow_and_so_is_a_slow_rewriting():
     many = [f"Gauge{n} reads level{n}" for n in range(40)]
     assert held([[], *(many[n:] for n in range(30))]).index(True) == 21
     swapped = ([*many[n:], *(f"Topic{m} came up{m}" for m in range(n))] for n in range(30))
-    assert held(list(swapped)).index(True) == 20
+    assert held(list(swapped)).index(True) == 24
     assert any(held([[], *([*RULES[n:8], *CHATTER[:n]] for n in range(8))]))
 
 
