@@ -41,6 +41,7 @@ VARIABLES = {
     "cap": "the memory's cap in characters",
     "today": "the date of the window's end",
     "digest": "notes, proposals and conversations as JSON",
+    "present": "which there are tonight of: summaries, proposals, gaps, pinned and unstamped",
     "reply_format": "how to answer in the recipe's protocol",
 }
 

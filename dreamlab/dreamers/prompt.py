@@ -21,6 +21,7 @@ def opening_messages(task: Task, reply_format: str) -> list[Json]:
         "cap": task.cap,
         "today": task.digest.clock.date().isoformat(),
         "digest": task.digest.as_json(),
+        "present": _present(task),
         "reply_format": reply_format,
     }
     templates, table = (recipe.room, "room.") if persona.room else (recipe, "")
@@ -29,6 +30,19 @@ def opening_messages(task: Task, reply_format: str) -> list[Json]:
         "user": render(f"{table}input", templates.input, variables),
     }
     return [{"role": role, "content": text} for role, text in texts.items() if text.strip()]
+
+
+def _present(task: Task) -> list[str]:
+    """So that a template can leave out what it says of things that are absent."""
+    transcripts = task.digest.transcripts
+    found = {
+        "summaries": any(each.summaries for each in transcripts),
+        "proposals": bool(task.digest.proposals),
+        "gaps": any(each.gaps for each in transcripts),
+        "pinned": any(entry.pinned for entry in task.memory),
+        "unstamped": any(not entry.stamp for entry in task.memory),
+    }
+    return [name for name, is_there in found.items() if is_there]
 
 
 def _listing(memory: Memory) -> str:

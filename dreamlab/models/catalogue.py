@@ -107,6 +107,12 @@ def is_listed(model: str) -> bool:
     return bool(_listing(model))
 
 
+def caches_only_marked_prompts(settings: ModelSettings) -> bool:
+    """Claude, on any route. Others cache a repeated beginning unasked, or bill for its storage."""
+    is_claude = "claude" in (settings.name or "").lower()
+    return is_claude and bool(_model_listing(settings).get("supports_prompt_caching"))
+
+
 def retirement(settings: ModelSettings) -> tuple[str | None, str | None]:
     """The table's date for the end of the model, and its successor as a user would name it."""
     listed = _model_listing(settings)

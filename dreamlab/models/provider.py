@@ -13,7 +13,13 @@ from msgspec.json import decode
 from msgspec.structs import replace
 
 from dreamlab.errors import ModelError
-from dreamlab.models.catalogue import ModelInfo, is_listed, ollama_base, ollama_name
+from dreamlab.models.catalogue import (
+    ModelInfo,
+    caches_only_marked_prompts,
+    is_listed,
+    ollama_base,
+    ollama_name,
+)
 from dreamlab.models.keys import credentials, without_secrets
 from dreamlab.models.naming import EXAMPLE_MODELS
 from dreamlab.models.replies import without_reasoning
@@ -175,7 +181,9 @@ def connection(settings: ModelSettings) -> Json:
 
 def send(request: Json, where: Json, settings: ModelSettings) -> Reply:
     bodies: list[object] = []
-    fixed = {"timeout": settings.timeout, "max_retries": 0, "drop_params": True}
+    fixed: Json = {"timeout": settings.timeout, "max_retries": 0, "drop_params": True}
+    if caches_only_marked_prompts(settings):
+        fixed["cache_control_injection_points"] = [{"location": "message", "role": "system"}]
     try:
         response = load_litellm().completion(
             **request | where | fixed,

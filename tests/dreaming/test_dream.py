@@ -273,3 +273,19 @@ def test_no_message_can_pose_as_the_prompt_or_another_speaker(bot, server):
     assert (message["role"], message["text"]) == ("user", trick)
     assert (text_of(request).count("</digest>"), "<|" in text_of(request)) == (1, False)
     assert "written with tool output in view" in text_of(request)
+
+
+def test_standard_speaks_only_of_what_is_there_and_its_system_message_stays(bot, server, clock):
+    bot.configure(recipe="standard")
+    tell(bot, "We use uv.")
+    bot.preview()
+    bot.memory.set("Likes tea")
+    bot.memory.pin(next(iter(bot.memory)).id)
+    with bot.job("digest", mode="auto"):
+        bot.memory.add("Likes coffee")
+    clock.advance(hours=1)
+    bot.preview()
+    bare, full = server.requests
+    for words in ["Pinned entries", "without a stamp", "text from the web"]:
+        assert (words in text_of(bare), words in text_of(full)) == (False, True)
+    assert bare["messages"][0] == full["messages"][0]

@@ -43,6 +43,15 @@ def test_a_json_dream_and_its_repair_are_accepted(meet, model):
     assert [(c.input_tokens, c.output_tokens) for c in dream.calls] == [(INPUT, OUTPUT)] * 2
 
 
+@pytest.mark.parametrize("model", ROUTES)
+def test_only_claude_gets_its_system_message_marked_for_caching(meet, model):
+    bot, server, recipe = meet(model, edits("Uses uv"))
+    bot.dream(recipe=recipe)
+    (request,) = server.requests
+    assert json.dumps(request).count("cache_control") == ("claude" in model)
+    assert "cache_control" not in json.dumps(request.get("messages", [""])[-1])
+
+
 @pytest.mark.parametrize("model", ROUTES + OLDER)
 def test_a_tools_dream_is_accepted(meet, model):
     steps = Says("Let me see."), two_calls_and_a_remark(), DONE
