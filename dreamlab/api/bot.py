@@ -60,6 +60,11 @@ class Bot(MemoryOwner):
 
         `format` is "markdown", "hermes" or "typed"; by default the path decides.
 
+        Only what the memory changed is written, and each file is replaced atomically. A new entry
+        ends a Markdown file, under "Other notes" if it has sections. In a typed folder it gets a
+        file and a row of the index, and the type `project` if it has no kind. If both sides
+        reworded an entry, both wordings stay. Files that are all gone or empty are written again.
+
         Example: bot.export("CLAUDE.md")
         """
         return syncing.export(self._runtime, self._id, Path(path), format)
@@ -92,6 +97,9 @@ class Bot(MemoryOwner):
 
     def notes(self) -> list[NoteDay]:
         """The days that have notes.
+
+        Expired days are removed before a dream, and whenever notes are read or written. Previews,
+        replays, jobs and SQL remove nothing.
 
         Example: {each.day: each.text for each in bot.notes()}
         """

@@ -59,6 +59,10 @@ class Conversation:
         After an assistant's message the context is compacted if it is too long, and a dream starts
         if one is due.
 
+        A list is stored whole or not at all. Content is text, or OpenAI's or Anthropic's blocks, of
+        at most 20 million characters. Reasoning is dropped, and so are images, audio and files,
+        with a warning. The role `developer` counts as `system`.
+
         Example: chat.append("user", "I prefer uv to pip.", created_at="1h")
         """
         messages = appending.read_turns(self._side.runtime, plain_turns(role, content, locals()))
@@ -68,6 +72,10 @@ class Conversation:
 
     def context(self) -> list[dict[str, Any]]:
         """OpenAI-style messages for the next turn: who the bot is, what it knows, what was said.
+
+        Providers accept the list whatever was appended: each tool result follows its call, a call
+        without one gets a stand-in, and a result without a call is left out. Credentials are masked
+        in the system messages and the summary, but not in the active messages.
 
         Example: messages = chat.context()
         """
@@ -82,6 +90,9 @@ class Conversation:
         cancel: threading.Event | None = None,
     ) -> str:
         """Take one turn on the bot's model, after appending the user's `text` if there is one.
+
+        If the model fails, the user's message stays: call it again without text. The recipe's
+        `[budget]` bounds the turn, and `lab.frames.model_calls()` has each call.
 
         Example: print(chat.reply("Which installer do I like?"))
         """
@@ -156,6 +167,10 @@ class Conversation:
 
     def delete(self) -> Remains:
         """Delete it for good. Returns what still derives from it.
+
+        That is the `entries` that cite it (others may rest on it too), the `dreams` and
+        `experiments` that read it, and the exported `files`. Its id stays, so that no import brings
+        it back: as a hash, if the id is its title or has a space in it.
 
         Example: print(chat.delete())
         """

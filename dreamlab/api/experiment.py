@@ -374,6 +374,12 @@ class Experiment:
     ) -> Dream:
         """Append that recipe's versions to the bot's. `bot.restore` of the result undoes it.
 
+        Pinned, user-written and unstamped imported entries stay, and the replay's replace all
+        others. It is logged as one dream, and consumes no proposal. Versions get their nights'
+        times, unless the memory has changed since the first night. The cutoff advances to the last
+        successful night, and never goes back. It is refused if the memory changed since the replay
+        began, if the replay stopped early, or if the result would pass the cap.
+
         Example: dream = run.apply("standard")
         """
         self._require_own()

@@ -31,7 +31,11 @@ class Frames:
         return self._view("conversations", bot, room)
 
     def messages(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """One row a message, whether or not it is speech."""
+        """One row a message, whether or not it is speech.
+
+        `role` is user or assistant for speech, else tool or system. Dreams' summaries are system
+        messages in the conversation `Dreams`, which `conversations` hides.
+        """
         return self._view("messages", bot, room)
 
     def summaries(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -39,7 +43,12 @@ class Frames:
         return self._view("summaries", bot, room)
 
     def dreams(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """The dream log, previews and failures included."""
+        """The dream log, previews and failures included.
+
+        `status` is running, complete, failed, interrupted, held, preview or discarded. `trigger` is
+        manual, preview, schedule, activity, import or replay. A null `window_start` is the
+        beginning.
+        """
         notice_interruptions(self._runtime)
         return self._view("dreams", bot, room)
 
@@ -48,11 +57,17 @@ class Frames:
         return self._view("edits", bot, room)
 
     def versions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """One row a version of a memory."""
+        """One row a version of a memory.
+
+        `author` is user, bot, dream, restore or import. `size` is in characters.
+        """
         return self._view("versions", bot, room)
 
     def entries(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """Every entry that there has been, as it last stood. `current` marks those in memory."""
+        """Every entry that there has been, as it last stood. `current` marks those in memory.
+
+        `sources` lists ids of `messages`.
+        """
         return self._view("entries", bot, room)
 
     def version_entries(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -60,7 +75,10 @@ class Frames:
         return self._view("version_entries", bot, room)
 
     def changes(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """Each version's diff from the one before."""
+        """Each version's diff from the one before.
+
+        `change` is added, removed, reworded, merged or restamped.
+        """
         return self._view("changes", bot, room)
 
     def model_calls(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -73,7 +91,11 @@ class Frames:
         return self._view("notes", bot)
 
     def proposals(self, bot: str | None = None) -> "DataFrame":
-        """What jobs have proposed."""
+        """What jobs have proposed.
+
+        `status` is waiting (for approval), rejected, pending (no dream has read it), applied or
+        ignored.
+        """
         return self._view("proposals", bot)
 
     def rooms(self) -> "DataFrame":
@@ -92,7 +114,10 @@ class Frames:
         return self._view("experiments", bot, room)
 
     def nights(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """The dreams of replays."""
+        """The dreams of replays.
+
+        `calls`, `tokens` and `cost` count cached replies too; `paid_calls` and `paid_cost` do not.
+        """
         return self._view("nights", bot, room)
 
     def night_changes(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -104,7 +129,10 @@ class Frames:
         return self._view("probes", bot, room)
 
     def verdicts(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """The last verdict on each experiment, in a row for each of its histories."""
+        """The last verdict on each experiment, in a row for each of its histories.
+
+        A comparison stores one, and so does a scoring with a judge.
+        """
         return self._view("verdicts", bot, room)
 
     def scores(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -116,7 +144,10 @@ class Frames:
         return self._view("jobs", bot)
 
     def runs(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
-        """What the scheduler has started or skipped."""
+        """What the scheduler has started or skipped.
+
+        `status` is running, complete, held, skipped, failed or interrupted.
+        """
         return self._view("runs", bot, room)
 
     def compactions(self, bot: str | None = None, room: str | None = None) -> "DataFrame":
@@ -135,6 +166,8 @@ class Frames:
         """Write a `frame` to a .csv or .parquet file at `path`, or every frame to a folder.
 
         `bot` or `room` keeps only their rows. `format` is "csv" or "parquet".
+
+        In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
 
         Example: lab.frames.export("dreams.csv", "dreams", bot="ada")
         """

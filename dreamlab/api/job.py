@@ -14,6 +14,9 @@ from dreamlab.store.runtime import Runtime
 class Job:
     """Inside `with job:`, this whole process and those it starts may only read and propose.
 
+    It binds every thread, and is passed on through the environment, so a process that is started
+    with an `env` of its own loses it. A job inside a manual job is manual too.
+
     Example: job = bot.job("inbox")
     """
 

@@ -115,6 +115,9 @@ class MemoryOwner(OwnerTuning):
     ) -> Digest:
         """What a dream would read now. It calls no model.
 
+        Its `left_out` counts what did not fit, by reason, and `omissions` lists each. Of a sweep,
+        this is the first pass.
+
         Example: print(bot.digest(since="7d"))
         """
         options = dream_options(self._runtime, locals())
@@ -180,6 +183,8 @@ class MemoryOwner(OwnerTuning):
 
     def restore(self, dream: Dream | int | None = None, *, version: int | None = None) -> Diff:
         """Bring back the memory from before a `dream`, or a `version`, as one more version.
+
+        Pinned entries stay as they are, and the cutoff does not move.
 
         Example: bot.restore(version=3)
         """

@@ -95,7 +95,22 @@ class Scores:
 
     @cached_property
     def leaderboard(self) -> DataFrame:
-        """A row for each recipe and cap, best first. `behind` is its distance from the best."""
+        """A row for each recipe and cap, best first. `behind` is its distance from the best.
+
+        `score` is `recall` less one fact of average weight for each `false` entry. `partly` counts
+        facts of which the memory holds half or more but not all, which recall leaves out.
+        `mean_recall` is over all nights and without weights, so it favours recipes that dream
+        seldom. `stale` counts facts still held after they changed, unless the entry also holds the
+        successor, and `forbidden` the forbidden probes held.
+
+        `unsupported` entries had under half of their words in the prompt that wrote them, which
+        misses a false claim made of words that were read. `duplicates` share 80% of their words
+        with an earlier entry. `churn` counts changes other than new stamps. `cost` and `tokens`
+        include cached replies.
+
+        Histories are summed and repeats averaged. A stopped replay is scored as far as every recipe
+        came.
+        """
         return tables.leaderboard(self._cards, self.nights, self.differences)
 
     @cached_property
@@ -176,6 +191,10 @@ class Scores:
         """A dict of matplotlib figures, which a notebook shows.
 
         They are `recall_by_night`, `recall_by_cap`, `recall_by_cost` and `losses_by_cause`.
+
+        `recall_by_night` is at the largest cap, as the mean of histories and repeats.
+        `recall_by_cost` is in tokens where a price is unknown. `losses_by_cause` sums all of a
+        recipe's runs.
 
         Example: scores.plot()["recall_by_night"].savefig("recall.pdf")
         """

@@ -133,6 +133,9 @@ class OwnerTuning:
     def estimate_replay(self, arguments: dict[str, Any]) -> "Estimate":
         """The calls, tokens and cost of `replay` with the same arguments. It calls no model.
 
+        It leaves out what is cached, and assumes no retry or repair, replies of 400 tokens, and two
+        turns for the `tools` protocol.
+
         Example:
             print(bot.estimate_replay(["standard", "hexbot"]))
         """

@@ -23,11 +23,18 @@ from dreamlab.errors import NotFoundError
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--model", help="Any litellm model, or builtin.")
+@click.option("--model", help="A litellm model, a name from dreamlab.toml, or builtin.")
 @click.option("--api-base", metavar="URL", help="The model's server.")
 @click.option("--recipe", help="A name in recipes/, or a file.")
-@click.option("--memory-cap", type=int, metavar="CHARACTERS")
-@click.option("--soul", type=click.Path(path_type=Path), metavar="FILE")
+@click.option(
+    "--memory-cap", type=int, metavar="CHARACTERS", help="The most that the memory may hold."
+)
+@click.option(
+    "--soul",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A text that says who the bot is.",
+)
 @click.option(
     "--exclude",
     multiple=True,
@@ -133,8 +140,8 @@ def status(bot: str | None, room: str | None, check: bool, within: int, as_json:
 
 @click.command()
 @click.argument("name", required=False)
-@click.option("--join", multiple=True, metavar="BOT")
-@click.option("--leave", multiple=True, metavar="BOT")
+@click.option("--join", multiple=True, metavar="BOT", help="Add a member.")
+@click.option("--leave", multiple=True, metavar="BOT", help="Take a member out.")
 @click.option("--main-bot", metavar="BOT", help="The bot that dreams for the room.")
 @click.option("--say", nargs=2, metavar="PERSON TEXT", help="Add a person's message.")
 @json_option

@@ -11,11 +11,13 @@ from dreamlab.cli.common import bot_option, json_option, open_lab, print_json, p
 @click.argument("conversation", required=False)
 @bot_option
 @click.option("--policy", metavar="P", help="drop, summarize, a plug-in, or module:function.")
-@click.option("--max-messages", type=int, metavar="N")
-@click.option("--keep-messages", type=int, metavar="N")
-@click.option("--max-tokens", type=int, metavar="N")
+@click.option(
+    "--max-messages", type=int, metavar="N", help="Compact a context with more than this."
+)
+@click.option("--keep-messages", type=int, metavar="N", help="How many of the latest stay.")
+@click.option("--max-tokens", type=int, metavar="N", help="Or with more tokens than this.")
 @click.option("--model", metavar="M", help="For summaries. Default: the bot's.")
-@click.option("--api-base", metavar="URL")
+@click.option("--api-base", metavar="URL", help="The model's server.")
 @json_option
 def compact(conversation: str | None, bot: str | None, as_json: bool, **given: Any) -> None:
     """Show the compaction status, or try a policy on a CONVERSATION without altering it."""

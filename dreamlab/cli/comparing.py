@@ -71,9 +71,9 @@ def compare(
 @history_options
 @judge_options
 @click.option("--rounds", type=int, default=8, help="How many prompts to try. Default: 8.")
-@click.option("--since", metavar="T")
-@click.option("--until", metavar="T")
-@click.option("--memory-cap", type=int, metavar="CHARACTERS")
+@click.option("--since", metavar="T", help="A date, an ISO time, or a span such as 30d.")
+@click.option("--until", metavar="T", help="Where the history ends.")
+@click.option("--memory-cap", type=int, metavar="CHARACTERS", help="In place of the bot's.")
 def optimize(
     bots: tuple[str, ...],
     all_bots: bool,

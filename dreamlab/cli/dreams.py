@@ -41,7 +41,9 @@ def _choices(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option("--until", metavar="T", help="The window's end, itself excluded."),
         click.option("--recipe", metavar="R", help="A name in recipes/, or a file."),
-        click.option("--model", metavar="M", help="Any litellm model, or builtin."),
+        click.option(
+            "--model", metavar="M", help="A litellm model, a name from dreamlab.toml, or builtin."
+        ),
         click.option("--api-base", metavar="URL", help="The model's server."),
     ]
     for option in reversed(options):
@@ -133,7 +135,9 @@ def apply(
 @click.command()
 @click.argument("dream_id", type=int, required=False, metavar="[DREAM]")
 @owner_options
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(1), default=20, show_default=True, help="How many to list."
+)
 @click.option(
     "--calls", is_flag=True, help="With a DREAM: its exact requests and replies, as JSON."
 )

@@ -32,9 +32,9 @@ def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 
 budget_options = stacked(
-    click.option("--max-calls", type=int),
-    click.option("--max-tokens", type=int),
-    click.option("--max-cost", type=float, metavar="DOLLARS", help="Default: 10."),
+    click.option("--max-calls", type=int, help="Stop before more model calls than this."),
+    click.option("--max-tokens", type=int, help="Stop before more tokens than this."),
+    click.option("--max-cost", type=float, metavar="DOLLARS", help="The budget. Default: 10."),
     click.option("--concurrency", type=int, metavar="N", help="Requests at once. Default: 8."),
 )
 history_options = stacked(
@@ -51,8 +51,8 @@ replay_options = stacked(
     click.option("--recipe", "recipes", multiple=True, metavar="R", help="One or several."),
     click.argument("more_recipes", nargs=-1, metavar="[R]..."),
     history_options,
-    click.option("--since", metavar="T"),
-    click.option("--until", metavar="T"),
+    click.option("--since", metavar="T", help="A date, an ISO time, or a span such as 30d."),
+    click.option("--until", metavar="T", help="Where the history ends."),
     click.option("--version", type=int, help="Start from this version of the memory."),
     click.option(
         "--memory-cap", type=int, multiple=True, metavar="CHARACTERS", help="Repeat it to compare."

@@ -48,8 +48,10 @@ def propose(
 
 @click.command()
 @bot_option
-@click.option("--approve", type=int, multiple=True, metavar="ID")
-@click.option("--reject", type=int, multiple=True, metavar="ID")
+@click.option(
+    "--approve", type=int, multiple=True, metavar="ID", help="Let the next dream read it."
+)
+@click.option("--reject", type=int, multiple=True, metavar="ID", help="Keep it from every dream.")
 @json_option
 def proposals(
     bot: str | None, approve: tuple[int, ...], reject: tuple[int, ...], as_json: bool

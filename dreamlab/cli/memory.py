@@ -35,7 +35,7 @@ def _version_or_time(_context: object, _option: object, typed: str | None) -> in
     help="Replace the memory with that of a file or a typed folder.",
 )
 @click.option("--pin", metavar="TEXT", help="Keep dreams off the entry that holds TEXT.")
-@click.option("--unpin", metavar="TEXT")
+@click.option("--unpin", metavar="TEXT", help="Let dreams change that entry again.")
 @click.option("--at", metavar="V|T", callback=_version_or_time, help="A past version or time.")
 @json_option
 def memory(

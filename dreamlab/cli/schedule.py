@@ -102,8 +102,8 @@ def dream(cron: str, bot: str | None, room: str | None) -> None:
 @click.option(
     "--mode", type=click.Choice(["manual", "auto", "bypass"]), help="For a new job: auto."
 )
-@click.option("--on/--off", "enabled", default=None)
-@click.option("--remove", is_flag=True)
+@click.option("--on/--off", "enabled", default=None, help="Whether it runs.")
+@click.option("--remove", is_flag=True, help="Take it off the schedule.")
 def job(
     name: str,
     bot: str | None,

@@ -1,4 +1,8 @@
-"""`conversations.json` of a ChatGPT export, in which each conversation is a tree of nodes."""
+"""`conversations.json` of a ChatGPT export, in which each conversation is a tree of nodes.
+
+Not speech: custom instructions, hidden messages, memory writes and citation markers. Chats marked
+"do not remember" are left out.
+"""
 
 import re
 from collections.abc import Iterator

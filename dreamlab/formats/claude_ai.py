@@ -1,4 +1,7 @@
-"""`conversations.json` of a Claude.ai export."""
+"""`conversations.json` of a Claude.ai export.
+
+Not speech: artifacts, attachments and placeholders.
+"""
 
 import re
 from collections.abc import Iterator

@@ -2,6 +2,9 @@
 
 The first is one object. The second has a header, then messages and changes to them. Of those only
 a rewind takes speech back: the others shorten what the model sees, and history is kept here.
+
+Not speech: session, editor and hook context, the content of `@` files, notices and subagents. A
+session names its project only while it lies in its own folder, beside `.project_root`.
 """
 
 import re

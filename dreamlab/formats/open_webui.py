@@ -1,4 +1,7 @@
-"""Open WebUI's export of all chats, or of one. A chat is a tree of messages under `history`."""
+"""Open WebUI's export of all chats, or of one. A chat is a tree of messages under `history`.
+
+Not speech: reasoning and tool blocks, automations, timers and subagents.
+"""
 
 import re
 from collections.abc import Iterator

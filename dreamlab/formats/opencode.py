@@ -1,4 +1,7 @@
-"""What `opencode export` prints: a session's `info`, and its messages, each made of parts."""
+"""What `opencode export` prints: a session's `info`, and its messages, each made of parts.
+
+Not speech: synthetic and ignored parts, and subagents.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""Readers that are plain functions: a path in, the rows of a table of messages out."""
+"""Readers that are plain functions: a path in, the rows of a table of messages out.
+
+A reader runs on every import, even of an unchanged file, and gets an archive as it is. Other texts
+for the same times replace the stored ones, and rows that it no longer gives stay. If it raises,
+nothing of that file is stored or withdrawn.
+"""
 
 from collections.abc import Iterator, Mapping
 from datetime import tzinfo

@@ -11,7 +11,14 @@ from dreamlab.importing.intake import Intake
 
 
 class ImportReport(Struct, frozen=True):
-    """`added` counts messages, `speech` those that were said, `known` those already there."""
+    """`added` counts messages, `speech` those that were said, `known` those already there.
+
+    `updated` and `withdrawn` count messages that have changed or were rewound, `late` new speech
+    from before the cutoff, and `deleted` the conversations and rooms that stay out since you
+    deleted them. `skipped` has the file, line and reason of whatever was left out or should be
+    checked. `estimated` counts messages without a time of their own, and `estimates` lists their
+    files.
+    """
 
     files: int = 0
     formats: dict[str, int] = {}

@@ -109,7 +109,7 @@ def estimate(runtime: Runtime, setups: Mapping[int, Setup], progress: Progress) 
 
     def count_night(*_: object) -> None:
         total.nights += 1
-        progress(f"Estimating: {total.nights:,} nights so far")
+        progress(f"Estimating night {total.nights:,}")
 
     record = Record(0, "", runtime.now(), "running", None, dict(setups))
     total.add_jobs(jobs_of(runtime, record, count_night))

@@ -1,4 +1,9 @@
-"""Claude Code's session logs, `~/.claude/projects/<project>/<session>.jsonl`."""
+"""Claude Code's session logs, `~/.claude/projects/<project>/<session>.jsonl`.
+
+Not speech: reminders, editor context, command output, the arguments of settings such as `/model`,
+skill bodies, API errors, scheduled tasks and subagents. A retyped first prompt leaves its old
+branch in place, since it looks like a lost link.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

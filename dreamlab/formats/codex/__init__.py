@@ -1,4 +1,8 @@
-"""Codex's session logs, `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`."""
+"""Codex's session logs, `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`.
+
+Not speech: `AGENTS.md`, environment, editor and desktop context, skills, hook prompts, automations
+and subagents. An encrypted compaction summary is left out.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime

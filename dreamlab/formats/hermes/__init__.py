@@ -1,4 +1,7 @@
-"""Hermes's `state.db`, and its sessions or message rows as JSON."""
+"""Hermes's `state.db`, and its sessions or message rows as JSON.
+
+Not speech: hidden rows, channel context, skill bodies, and prompts from cron or another agent.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator

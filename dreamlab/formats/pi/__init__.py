@@ -1,4 +1,7 @@
-"""Pi's session logs, which OpenClaw and Hexbot write too, and OpenClaw's database of them."""
+"""Pi's session logs, which OpenClaw and Hexbot write too, and OpenClaw's database of them.
+
+Not speech: skill bodies, branch summaries, channel metadata, heartbeats and cron prompts.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime

@@ -1,4 +1,10 @@
-"""A table with a message in each row: CSV, TSV, Parquet, JSON records or a DataFrame."""
+"""A table with a message in each row: CSV, TSV, Parquet, JSON records or a DataFrame.
+
+Cells may be separated by commas, semicolons, tabs or `|`, and the header must be within the first
+30 lines. Rows go by their position column, else by time, else as in the file. Without a role
+column, any speaker that is not a role is a person. A `type` of reasoning, tool_call or tool_result
+overrules the role. 01/02/2026 is read only if another row shows which number is the day.
+"""
 
 import re
 from collections import defaultdict

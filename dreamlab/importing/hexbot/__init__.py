@@ -2,6 +2,11 @@
 
 Each part has a mark of what it was at the last import, and only what differs from that is taken
 over. A part commits with its mark, so an import that is killed can simply be run again.
+
+A setting that changed on both sides keeps its value here. The cutoff never moves back, nor past
+unread messages from other sources. Hexbot keeps no verdicts, so a proposal that a dream read counts
+as applied if the next memory shows it word for word. It does not time additions to notes, so a
+day's notes count from when their file was last written.
 """
 
 from pathlib import Path

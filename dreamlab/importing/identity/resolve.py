@@ -1,4 +1,13 @@
-"""Deciding which conversation each log belongs to, since a name alone proves nothing."""
+"""Deciding which conversation each log belongs to, since a name alone proves nothing.
+
+A log that repeats or continues a stored one joins it. So does one that overwrote it, and has the
+same first exchange or a prompt at the same time. A table, a WYN360 save or loose messages from
+another period join in order of time, unless their rows would interleave; without times, a table
+continues only if its order column starts above 1. Any other is stored whole, as `ID (2)`.
+
+A log without an id is named after its file and its first turn. Under another file name it is
+recognised if it has times or shares more than one exchange.
+"""
 
 import re
 from collections import Counter, defaultdict
