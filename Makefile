@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet
 IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: demo lab test lint bench venv
+.PHONY: demo lab test lint docs bench venv
 
 demo: .venv/installed
 	$(BIN)/dreamlab demo
@@ -19,6 +19,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/reference/generate.py
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class DreamlabError(Exception):
-    """The base of every error below."""
+    """The base of every error that dreamlab raises on purpose."""
 
 
 class InputError(DreamlabError, ValueError):

@@ -1,29 +1,45 @@
-"""Every page's `python` blocks run, top to bottom, in one namespace and an empty folder."""
+"""The manual's examples, each page in an empty folder.
 
+`python` blocks run top to bottom, in one namespace. `py` and `sh` blocks may need a model, so their
+commands are only parsed. The tutorial's `console` and `pycon` blocks must print what they show.
+"""
+
+import doctest
 import os
+import re
+import shlex
+import shutil
 from datetime import date
 from pathlib import Path
 from unittest.mock import patch
 
+import click
 import pytest
+from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
+from dreamlab.cli import cli
 from dreamlab.models.provider import load_litellm
 from tests.support.model_server import Says, calls, edits, text_of
 from tests.support.turns import assert_acceptable
 
 ROOT = Path(__file__).parents[1]
 AGENTS = ROOT / "docs" / "agents.md"
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, *languages):
+    parsed = MarkdownIt().parse(page.read_text("utf-8"))
+    return [each for each in parsed if each.type == "fence" and each.info.strip() in languages]
 
 
 def run_page(page):
     namespace = {"__name__": "__main__"}
-    for block in MarkdownIt().parse(page.read_text("utf-8")):
-        if block.type == "fence" and block.info.strip() == "python":
-            # Padded, so that a traceback names the page's own line.
-            source = "\n" * (block.map[0] + 1) + block.content
-            exec(compile(source, str(page), "exec"), namespace)
+    for block in blocks(page, "python"):
+        # Padded, so that a traceback names the page's own line.
+        source = "\n" * (block.map[0] + 1) + block.content
+        exec(compile(source, str(page), "exec"), namespace)
     return namespace
 
 
@@ -37,6 +53,38 @@ def _empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [p for p in PAGES if p != AGENTS], ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page):
     run_page(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_of_a_page_exist_with_their_options(page):
+    shell = "".join(block.content for block in blocks(page, "sh"))
+    quoted = re.findall(r"`dreamlab ([a-z][^`]+)`", page.read_text("utf-8"))
+    for line in (*re.findall(r"^dreamlab (.+)", shell, re.M), *quoted):
+        command, words = cli, shlex.split(line, comments=True)
+        while words and isinstance(command, click.Group):
+            command = command.commands[words.pop(0)]
+        command.make_parser(click.Context(command, **command.context_settings)).parse_args(words)
+
+
+def without_estimates(text):
+    """They follow litellm's prices, and every word of a prompt."""
+    return re.sub(r"\$[\d.]+|[\d,]+ tokens in", "N", text)
+
+
+def test_the_tutorial_shows_what_its_commands_print(tmp_path):
+    shutil.copytree(ROOT / "data" / "ada", tmp_path / "logs")
+    for block in blocks(TUTORIAL, "console", "toml"):
+        if block.info == "toml":
+            Path(block.content.splitlines()[0].removeprefix("# ")).write_text(block.content)
+        for line, shown in re.findall(r"^\$ (.+)\n((?:[^$].*\n)*)", block.content, re.M):
+            program, *arguments = map(os.path.expanduser, shlex.split(line))
+            if program == "cd":
+                os.chdir(*arguments)
+                continue
+            done = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+            assert done.exit_code == 0, done.output
+            shown, printed = without_estimates(shown), without_estimates(done.stdout)
+            assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
 def test_only_python_blocks_run_and_a_broken_one_fails_at_its_line(tmp_path):

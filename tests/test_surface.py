@@ -1,4 +1,4 @@
-"""The manual lists the public surface, which is a promise: nothing is missing on either side."""
+"""The reference lists the public surface, which is a promise, and `help()` explains it."""
 
 import ast
 import inspect
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import dreamlab.schedule
-from dreamlab.cli import cli
+from docs.reference.generate import PAGES, text_of
 from dreamlab.records import Profile
 from tests.support.world import tell
 
@@ -20,22 +20,17 @@ SOURCE = Path(dreamlab.__file__).parent
 OPEN_ENDED = {"Conversation.survival", "Job.run", "Recipe.change"}
 
 
-def table_rows(page):
-    """Each row's first cell, and the code spans of its last."""
-    rows = re.findall(r"^\| (.+?) \|.*?([^|]*)\|$", (DOCS / page).read_text("utf-8"), re.M)
-    return {first.strip("`"): re.findall(r"`([^`]+)`", last) for first, last in rows}
-
-
 def public(value):
     return {name for name in dir(value) if not name.startswith("_")}
 
 
-def test_every_view_has_a_frame_and_exactly_the_documented_columns(lab):
-    documented = table_rows("frames.md")
-    views = lab.sql("show tables")["name"].tolist()
-    assert set(views) == public(lab.frames) - {"export"}
-    for view in views:
-        assert list(getattr(lab.frames, view)().columns) == documented[view], view
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_reference_is_current(path):
+    assert path.read_text("utf-8") == text_of(PAGES[path]), "Run `make docs`."
+
+
+def test_every_view_has_a_frame(lab):
+    assert set(lab.sql("show tables")["name"]) == public(lab.frames) - {"export"}
 
 
 @pytest.fixture
@@ -60,24 +55,11 @@ def objects(lab):
     }
 
 
-def test_every_object_has_exactly_the_documented_members(objects):
-    listed = table_rows("api.md")
-    either = [*listed["A bot or a room"], *Profile.__struct_fields__]
-    assert public(objects["bot"]) == {*either, *listed["A bot"]}
-    assert public(objects["room"]) == {*either, *listed["A room"]}
-    assert set(dreamlab.schedule.__all__) == set(listed["dreamlab.schedule"])
-    rows = {
-        "lab": "Lab",
-        "memory": "A memory",
-        "dream": "A dream",
-        "chat": "A conversation",
-        "job": "A job's handle",
-        "run": "An experiment",
-        "scores": "Scores",
-        "recipe": "Recipe",
-    }
-    for name, row in rows.items():
-        assert public(objects[name]) == set(listed[row]), row
+def test_the_reference_names_every_member(objects):
+    page = (DOCS / "reference" / "python.md").read_text("utf-8")
+    named = set(re.findall(r"`(?:\w+\.)*(\w+)[`(]", page))
+    for known_as in objects.keys() - {"frames"}:
+        assert public(objects[known_as]) <= named, known_as
 
 
 def check_example(code, objects):
@@ -164,19 +146,13 @@ def test_fronts_use_no_private_member_of_the_api():
     assert found == []
 
 
-@pytest.mark.parametrize("names", [cli.commands, Profile.__struct_fields__])
-def test_every_command_and_setting_is_documented(names):
-    page = (DOCS / "api.md").read_text("utf-8")
-    assert [name for name in names if f"`{name}`" not in page] == []
-
-
 def test_links_between_pages_lead_somewhere():
-    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+    for page in (DOCS.parent / "README.md", *DOCS.rglob("*.md")):
         for target, anchor in re.findall(
             r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
         ):
             linked = page.parent / target if target else page
-            assert linked.is_file(), (page.name, target)
+            assert linked.exists(), (page.name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.+)", linked.read_text("utf-8"), re.M)
                 slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

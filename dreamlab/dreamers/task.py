@@ -43,7 +43,8 @@ class Task(Struct, frozen=True):
     """One night's work for a dreamer.
 
     `memory` can be looped over for its entries, and printed. `digest` prints as JSON, and has
-    `messages`, `notes` and `proposals`. `persona` has the bot's name, soul and skills.
+    `messages`, `notes` and `proposals`. `persona` has the bot's name, soul and skills. `cap` is the
+    most characters that the memory may have, and `recipe` is the whole recipe.
     """
 
     persona: Persona

@@ -15,7 +15,7 @@ WORDS, JUDGE = "words", "judge"
 
 
 class MatchTask(Struct, frozen=True):
-    """A matcher returns `(probe, text)` for each text that holds a probe.
+    """A matcher returns `(probe, text)` for each of the `texts` that holds one of the `probes`.
 
     It may add whether the text holds only a part of it, and then a reason.
     """

@@ -31,7 +31,8 @@ instructions."""
 class ScoreTask(Struct, frozen=True):
     """A scorer returns a number, or numbers by name. Each becomes a column of the leaderboard.
 
-    `probes` are those that the memory should hold by now, and `messages` is the history.
+    `memory` is the final one of that `bot`, at that `cap`. `probes` are those that it should hold
+    by now, and `messages` is the history.
     """
 
     memory: Memory
