@@ -74,8 +74,8 @@ class Optimization:
         tried = len(self._search.candidates) - 1
         short = " The budget ended the search early." if self._search.out_of_budget else ""
         if not self.scores:
-            said = f"No better than the original: none of {tried} candidates beat it.{short}"
-            return Verdict.of(said, Comparison())
+            why = f"none of {tried} candidates beat it" if tried else "no candidate was written"
+            return Verdict.of(f"No better than the original: {why}.{short}", Comparison())
         tested = self.scores.verdict
         is_better = tested.winner == OPTIMIZED
         lead = "On the test part: " if is_better else "No better than the original, by the test. "

@@ -116,12 +116,12 @@ def progress() -> Iterator[Callable[[str], None]]:
 def _now_and_then() -> Callable[[str], None]:
     from dreamlab.models.gateway import LOADING
 
-    last = time.monotonic()
+    last, said = time.monotonic(), ""
 
     def report(step: str) -> None:
-        nonlocal last
-        if step == LOADING or time.monotonic() - last >= 1:
+        nonlocal last, said
+        if step != said and (step == LOADING or time.monotonic() - last >= 1):
             note(step)
-            last = time.monotonic()
+            last, said = time.monotonic(), step
 
     return report

@@ -107,7 +107,9 @@ def replay(
         run = lab.replay(named, owners, progress=step, **options)
         judging = _judging(run, judge, options) if judge and not run.error else {}
         scores = run.score(wanted, baselines=bool(wanted), progress=step, **judging)
-    print_scores(run, scores, as_json)
+    # A backfill asked for no verdict.
+    if wanted or as_json or run.status != "applied":
+        print_scores(run, scores, as_json)
     for owner in owners if run.status == "applied" and not as_json else ():
         (backfill,) = owner.dreams(1)
         click.echo()

@@ -76,7 +76,8 @@ def test_restore_undoes_a_backfill(lab):
     bot = daily(lab.add_bot("ada"), "I prefer uv to pip.", "I live in Porto.")
     bot.dream(until="2026-06-02")
     before = bot.memory.entries
-    assert "It is applied" in run(lab.home, "replay", "--bot", "ada", "--apply").stderr
+    done = run(lab.home, "replay", "--bot", "ada", "--apply")
+    assert "It is applied" in done.stderr and "No verdict" not in done.stdout
     assert texts(bot.memory) == ["Prefers uv to pip", "Lives in Porto"]
     run(lab.home, "restore")
     assert bot.memory.entries == before
