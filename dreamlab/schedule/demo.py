@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 from dreamlab.api.dream import Dream
 from dreamlab.api.lab import Lab
 from dreamlab.errors import DreamError
-from dreamlab.importing import sample
 from dreamlab.records import Progress
 from dreamlab.schedule.notebooks import execute
 from dreamlab.schedule.reports import write_report
@@ -17,8 +16,6 @@ _BOT = "ada"
 
 def recorded_verdict(progress: Progress) -> str | None:
     """From a workspace of its own, so that the demo's frames hold only what was run there."""
-    if not sample.RECORDED.exists():
-        return None
     progress("Opening the recorded comparison")
     with TemporaryDirectory(prefix="dreamlab-") as scratch:
         scores = Lab(scratch, timezone="UTC").sample_experiment().scores

@@ -64,3 +64,14 @@ def test_the_demo_ends_with_its_verdict(recorded, tmp_path):
     assert done.exit_code == 0, done.output
     _, after = done.stdout.split("Report: ")
     assert "recorded" in after and "keep6 is better than keep2" in after and NOTE in after
+
+
+def test_the_shipped_one_runs_again_from_its_recorded_replies(tmp_path):
+    """This fails when a prompt or a request changes. Then it must be recorded anew."""
+    shipped = dreamlab.Lab(tmp_path / "new", timezone="Asia/Tokyo").sample_experiment()
+    again = shipped.rerun()
+    assert shipped.note.startswith("Recorded")
+    assert again.overview["failed"].sum() == again.overview["paid_calls"].sum() == 0
+    for name, recipe in shipped.recipes.items():
+        assert recipe.prompt == dreamlab.Recipe.load(name).prompt
+        assert again.memory(name, bot="ada") == shipped.memory(name, bot="ada")
