@@ -12,6 +12,7 @@ USUAL = (
     "scale",
     "replay",
     "append",
+    "aging",
     "window",
     "importing",
     "digest",

@@ -4,7 +4,6 @@ An open file shuts out every other process, so it is attached for one transactio
 under a lock. Attaching to an instance that stays alive costs a fraction of connecting anew.
 """
 
-import filecmp
 import os
 import re
 import shutil
@@ -13,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ import duckdb
 from dreamlab.binding import refuse_in_job
 from dreamlab.errors import BusyError, InputError, StoreError
 from dreamlab.files import move_over
-from dreamlab.store import migrations
+from dreamlab.store import copying, migrations, row_groups
 from dreamlab.store.locks import Turnstile
 from dreamlab.store.session import Session
 from dreamlab.workspace import Workspace
@@ -33,12 +33,15 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
-# A checkpoint holds whole row groups in memory, which for long messages is gigabytes by default.
-_ATTACHED = "type duckdb, row_group_size 16384"
+# See `row_groups` for why.
+_WRITING = OFFLINE | {"max_vacuum_tasks": 0}
+_ATTACHED = f"type duckdb, row_group_size {row_groups.MOST_ROWS}"
 # The oldest layout that serves, so that older DuckDB clients can open the file.
-_NEW = "storage_version 'v1.4.0'"
+_NEW = f"storage_version 'v1.4.0', block_size {row_groups.BLOCK_BYTES}"
 # Deleted text must not spill into a temporary folder.
-_REWRITING = OFFLINE | {"temp_directory": ""}
+_REWRITING = _WRITING | {"temp_directory": ""}
+_COPIED_UNDER_LOCK = 8 * 2**20
+_MOST_SNAPSHOTS = 4
 _OUTSIDER_WAIT = 5.0
 _ADVICE = {
     "Free some space on its disk.": re.compile(
@@ -54,7 +57,7 @@ _ENGINE = threading.RLock()
 
 @cache
 def _engine() -> duckdb.DuckDBPyConnection:
-    engine = duckdb.connect(config=OFFLINE)
+    engine = duckdb.connect(config=_WRITING)
     engine.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
     return engine
 
@@ -86,6 +89,7 @@ class Store:
         self.file = workspace.store_file
         self._turnstile = Turnstile(workspace.locks)
         self._seal = workspace.locks / "seal"
+        self._tally = workspace.locks / "writes"
         self._traces = (log_file(self.file), workspace.runs_index)
         self._current = threading.local()
 
@@ -107,7 +111,8 @@ class Store:
     def rewrite(self) -> None:
         """Copy the rows to a new file, since deleted ones linger in DuckDB's blocks.
 
-        They are copied from a snapshot while others go on working. One may rewrite at a time.
+        They are copied from snapshots while others go on working, until what is left is little
+        enough to copy under the lock. One may rewrite at a time.
         """
         with (
             self._explained(),
@@ -115,24 +120,35 @@ class Store:
             self._scratch("rewritten") as draft,
             closing(duckdb.connect(config=_REWRITING)) as engine,
         ):
-            with self.detached():
-                self._settle()
-                shutil.copy(self.file, snapshot)
             db = Session(engine, writable=True)
             db.run(f"attach {quoted(draft)} as lab ({_ATTACHED}, {_NEW}); use lab")
             db.run("set enable_progress_bar = false")
             migrations.migrate(db, self.file)
-            db.run(f"attach {quoted(snapshot)} as old (read_only)")
-            migrations.copy_rows(db)
-            db.run("detach old; checkpoint lab")
-            migrations.hash_rows(db)
-            with self.detached():
-                self._settle()
-                if not filecmp.cmp(self.file, snapshot, shallow=False):
-                    db.run(f"attach {quoted(self.file)} as old (read_only)")
-                    migrations.catch_up(db)
-                engine.close()
-                self._put_in_place(draft)
+            for snapshots in count():
+                with self.detached():
+                    self._settle()
+                    changes = self._changes(db, snapshot)
+                    if copying.size(changes) <= _COPIED_UNDER_LOCK or snapshots == _MOST_SNAPSHOTS:
+                        copying.apply(db, changes)
+                        engine.close()
+                        self._put_in_place(draft)
+                        return
+                    db.run("detach now")
+                    shutil.copy(self.file, snapshot)
+                db.run(f"attach {quoted(snapshot)} as now (read_only)")
+                copying.apply(db, changes)
+                db.run("detach now")
+
+    def _changes(self, db: Session, snapshot: Path) -> list[copying.Change]:
+        """Since the snapshot, if there is one. It leaves the store attached as `now`."""
+        equal = copying.equal_blocks(self.file, snapshot) if snapshot.exists() else None
+        self.once_free(lambda: db.run(f"attach {quoted(self.file)} as now (read_only)"))
+        if equal is None:
+            return copying.everything(db)
+        db.run(f"attach {quoted(snapshot)} as was (read_only)")
+        changes = copying.changes(db, equal)
+        db.run("detach was")
+        return changes
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -214,6 +230,7 @@ class Store:
                 raise StoreError(self._gone)
             if writable:
                 self._check()
+                self._merge_if_due()
             options = "read_write" if writable else "read_only"
             with self._attached(self.file, options, writable) as db:
                 self._current.session = db
@@ -223,6 +240,17 @@ class Store:
                     self._current.session = None
             if writable:
                 self._set_seal()
+
+    def _merge_if_due(self) -> None:
+        """A fault is left for the write that follows to meet. Each write adds a byte to a tally."""
+        with suppress(OSError, duckdb.Error), self._tally.open("ab") as tally:
+            if tally.tell() < row_groups.WRITES_BETWEEN_MERGES:
+                tally.write(b".")
+                return
+            tally.truncate(0)
+            with self._attached(self.file, "read_write", writable=True) as db:
+                row_groups.merge_small(db)
+            self._set_seal()
 
     @property
     def _gone(self) -> str:

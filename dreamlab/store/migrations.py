@@ -10,7 +10,6 @@ SQL = Path(__file__).with_name("sql")
 # Each is a file in `sql/`. Never edit one that was released: add another. The views are made
 # anew after every migration, so a change to `views.sql` needs a step here too.
 MIGRATIONS = ("001_tables", "002_probes")
-_HASHES = "select rowid as place, hash(*columns(*)) as hash from"
 
 
 def tables(db: Session) -> list[str]:
@@ -42,31 +41,3 @@ def read_all(db: Session) -> None:
     """Raises on damage. DuckDB checks a block only when it reads it."""
     for table in tables(db):
         db.rows(f"select max(hash(columns(*))) from {table}")
-
-
-def copy_rows(db: Session) -> None:
-    """From the store attached as `old`, which has the same format."""
-    for table in _tables_to_copy(db):
-        db.run(f"insert into lab.{table} by name from old.{table}")
-
-
-def hash_rows(db: Session) -> None:
-    """For `catch_up`, which then need not read the copy."""
-    for number, table in enumerate(_tables_to_copy(db)):
-        db.run(f"create temp table copied_{number} as {_HASHES} lab.{table}")
-
-
-def catch_up(db: Session) -> None:
-    """Make the copy equal to `old`, by copying each table again from its first difference on."""
-    for number, table in enumerate(_tables_to_copy(db)):
-        db.run(f"create or replace temp table wanted as {_HASHES} old.{table}")
-        ((stale, fresh),) = db.rows(
-            f"select min(copied.place), min(wanted.place) from copied_{number} as copied "
-            "positional join wanted where copied.hash is distinct from wanted.hash"
-        )
-        db.run(f"delete from lab.{table} where rowid >= ?", stale)
-        db.run(f"insert into lab.{table} by name from old.{table} where rowid >= ?", fresh)
-
-
-def _tables_to_copy(db: Session) -> list[str]:
-    return sorted(set(tables(db)) - {"store.migrations"})

@@ -7,7 +7,7 @@ import pytest
 
 import dreamlab
 from dreamlab.errors import BusyError, NotFoundError, RefusedError
-from dreamlab.store import migrations
+from dreamlab.store import copying, database, migrations
 from tests.support.model_server import Says, calls, edits
 from tests.support.world import NOON, lines, said, tell
 
@@ -313,7 +313,7 @@ def ctrl_c_before(monkeypatch, step):
         yield
 
 
-STEPS = ["dreamlab.bots.deleting._remove_files", "dreamlab.store.migrations.hash_rows"]
+STEPS = ["dreamlab.bots.deleting._remove_files", "dreamlab.store.copying.apply"]
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -354,15 +354,17 @@ def test_what_others_write_while_the_file_is_rewritten_is_kept(lab, bot, monkeyp
     tell(bot, "GONE words", name="diary")
     tell(bot, "First", "Second", name="edited")
     bot.note("Dropped")
-    hash_rows, expected = migrations.hash_rows, {}
+    apply, expected = copying.apply, {}
 
     def rows():
         with lab._runtime.store.read() as db:
             tables = set(migrations.tables(db)) - {"store.marks", "store.migrations"}
             return {table: db.rows(f"from {table}") for table in tables}
 
-    def meanwhile(db):
-        hash_rows(db)
+    def meanwhile(db, changes):
+        apply(db, changes)
+        monkeypatch.setattr(copying, "apply", apply)
+        monkeypatch.setattr(database, "_COPIED_UNDER_LOCK", 10**9)
         bot.conversation("chat").append("user", "Appended")
         bot.memory.add("Added")
         with lab._runtime.store.write() as other:
@@ -370,7 +372,8 @@ def test_what_others_write_while_the_file_is_rewritten_is_kept(lab, bot, monkeyp
             other.run("delete from store.notes")
         expected.update(rows())
 
-    monkeypatch.setattr(migrations, "hash_rows", meanwhile)
+    monkeypatch.setattr(database, "_COPIED_UNDER_LOCK", 0)
+    monkeypatch.setattr(copying, "apply", meanwhile)
     bot.conversation("diary").delete()
 
     assert rows() == expected
