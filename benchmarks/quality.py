@@ -1,7 +1,8 @@
 """How good memories, probes and the judge are. This needs a strong model, and so runs in stages.
 
-    python -m benchmarks.quality HOME MODEL [--api-base URL] dream standard hexbot ...
-    python -m benchmarks.quality HOME MODEL [--api-base URL] probes | rank | table | judge
+    python -m benchmarks.quality HOME MODEL [--api-base URL] [--coding] STAGE
+
+The stages are `dream RECIPE...`, `probes`, `verdict RECIPE...`, `table` and `judge`.
 
 HOME is a workspace that keeps the replies, so no stage is paid for twice. Each stage may have
 another model.
@@ -10,12 +11,14 @@ another model.
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 from msgspec.structs import replace
 
 from benchmarks import PUBLIC_DATA
+from benchmarks.digest import CODING
 from benchmarks.locomo import CAP, open_lab, questions
 from benchmarks.table import Row, print_table
 from dreamlab import Lab, Recipe
@@ -25,8 +28,8 @@ from dreamlab.scoring.tables import ARM
 
 # No prompt is tuned on these.
 HISTORIES = ("conv-26", "conv-30")
-RANKED = ("standard", "hexbot", "narrow")
-TABLED = ("standard", "hexbot", "rewrite", "append", "langmem")
+TABLED = ("standard", "hexbot", "rewrite", "append", "langmem", "narrow")
+Given = tuple[Lab, Sequence[str], dict]
 _OTHER_NAME = {"Caroline": "Melanie", "Melanie": "Caroline", "Jon": "Gina", "Gina": "Jon"}
 _NAME = re.compile(rf"\b(?:{'|'.join(_OTHER_NAME)})\b")
 
@@ -50,6 +53,8 @@ def recipe_of(lab: Lab, name: str) -> Recipe:
 
 def dreamt(lab: Lab, name: str) -> Recipe:
     """With the model and the server that it was replayed on."""
+    if name == "swapped":
+        return dreamt(lab, "hexbot").change(dreamer=swapping)
     found = lab.sql("select max(id) as id from experiments where name = ?", [name])
     return lab.experiment(int(found["id"][0])).recipes[name]
 
@@ -58,38 +63,44 @@ def dreamt(lab: Lab, name: str) -> Recipe:
 @click.argument("home", type=click.Path(path_type=Path))
 @click.argument("model")
 @click.option("--api-base")
+@click.option("--coding", is_flag=True, help="Use the coding sessions, in a HOME of their own.")
 @click.pass_context
-def main(context: click.Context, home: Path, model: str, api_base: str | None) -> None:
-    context.obj = open_lab(home), {"model": model, "api_base": api_base}
+def main(
+    context: click.Context, home: Path, model: str, api_base: str | None, coding: bool
+) -> None:
+    lab = open_lab(home)
+    if coding:
+        lab.import_logs(*sorted(CODING.iterdir()), bot="coder")
+    context.obj = lab, ["coder"] if coding else HISTORIES, {"model": model, "api_base": api_base}
 
 
 @main.command()
 @click.argument("names", nargs=-1)
 @click.pass_obj
-def dream(given: tuple[Lab, dict], names: tuple[str, ...]) -> None:
-    lab, model = given
+def dream(given: Given, names: tuple[str, ...]) -> None:
+    lab, histories, model = given
     for name in names:
         recipes = {name: recipe_of(lab, name)}
-        print(lab.replay(recipes, HISTORIES, name=name, memory_cap=CAP, **model).overview)
+        print(lab.replay(recipes, histories, name=name, memory_cap=CAP, **model).overview)
 
 
 @main.command()
 @click.pass_obj
-def probes(given: tuple[Lab, dict]) -> None:
-    lab, model = given
-    for history in HISTORIES:
+def probes(given: Given) -> None:
+    lab, histories, model = given
+    for history in histories:
         print(history, len(lab.bot(history).suggest_probes(**model)))
 
 
 @main.command()
+@click.argument("names", nargs=-1)
 @click.pass_obj
-def rank(given: tuple[Lab, dict]) -> None:
-    """By the suggested probes, with a recipe that swaps the names among the others."""
-    lab, model = given
-    recipes = {name: dreamt(lab, name) for name in RANKED}
-    recipes["swapped"] = recipes["hexbot"].change(dreamer=swapping)
+def verdict(given: Given, names: tuple[str, ...]) -> None:
+    """By the suggested probes. The recipe `swapped` reuses the replies to `hexbot`."""
+    lab, histories, model = given
+    recipes = {name: dreamt(lab, name) for name in names}
     judge = lab.recipe().change(model={"name": model["model"], "api_base": model["api_base"]})
-    scores = lab.compare(recipes, HISTORIES, judge=judge, memory_cap=CAP)
+    scores = lab.compare(recipes, histories, judge=judge, memory_cap=CAP)
     print(scores, scores.nights.groupby(ARM).tail(1)[["bot", "recipe", "recall"]], sep="\n")
     swapped = scores.truth.query("recipe == 'swapped'")
     found = Counter(swapped[swapped["entry"].str.contains(_NAME)]["finding"])
@@ -101,14 +112,14 @@ def rank(given: tuple[Lab, dict]) -> None:
 
 @main.command()
 @click.pass_obj
-def table(given: tuple[Lab, dict]) -> None:
+def table(given: Given) -> None:
     """The final memories, by LoCoMo's own questions."""
-    lab, model = given
-    recipes = {name: dreamt(lab, name) for name in dict.fromkeys((*TABLED, *RANKED))}
+    lab, histories, model = given
+    recipes = {name: dreamt(lab, name) for name in TABLED}
     recipes["builtin"] = lab.recipe("standard").change(model="builtin")
-    run = lab.replay(recipes, HISTORIES, memory_cap=CAP, max_calls=0)
+    run = lab.replay(recipes, histories, memory_cap=CAP, max_calls=0)
     totals = 0
-    for history in HISTORIES:
+    for history in histories:
         scores = lab.bot(history).score(
             {name: run.memory(name, bot=history) for name in recipes},
             questions(lab, [history]),
@@ -126,9 +137,9 @@ def table(given: tuple[Lab, dict]) -> None:
 
 @main.command()
 @click.pass_obj
-def judge(given: tuple[Lab, dict]) -> None:
+def judge(given: Given) -> None:
     """Against model-written labels of which entries hold which answers."""
-    lab, model = given
+    lab, _, model = given
     counts: Counter[str] = Counter()
     for history in json.loads((PUBLIC_DATA / "scoring" / "labels.json").read_bytes()):
         entries, facts = history["entries"], history["facts"]
