@@ -34,7 +34,7 @@ from dreamlab.probes.probe import Probe
 from dreamlab.recipe import BUILTIN, Recipe
 from dreamlab.records import Message, Profile
 from dreamlab.replay import running
-from dreamlab.replay.setup import recipes_of
+from dreamlab.replay.setup import load_inputs, recipes_of
 from dreamlab.scoring import own_probes, score, survival, verdict
 from dreamlab.scoring.estimate import add_judging
 from dreamlab.scoring.judging import PROBES_A_CALL, Judgement, Method, batches
@@ -182,7 +182,7 @@ class Plan:
     def estimate(self) -> Estimate:
         total = running.estimate(self.runtime, self.setups, self.arguments["progress"])
         total.add_jobs(plan.job for plan in self.suggestions)
-        inputs = score.load_inputs(self.runtime, self.setups)
+        inputs = load_inputs(self.runtime, self.setups)
         total.warnings = list(verdict.cannot_differ(list(inputs.values())))
         unread = {plan.owner_id: plan.characters for plan in self.suggestions}
         for owner_id, source in inputs.items() if self.judge.model.is_named else ():
@@ -258,7 +258,7 @@ def score_memories(runtime: Runtime, owner_id: int, arguments: Arguments) -> Sco
     }
     setups = replaying.setups_of(runtime, [owner_id], {"recipes": recipes})
     record = Record(0, "", runtime.now(), "complete", None, setups)
-    inputs = score.load_inputs(runtime, setups)
+    inputs = load_inputs(runtime, setups)
     everything = Reading(dict.fromkeys(line.message.id for line in inputs[owner_id].past.lines))
     nights = {
         arm: [
@@ -305,7 +305,7 @@ def survival_of(
 
     said = survival.said_in(probes, messages)
     summaries = sorted({trial.context.summary for trial in trials.values()} - {""})
-    replies = running.replies_of(runtime, bot_id)
+    replies = running.replies_of(runtime, [bot_id])[bot_id]
     jobs = [Job(steps(some, summaries), replies) for some in batches([*said], PROBES_A_CALL)]
     RunOptions().dispatcher([judge]).run(jobs if summaries else [])
     return DataFrame(list(survival.fates(said, trials, found)), columns=["probe", "kind", *trials])

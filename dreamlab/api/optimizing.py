@@ -25,7 +25,8 @@ from dreamlab.optimize.splits import PARTS, Stretch, split
 from dreamlab.recipe import Recipe, recipe_file
 from dreamlab.replay import running
 from dreamlab.replay.nights import ReplayInput
-from dreamlab.scoring import own_probes, score
+from dreamlab.replay.setup import load_inputs
+from dreamlab.scoring import own_probes
 from dreamlab.scoring.estimate import add_judging
 from dreamlab.scoring.verdict import Comparison
 from dreamlab.store.runtime import Runtime
@@ -196,7 +197,7 @@ class Plan:
         ((stage,),) = setup.variants.values()
         if not stage.recipe.model.is_named:
             raise InputError("builtin ignores prompts. Name a model with `model=` or --model.")
-        inputs = score.load_inputs(runtime, comparison.setups)
+        inputs = load_inputs(runtime, comparison.setups)
         tunable = Tunable.of(stage.recipe, setup.subject, setup.persona.room)
         return cls(comparison, tunable, inputs, split(inputs), int(rounds))
 
@@ -218,7 +219,7 @@ class Plan:
                 plan.runtime, {stretch.owner_id: setup}, plan.arguments["progress"]
             )
             share = unread.get(stretch.owner_id, 0) * stretch.days // days
-            source = score.load_inputs(plan.runtime, {stretch.owner_id: setup})[stretch.owner_id]
+            source = load_inputs(plan.runtime, {stretch.owner_id: setup})[stretch.owner_id]
             add_judging(once, plan.judge, source, probes_in(stretch, plan.probes, source), share, 1)
             total.add_times(once, times[stretch.part])
         total.add_jobs(each.job for each in plan.suggestions)
@@ -241,7 +242,7 @@ class Plan:
             raise InputError(f"No probe is from the {empty[0]} part of the history. Add some.")
         is_compaction = self.tunable.subject == "compaction"
         method = comparing.method_of(plan.judge, plan.arguments, 0, is_compaction)
-        replies = {owner_id: running.replies_of(runtime, owner_id) for owner_id in self.inputs}
+        replies = running.replies_of(runtime, self.inputs)
         evaluator = Evaluator(runtime, self.inputs, probes, method, plan.judge, replies, dispatcher)
         said = [line.message for source in self.inputs.values() for line in source.whole.lines]
         original = self.tunable.prompt_of(self.tunable.recipe)

@@ -240,8 +240,9 @@ class Scores:
         runtime, found = self._loaded.runtime, self.verdict._comparison
         said = {"text": str(self.verdict), "tokens": self.tokens, "cost": self.cost}
         shared = self._method, msgspec.to_builtins(found) | said
+        by_arm = tables.by_arm(self._cards)
         rows = {
-            owner_id: (*shared, tables.by_arm(self._cards, owner_id), judgement)
+            owner_id: (*shared, by_arm[owner_id], judgement)
             for owner_id, judgement in self._judgements.items()
         }
         with runtime.store.write() as db:

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
+
+from Stemmer import Stemmer
 
 _ARTICLES = {"a", "an", "the"}
 _FILLER = {"actually", "also", "basically", "btw", "definitely", "fyi", "honestly", "please"}
@@ -40,15 +43,33 @@ _SEPARATOR = re.compile(r"[\s\"“”«»`;()\[\]—…、。「」،؛।]+|,(?
 # Chinese and Japanese put no spaces between words, so a character has to stand for one.
 _UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])")
 _LONGEST_WORD = 40
+_REMEMBERED_RUNS = 200_000
+
+
+class _WordsByRun(dict[str, tuple[str, ...]]):
+    """The content words of each run of text between spaces. Few runs make up most of any text."""
+
+    def __missing__(self, run: str) -> tuple[str, ...]:
+        words = (word.removesuffix("'s") for word in _words(run))
+        found = tuple(
+            _stem(each)
+            for each in words
+            if each not in _FUNCTION_WORDS and any(map(str.isalnum, each))
+        )
+        if len(self) >= _REMEMBERED_RUNS:
+            self.clear()
+        if len(run) <= _LONGEST_WORD:
+            self[run] = found
+        return found
+
+
+_WORDS_BY_RUN = _WordsByRun()
 
 
 @lru_cache(maxsize=8192)
 def content_words(text: str) -> tuple[str, ...]:
     """The stems of the words that carry meaning, in order. Negations are among them."""
-    words = (word.removesuffix("'s") for word in _words(text))
-    return tuple(
-        _stem(word) for word in words if word not in _FUNCTION_WORDS and any(map(str.isalnum, word))
-    )
+    return tuple(chain.from_iterable(map(_WORDS_BY_RUN.__getitem__, text.split())))
 
 
 def restates(a: str, b: str) -> bool:
@@ -90,14 +111,11 @@ def _words(text: str) -> list[str]:
     return [w if w.startswith("-") else w.casefold() for w in words if w not in ("", "-", "–")]
 
 
-@lru_cache(maxsize=16384)
 def _stem(word: str) -> str:
     if len(word) > _LONGEST_WORD or not (word.isascii() and word.isalpha()):
         return word
-    import snowballstemmer  # It loads every language, which a command may not need.
-
     # A stemmer holds state, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(Stemmer("english", maxCacheSize=0).stemWord(word))
 
 
 @lru_cache(maxsize=8192)

@@ -1,7 +1,7 @@
 """Running a replay, and storing its nights."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from dreamlab.models.provider import Reply
 from dreamlab.models.steps import Job
 from dreamlab.records import Progress
 from dreamlab.replay.nights import nights_of
-from dreamlab.replay.setup import load_input
+from dreamlab.replay.setup import load_inputs
 from dreamlab.store import erasure, experiments, locks, marks, owners
 from dreamlab.store.experiments import Arm, Night, Record, Setup, Status
 from dreamlab.store.runtime import Runtime
@@ -80,11 +80,7 @@ def notice_interruptions(runtime: Runtime) -> None:
 
 def jobs_of(runtime: Runtime, record: Record, tell: Callable[[Arm, Night], object]) -> list[Job]:
     """Different recipes come first, so that one that cannot work is not taken for the model."""
-    inputs = {}
-    for owner_id, setup in record.setups.items():
-        with runtime.store.read() as db:
-            inputs[owner_id] = load_input(runtime, db, owner_id, setup)
-    replies = {owner_id: replies_of(runtime, owner_id) for owner_id in inputs}
+    inputs, replies = load_inputs(runtime, record.setups), replies_of(runtime, record.setups)
     return [
         Job(
             nights_of(inputs[arm.owner_id], arm, partial(tell, arm)),
@@ -95,11 +91,12 @@ def jobs_of(runtime: Runtime, record: Record, tell: Callable[[Arm, Night], objec
     ]
 
 
-def replies_of(runtime: Runtime, owner_id: int) -> Replies:
+def replies_of(runtime: Runtime, owner_ids: Iterable[int]) -> dict[int, Replies]:
     """Those that came with an imported experiment are in the store, as they cannot be had again."""
-    replies = Replies(reply_file(runtime.workspace.home, owner_id))
+    replies = {n: Replies(reply_file(runtime.workspace.home, n)) for n in owner_ids}
     with runtime.store.read() as db:
-        replies.known |= marks.get(db, owner_id, "replies", dict[str, Reply]).get("", {})
+        for n in replies.keys() & marks.owners_with(db, "replies"):
+            replies[n].known |= marks.get(db, n, "replies", dict[str, Reply]).get("", {})
     return replies
 
 

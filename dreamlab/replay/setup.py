@@ -2,9 +2,10 @@
 
 import dataclasses
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +30,8 @@ from dreamlab.times import find_zone
 Recipes = Mapping[str, AnyRecipe] | Sequence[AnyRecipe] | AnyRecipe | None
 
 MOST_ARMS = 10_000
+# So that other processes need not wait for all.
+_HISTORIES_A_TRANSACTION = 50
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,10 @@ def set_up(runtime: Runtime, owner_ids: Sequence[int], options: ReplayOptions) -
         raise InputError('subject must be "dreams" or "compaction".')
     if not owner_ids:
         raise InputError("There is no bot to replay. Import some logs first.")
+    variants = cache(partial(_variants, runtime, options))
     with runtime.store.read() as db:
-        setups = {owner_id: _setup(runtime, db, owner_id, options) for owner_id in owner_ids}
+        arrivals = db.last_id("messages")
+        setups = {n: _setup(runtime, db, n, options, variants, arrivals) for n in owner_ids}
     if len({tuple(setup.variants) for setup in setups.values()}) > 1:
         raise InputError("These bots have different recipes. Name the ones to replay.")
     arms = sum(len(each.variants) * len(each.caps) * each.repeats for each in setups.values())
@@ -102,13 +107,24 @@ def forked(
     return replace(setup, variants={trunk: stages, name: branch})
 
 
-def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> ReplayInput:
+def load_inputs(runtime: Runtime, setups: Mapping[int, Setup]) -> dict[int, ReplayInput]:
+    inputs, listed = {}, list(setups.items())
+    for first in range(0, len(listed), _HISTORIES_A_TRANSACTION):
+        some = listed[first : first + _HISTORIES_A_TRANSACTION]
+        with runtime.store.read() as db:
+            histories = past.load(db, {n: (setup.since, setup.arrivals) for n, setup in some})
+            inputs |= {n: _input(runtime, db, n, setup, histories[n]) for n, setup in some}
+    return inputs
+
+
+def _input(
+    runtime: Runtime, db: Session, owner_id: int, setup: Setup, history: past.HistorySnapshot
+) -> ReplayInput:
     settings = setup.settings or runtime.workspace.settings
     zone = find_zone(settings.timezone)
     if setup.origin:
         for imported in marks.get(db, owner_id, "history", past.ImportedHistory).values():
             return ReplayInput(setup, *imported, settings, zone)
-    history = past.load(db, owner_id, setup.since, setup.arrivals)
     # An imported conversation was compacted by the agent that had it, and is never live here.
     own = [t.id for t in history.talks.values() if setup.recompact or not t.imported]
     limits = [stage.recipe.compaction for stages in setup.variants.values() for stage in stages]
@@ -121,13 +137,32 @@ def load_input(runtime: Runtime, db: Session, owner_id: int, setup: Setup) -> Re
     return ReplayInput(setup, history, set(own), sides, settings, zone)
 
 
-def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions) -> Setup:
-    owner = owners.get(db, owner_id)
-    profile = dreaming_profile(db, owner)
-    variants: dict[str, tuple[Stage, ...]] = {}
-    for name, recipe in _named(runtime, options.recipes or profile.recipe).items():
+def _variants(
+    runtime: Runtime,
+    options: ReplayOptions,
+    own_recipe: str,
+    model: str,
+    api_base: str | None,
+) -> dict[str, tuple[Stage, ...]]:
+    """For every bot that has this recipe, model and server."""
+    profile, variants = Profile(model, api_base), dict[str, tuple[Stage, ...]]()
+    for name, recipe in _named(runtime, options.recipes or own_recipe).items():
         order = DreamOptions(recipe=recipe, model=options.model, api_base=options.api_base)
         variants[name] = (Stage(1, settle_recipe(runtime, profile, order)),)
+    return variants
+
+
+def _setup(
+    runtime: Runtime,
+    db: Session,
+    owner_id: int,
+    options: ReplayOptions,
+    variants_for: Callable[..., dict[str, tuple[Stage, ...]]],
+    arrivals: int,
+) -> Setup:
+    owner = owners.get(db, owner_id)
+    profile = dreaming_profile(db, owner)
+    variants = variants_for(profile.recipe, profile.model, profile.api_base)
     latest = versions.latest(db, owner_id)
     start, since = Memory(), options.since
     if options.version is not None:
@@ -155,7 +190,7 @@ def _setup(runtime: Runtime, db: Session, owner_id: int, options: ReplayOptions)
         owner.profile.schedule or profile.schedule,
         options.recompact or options.subject == "compaction",
         latest.number,
-        db.last_id("messages"),
+        arrivals,
         "" if options.cache else secrets.token_hex(4),
         options.subject,
         replace(runtime.workspace.settings, models={}),

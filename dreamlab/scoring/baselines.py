@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -26,9 +27,14 @@ def baselines(source: ReplayInput, owner_id: int, cap: int) -> dict[Arm, list[Ni
     return {Arm(owner_id, name, cap, 1): each for name, each in nights.items()}
 
 
+@cache
+def _default_recipe() -> Recipe:
+    return Recipe.load().change(model=BUILTIN)
+
+
 def _builtin(source: ReplayInput, arm: Arm) -> list[Night]:
     nights: list[Night] = []
-    variants = {arm.recipe: (Stage(1, Recipe.load().change(model=BUILTIN)),)}
+    variants = {arm.recipe: (Stage(1, _default_recipe()),)}
     plain = dataclasses.replace(source, setup=replace(source.setup, variants=variants), sides={})
     job = Job(dream_through(plain, arm, nights.append))
     job.resume()

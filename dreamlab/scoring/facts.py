@@ -1,8 +1,10 @@
 """Probes placed in one history: where each was said, when it counts, and which texts hold it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -71,10 +73,22 @@ class Holdings:
             self._matches[name].pop(text, None)
             if rulings[name.casefold(), text]:
                 self._matches[name][text] = Match(name, text, reason="You ruled so.")
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, fact in enumerate(facts):
+            for text in self._matches[fact.probe.name]:
+                self._places[text].append(place)
 
     @property
     def rulings(self) -> int:
         return len(self._ruled)
+
+    def texts(self, probe: Probe) -> Iterable[str]:
+        """Those that match it, wholly or partly."""
+        return self._matches[probe.name]
+
+    def places(self, text: str) -> Sequence[int]:
+        """Among the facts, of those that it matches wholly or partly."""
+        return self._places.get(text, ())
 
     def holder(self, memory: Memory, probe: Probe, at: datetime) -> Entry | None:
         found = self._matches[probe.name]
@@ -145,11 +159,10 @@ def evidence(
 ) -> tuple[dict[str, list[Mention]], set[str]]:
     """Where each probe was said, oldest first; and the probes for which that goes by source."""
     by_id = {each.message_id: each for each in said if each.message_id}
-    quotable = [(plain(m.text), m) for m in said] if any(probe.quotes for probe in probes) else []
-    found = {}
+    plain_of, found = cache(plain), {}
     for probe in probes:
         judged = [by_id[number] for number in located.get(probe.name, ()) if number in by_id]
-        if sources := _sources(probe, by_id, quotable) or judged:
+        if sources := _sources(probe, by_id, said, plain_of) or judged:
             found[probe.name] = sorted(sources, key=attrgetter("at"))
     rest = [probe for probe in probes if probe.name not in found]
     worded = words.find(rest, [each.text for each in said])
@@ -171,14 +184,19 @@ def mentions(source: ReplayInput) -> list[Mention]:
 
 
 def _sources(
-    probe: Probe, by_id: Mapping[int, Mention], quotable: Sequence[tuple[str, Mention]]
+    probe: Probe,
+    by_id: Mapping[int, Mention],
+    said: Sequence[Mention],
+    plain_of: Callable[[str], str],
 ) -> list[Mention]:
     """Ids hold only in the workspace that gave them, so the quotes have the last word."""
     cited = [by_id[number] for number in probe.sources if number in by_id]
     quotes = list(filter(None, map(plain, probe.quotes)))
-    if cited and all(any(quote in plain(each.text) for each in cited) for quote in quotes):
+    if cited and all(any(quote in plain_of(each.text) for each in cited) for quote in quotes):
         return list(dict.fromkeys(cited))
-    found = (next((each for text, each in quotable if quote in text), None) for quote in quotes)
+    found = (
+        next((each for each in said if quote in plain_of(each.text)), None) for quote in quotes
+    )
     return list(dict.fromkeys(filter(None, found)))
 
 

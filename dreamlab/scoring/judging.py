@@ -107,21 +107,21 @@ class Judging:
     judgement: Judgement
 
     def jobs(self) -> list[Job]:
-        facts = place(self.judgement.probes, self.source, {})
-        steps = [*self._matching(facts), *self._truths(), *self._measures(facts)]
+        steps = [*self._matching(), *self._truths(), *self._measures()]
         return [Job(each, self.replies) for each in steps]
 
-    def _matching(self, facts: Sequence[Fact]) -> Iterator[Steps[None]]:
+    def _matching(self) -> Iterator[Steps[None]]:
         # Sorted, so that the judge cannot tell whose an entry is.
         final = sorted({entry.text for arm in self.arms for entry in self._final(arm)})
         earlier = sorted(self._texts() - set(final))
         # Forbidden text is looked for as it is written.
-        if forbidden := [fact.probe for fact in facts if fact.probe.kind == "forbidden"]:
+        if forbidden := [probe for probe in self.judgement.probes if probe.kind == "forbidden"]:
             yield self._match(forbidden, [*final, *earlier], WORDS)
-        due = [fact for fact in facts if fact.probe.kind != "forbidden"]
-        if not (self.method.judge and due):
-            yield self._match([fact.probe for fact in due], [*final, *earlier])
+        wanted = [probe for probe in self.judgement.probes if probe.kind != "forbidden"]
+        if not (self.method.judge and wanted):
+            yield self._match(wanted, [*final, *earlier])
             return
+        due = [fact for fact in self._facts if fact.probe.kind != "forbidden"]
         probes = [fact.probe for fact in due if fact.since < self.end]
         for texts in _filled(final):
             yield from (self._match(some, texts) for some in batches(probes, PROBES_A_CALL))
@@ -203,9 +203,9 @@ class Judging:
         else:
             self.judgement.truths |= found
 
-    def _measures(self, facts: Sequence[Fact]) -> Iterator[Steps[None]]:
-        probes = [fact.probe for fact in facts if fact.expectation(self.end) == "hold"]
+    def _measures(self) -> Iterator[Steps[None]]:
         for name in self.method.scorers:
+            probes = [fact.probe for fact in self._facts if fact.expectation(self.end) == "hold"]
             messages = [line.message for line in self.source.past.lines]
             for arm in self.arms:
                 bot = self.source.setup.persona.name
@@ -236,6 +236,10 @@ class Judging:
                 f"The judge failed, so there are no scores. {result.error}"
             ) from result.error
         return result.value
+
+    @cached_property
+    def _facts(self) -> list[Fact]:
+        return place(self.judgement.probes, self.source, {})
 
     @cached_property
     def _readable(self) -> list[Mention]:

@@ -1,10 +1,14 @@
 """Where a fact was lost: to a cap, to a dream that passed it over, or to an edit."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
+from dreamlab.probes import words
 from dreamlab.replay.history import is_excluded, is_open
 from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring.facts import Fact, Holdings, Mention
@@ -28,52 +32,101 @@ class Loss(NamedTuple):
     regained: bool = False
 
 
-def losses(
-    fact: Fact, nights: Sequence[Night], end: datetime, source: ReplayInput, holdings: Holdings
-) -> list[Loss]:
-    holds = partial(holdings.holds, probe=fact.probe, at=fact.since)
-    found: list[Loss] = []
-    # A loss from before the fact counts is one only if the fact is still missing by then.
-    latest: Loss | None = None
-    since, memory = source.setup.since, source.setup.start
-    unread = [each for each in fact.evidence if not since or each.at >= since]
-    failed: Night | None = None
-    for night in nights:
-        # After a failure the next dream has two windows to read, and that is no fault of a cap.
-        piled_up, failed = failed, None if night.is_applied else night
-        if fact.expectation(night.at) == "drop":
+@dataclass(frozen=True)
+class LossFinder:
+    """Follows each fact through one arm, by way of only the nights that can bear on it."""
+
+    facts: Sequence[Fact]
+    nights: Sequence[Night]
+    end: datetime
+    source: ReplayInput
+    holdings: Holdings
+
+    def losses(self, fact: Fact) -> list[Loss]:
+        nights, source = self.nights, self.source
+        holds = partial(self.holdings.holds, probe=fact.probe, at=fact.since)
+        holders = set(filter(holds, self.holdings.texts(fact.probe)))
+        found: list[Loss] = []
+        # A loss from before the fact counts is one only if the fact is still missing by then.
+        latest: Loss | None = None
+        since = source.setup.since
+        unread = [each for each in fact.evidence if not since or each.at >= since]
+        for place in self._eventful(fact, holders, unread):
+            night = nights[place]
+            if fact.expectation(night.at) == "drop":
+                return found
+            in_window = [each for each in unread if each.at < night.at]
+            if night.is_applied:
+                unread = unread[len(in_window) :]
+            if not holders.isdisjoint(self._texts[place + 1]):
+                found, latest = [each._replace(regained=True) for each in found], None
+                continue
+            if not night.is_applied and found and found[-1].cause == "unread":
+                continue  # A failure and its retries are one loss.
+            loss = _edited_away(holders, night) if holders else None
+            loss = loss or _passed_over(fact, holders, in_window, night, source)
+            # After a failure the next dream has two windows to read, and that is no fault of a cap.
+            if (
+                loss
+                and loss.cause == "cap"
+                and place
+                and not (last := nights[place - 1]).is_applied
+            ):
+                how = "failed" if last.error else "was held"
+                detail = f"Night {last.number} {how}, and this one had too much to read."
+                loss = loss._replace(cause="unread", detail=detail)
+            latest = loss or latest
+            if latest and fact.expectation(night.at):
+                found, latest = [*found, latest], None
+        is_told = any(not loss.regained for loss in found)
+        is_held = not holders.isdisjoint(self._texts[-1])
+        if is_told or is_held or fact.expectation(self.end) != "hold":
             return found
-        in_window = [each for each in unread if each.at < night.at]
-        if night.is_applied:
-            unread = unread[len(in_window) :]
-        memory = night.outcome.after
-        if any(holds(entry.text) for entry in memory.entries):
-            found, latest = [each._replace(regained=True) for each in found], None
-            continue
-        if failed and found and found[-1].cause == "unread":
-            continue  # A failure and its retries are one loss.
-        loss = _edited_away(holds, night) or _passed_over(fact, holds, in_window, night, source)
-        if loss and loss.cause == "cap" and piled_up:
-            how = "failed" if piled_up.error else "was held"
-            detail = f"Night {piled_up.number} {how}, and this one had too much to read."
-            loss = loss._replace(cause="unread", detail=detail)
-        latest = loss or latest
-        if latest and fact.expectation(night.at):
-            found, latest = [*found, latest], None
-    is_told = any(not loss.regained for loss in found)
-    if (
-        is_told
-        or fact.expectation(end) != "hold"
-        or any(holds(entry.text) for entry in memory.entries)
-    ):
+        return [*found, latest or _unaccounted(fact, unread, self.end, source)]
+
+    def _eventful(self, fact: Fact, holders: set[str], said: Sequence[Mention]) -> list[int]:
+        """The places of the nights on which it begins or ceases to count, is read, or is edited."""
+        places = {bisect_right(self._times, at) for at in (fact.since, fact.until) if at}
+        for place in {bisect_right(self._times, each.at) for each in said}:
+            places.add(place)
+            while place < len(self.nights) and not self.nights[place].is_applied:
+                places.add(place := place + 1)
+        places.update(self._noted[fact.probe.name], *(self._edited[text] for text in holders))
+        return sorted(places - {len(self.nights)})
+
+    @cached_property
+    def _times(self) -> list[datetime]:
+        return [night.at for night in self.nights]
+
+    @cached_property
+    def _texts(self) -> list[set[str]]:
+        """Of the memory at the start, and after each night."""
+        memories = (self.source.setup.start, *(night.outcome.after for night in self.nights))
+        return [{entry.text for entry in memory.entries} for memory in memories]
+
+    @cached_property
+    def _edited(self) -> dict[str, list[int]]:
+        """By text, the nights on which it came, went, or was in an edit."""
+        found = defaultdict(list)
+        for place, night in enumerate(self.nights):
+            before, after = {entry.text for entry in night.outcome.before}, self._texts[place + 1]
+            changed = (before ^ after) | (self._texts[place] ^ after)
+            for text in changed.union(edit.text for edit in night.outcome.edits):
+                found[text].append(place)
         return found
-    return [*found, latest or _unaccounted(fact, unread, end, source)]
+
+    @cached_property
+    def _noted(self) -> dict[str, list[int]]:
+        """By probe, the nights that read it in a note, a proposal or a summary."""
+        read = [(n, text) for n, night in enumerate(self.nights) for text in night.reading.others]
+        found = words.find([fact.probe for fact in self.facts], [text for _, text in read])
+        return {name: [read[n][0] for n in places] for name, places in found.items()}
 
 
-def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
+def _edited_away(holding: set[str], night: Night) -> Loss | None:
     """The last edit that took it out of an entry, which may be of that same night."""
     before = night.outcome.before
-    holders = {entry.id: entry.text for entry in before.entries if holds(entry.text)}
+    holders = {entry.id: entry.text for entry in before.entries if entry.text in holding}
     loss, next_id = None, before.next_id
     for text in list(holders.values())[:1]:
         loss = Loss("removed", night.number, "The memory was rewritten without it.", text)
@@ -84,7 +137,7 @@ def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
         next_id += edit.op == "add"
         had = [holders.pop(each) for each in targets if each in holders]
         why = f" Its reason: {edit.reason}" if edit.reason else ""
-        if edit.op != "remove" and holds(edit.text):
+        if edit.op != "remove" and edit.text in holding:
             holders |= dict.fromkeys(targets, edit.text)
         elif had and edit.op == "remove":
             loss = Loss("removed", night.number, f"The entry was removed.{why}", had[0])
@@ -97,7 +150,7 @@ def _edited_away(holds: Callable[[str], bool], night: Night) -> Loss | None:
 
 def _passed_over(
     fact: Fact,
-    holds: Callable[[str], bool],
+    holding: set[str],
     in_window: Sequence[Mention],
     night: Night,
     source: ReplayInput,
@@ -110,7 +163,7 @@ def _passed_over(
         *(Mention(night.at, text, "note") for text in night.reading.others if fact.is_in(text)),
     ]
     if read:
-        refused = next((e for e in night.outcome.rejected if holds(e.text)), None)
+        refused = next((e for e in night.outcome.rejected if e.text in holding), None)
         if not refused:
             return _of(
                 read[0], "never written", night, "It was read, and no edit holds it.", source

@@ -97,7 +97,8 @@ def plan_suggestion(
     )
     kept = [p for p in before if p.essential or not (again and p.author == MODEL)]
     written = writer.Written(stored.without_orphans(kept))
-    job = Job(writer.write(written, parts, made.focus, recipe), replies_of(runtime, owner_id))
+    replies = replies_of(runtime, [owner_id])[owner_id]
+    job = Job(writer.write(written, parts, made.focus, recipe), replies)
     characters = sum(len(message.text) for part in parts for message in part.messages)
     return Suggestion(owner_id, job, written, before, made, characters, readable)
 

@@ -16,7 +16,7 @@ from dreamlab.probes.probe import Probe
 from dreamlab.recipe import Recipe
 from dreamlab.replay.nights import ReplayInput
 from dreamlab.replay.running import replies_of
-from dreamlab.replay.setup import load_input
+from dreamlab.replay.setup import load_inputs
 from dreamlab.scoring import survival
 from dreamlab.scoring.baselines import RECENT, baselines
 from dreamlab.scoring.facts import Fact, Holdings, own_probes, place
@@ -80,7 +80,7 @@ class LoadedExperiment:
         setup = self.record.setups[owner_id]
         if self.record.status in ("complete", "applied"):
             return setup.until
-        own = (nights for arm, nights in self.nights.items() if arm.owner_id == owner_id)
+        own = (self.nights[arm] for arm in replace(self.record, setups={owner_id: setup}).arms)
         return min(nights[-1].at if nights else BEGINNING for nights in own)
 
     def arms(self, method: Method) -> dict[int, dict[Arm, list[Night]]]:
@@ -97,17 +97,6 @@ class LoadedExperiment:
                 ]
             found[arm.owner_id][arm] = scored
         return found
-
-
-def load_inputs(
-    runtime: Runtime, setups: Mapping[int, experiments.Setup]
-) -> dict[int, ReplayInput]:
-    """A transaction for each, so that other processes need not wait for all."""
-    inputs = {}
-    for owner_id, setup in setups.items():
-        with runtime.store.read() as db:
-            inputs[owner_id] = load_input(runtime, db, owner_id, setup)
-    return inputs
 
 
 def watch_over(runtime: Runtime, inputs: Mapping[int, ReplayInput]) -> DeletionWatch:
@@ -146,7 +135,7 @@ def judge(
 ) -> dict[int, Judgement]:
     if method.judge:
         refuse_in_job()
-    replies = {n: replies_of(loaded.runtime, n) for n in loaded.inputs if method.judge}
+    replies = replies_of(loaded.runtime, loaded.inputs) if method.judge else {}
     judgements, jobs = judge_jobs(loaded, probes, method, recipe, replies)
 
     def report() -> None:

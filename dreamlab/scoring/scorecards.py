@@ -1,11 +1,14 @@
 """One arm of a replay, marked against the facts of its history."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from dreamlab.memory.entries import Entry, Memory
 from dreamlab.probes.truth import Truth
@@ -13,7 +16,7 @@ from dreamlab.replay.nights import ReplayInput
 from dreamlab.scoring import metrics
 from dreamlab.scoring.facts import Expectation, Fact, Holdings
 from dreamlab.scoring.judging import Findings, Judgement
-from dreamlab.scoring.losses import Loss, losses
+from dreamlab.scoring.losses import Loss, LossFinder
 from dreamlab.store.experiments import Arm, Night
 
 State = Literal["held", "missing", "stale", "let go", "forbidden", "absent"]
@@ -28,11 +31,14 @@ _STATES: Mapping[Expectation, tuple[State, State]] = {
 ProbeResult = tuple[Fact, State, Entry | None]
 
 
-def weighed(results: Sequence[ProbeResult]) -> list[tuple[float, bool]]:
-    """The weight of each fact that the memory should hold, and whether it does."""
-    return [
-        (f.probe.weight, state == "held") for f, state, _ in results if state in _STATES["hold"]
-    ]
+class Tally(NamedTuple):
+    """Of one memory. `facts` are those that it should hold, and `recall` goes by their weights."""
+
+    recall: float | None
+    held: int
+    facts: int
+    stale: int
+    forbidden: int
 
 
 @dataclass(frozen=True)
@@ -52,17 +58,40 @@ class Scorecard:
         return self.nights[-1].outcome.after if self.nights else self.source.setup.start
 
     @cached_property
-    def results(self) -> list[list[ProbeResult]]:
-        """For each night."""
-        return [list(self._results(n.outcome.after, n.at, n.number)) for n in self.nights]
+    def tallies(self) -> list[Tally]:
+        """For each night. It starts from the entries, which are far fewer than the facts may be."""
+        facts, times = self.facts, [night.at for night in self.nights]
+        weights = np.array([fact.probe.weight for fact in facts], float)
+        is_wanted = np.array([fact.probe.kind != "forbidden" for fact in facts], bool)
+        # For each fact, places among the nights.
+        begins = np.array([bisect_right(times, fact.since) for fact in facts])
+        ends = np.array([bisect_right(times, f.until) if f.until else len(times) for f in facts])
+        at_hand = np.array([self._nights_at_hand(fact) for fact in facts])
+        tallies = []
+        for n, night in enumerate(self.nights):
+            has_entry = np.zeros(len(facts), bool)
+            for entry in night.outcome.after.entries:
+                for place in self.holdings.places(entry.text):
+                    has_entry[place] |= self.holdings.holds(
+                        entry.text, facts[place].probe, night.at
+                    )
+            due = is_wanted & (begins <= n) & (n < ends)
+            held = due & (has_entry | (n < at_hand))
+            stale, forbidden = has_entry & is_wanted & (ends <= n), has_entry & ~is_wanted
+            total = weights[due].sum()
+            counts = (int(np.count_nonzero(each)) for each in (held, due, stale, forbidden))
+            tallies.append(Tally(weights[held].sum() / total if total else None, *counts))
+        return tallies
 
     @cached_property
     def final_results(self) -> list[ProbeResult]:
-        return list(self._results(self.memory, self.end, len(self.nights)))
+        return list(self.results(self.memory, self.end, len(self.nights)))
 
     @cached_property
     def held(self) -> list[tuple[float, bool]]:
-        return weighed(self.final_results)
+        """The weight of each fact that the final memory should hold, and whether it does."""
+        due = (each for each in self.final_results if each[1] in _STATES["hold"])
+        return [(fact.probe.weight, state == "held") for fact, state, _ in due]
 
     @property
     def mean_weight(self) -> float:
@@ -110,18 +139,22 @@ class Scorecard:
     def _findings(self) -> Findings | None:
         return next((each for each in self.judgement.findings if each.arm == self.arm), None)
 
+    @cached_property
+    def _finder(self) -> LossFinder:
+        return LossFinder(self.facts, self.nights, self.end, self.source, self.holdings)
+
     def _losses(self, fact: Fact) -> list[Loss]:
-        return losses(fact, self.nights, self.end, self.source, self.holdings)
+        return self._finder.losses(fact)
 
-    def _is_at_hand(self, fact: Fact, night: int) -> bool:
-        """Whether it needs no entry after that night."""
-        return False
+    def _nights_at_hand(self, fact: Fact) -> int:
+        """Up to this night it needs no entry. -1 where it needs one from the start."""
+        return -1
 
-    def _results(self, memory: Memory, at: datetime, night: int) -> Iterator[ProbeResult]:
+    def results(self, memory: Memory, at: datetime, night: int) -> Iterator[ProbeResult]:
         for fact in self.facts:
             if expected := fact.expectation(at):
                 holder = self.holdings.holder(memory, fact.probe, at)
-                is_held = holder or (expected == "hold" and self._is_at_hand(fact, night))
+                is_held = holder or (expected == "hold" and night <= self._nights_at_hand(fact))
                 yield fact, _STATES[expected][bool(is_held)], holder
 
 

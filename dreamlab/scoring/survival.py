@@ -28,9 +28,9 @@ class SurvivalScorecard(Scorecard):
         nights = [self._compacted.get(number) for number in _message_ids(fact)]
         return max(nights, key=lambda night: night.number if night else len(self.nights) + 1)
 
-    def _is_at_hand(self, fact: Fact, night: int) -> bool:
+    def _nights_at_hand(self, fact: Fact) -> int:
         left = self._left_on(fact)
-        return not left or left.number > night
+        return left.number - 1 if left else len(self.nights)
 
     def _losses(self, fact: Fact) -> list[Loss]:
         def holder(night: Night) -> Entry | None:

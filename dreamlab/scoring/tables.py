@@ -15,11 +15,10 @@ from dreamlab.probes.matching import Match
 from dreamlab.scoring import baselines, metrics
 from dreamlab.scoring.bootstrap import Hits, paired
 from dreamlab.scoring.losses import Cause, Loss
-from dreamlab.scoring.scorecards import ProbeResult, Scorecard, score_of, weighed
+from dreamlab.scoring.scorecards import ProbeResult, Scorecard, Tally, score_of
 
 ARM = ["bot", "recipe", "cap", "repeat"]
-_MEASURES = ["held", "facts", "stale", "forbidden"]
-_NIGHTLY = [*_MEASURES, "unsupported", "duplicates", "size", "churn"]
+_NIGHTLY = [*Tally._fields, "unsupported", "duplicates", "size", "churn"]
 _LATER = ["score", "partly", "false", "tokens"]
 _DIFFERENCE = ["difference", "low", "high", "within_noise"]
 
@@ -33,22 +32,21 @@ def nightly(cards: Sequence[Scorecard], usage: Usage, zone: tzinfo) -> pd.DataFr
             night.number,
             night.at.astimezone(zone),
             night.status,
-            *_counted(results),
+            *tally,
             len(unsupported),
             metrics.duplicates(night.outcome.after),
             night.outcome.after.size,
             sum(change.kind != "restamped" for change in night.outcome.diff.changes),
         ]
         for card in cards
-        for night, results, unsupported in zip(
-            card.nights, card.results, card.unsupported, strict=True
+        for night, tally, unsupported in zip(
+            card.nights, card.tallies, card.unsupported, strict=True
         )
     ]
     frame = pd.DataFrame(rows, columns=[*ARM, "night", "dreamt_at", "status", *_NIGHTLY])
-    recall = [_recall(weighed(results)) for card in cards for results in card.results]
-    frame.insert(7, "recall", np.array(recall, float))
     spent = [usage.get(tuple(row[:5]), (0, 0.0)) for row in rows]
     return frame.assign(
+        recall=frame["recall"].astype(float),
         cost=pd.array([cost for _, cost in spent], "float64"),
         tokens=pd.array([tokens for tokens, _ in spent], "int64"),
     )
@@ -57,8 +55,8 @@ def nightly(cards: Sequence[Scorecard], usage: Usage, zone: tzinfo) -> pd.DataFr
 def states(cards: Sequence[Scorecard]) -> pd.DataFrame:
     rows = []
     for card in cards:
-        for night, results in zip(card.nights, card.results, strict=True):
-            for fact, state, entry in results:
+        for night in card.nights:
+            for fact, state, entry in card.results(night.outcome.after, night.at, night.number):
                 probe, found = fact.probe, card.holdings.best(night.outcome.after, fact.probe)
                 about = (_degree(found), found.reason or None) if found else (None, None)
                 row = [night.number, probe.name, probe.kind, state, entry and entry.text, *about]
@@ -91,16 +89,17 @@ def truth(cards: Sequence[Scorecard]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"message_id": "Int64"})
 
 
-def by_arm(cards: Sequence[Scorecard], owner_id: int) -> list[dict[str, object]]:
-    """The final figures of one history's runs."""
-    return [
-        card.arm._asdict()
-        | {"score": score_of([card]), "recall": _recall(card.held), "facts": len(card.held)}
-        | {"held": sum(held for _, held in card.held)}
-        | {"false_entries": card.false if card.judgement.truths else None}
-        for card in cards
-        if card.arm.owner_id == owner_id
-    ]
+def by_arm(cards: Sequence[Scorecard]) -> dict[int, list[dict[str, object]]]:
+    """The final figures of each history's runs."""
+    found = defaultdict(list)
+    for card in cards:
+        found[card.arm.owner_id].append(
+            card.arm._asdict()
+            | {"score": score_of([card]), "recall": _recall(card.held), "facts": len(card.held)}
+            | {"held": sum(held for _, held in card.held)}
+            | {"false_entries": card.false if card.judgement.truths else None}
+        )
+    return found
 
 
 def losses(cards: Sequence[Scorecard]) -> pd.DataFrame:
@@ -159,10 +158,8 @@ def leaderboard(
 ) -> pd.DataFrame:
     """Final memories: summed over histories and averaged over repeats. `size` is their mean."""
     rows = []
-    of_arm = dict(iter(nights.groupby(ARM)))
     for (recipe, cap), group in _grouped(cards).items():
-        own = [of_arm[key] for card in group if (key := _arm(card)) in of_arm]
-        every = pd.concat(own) if own else nights.head(0)
+        every = nights[(nights["recipe"] == recipe) & (nights["cap"] == cap)]
         last = every.groupby(ARM).tail(1)
         repeats = max(card.arm.repeat for card in group)
         held, facts, stale, forbidden = (

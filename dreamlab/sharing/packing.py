@@ -137,7 +137,7 @@ class _Packer:
     def _replies(
         self, owner_id: int, arms: Mapping[Arm, Sequence[Night]], judgement: Judgement | None
     ) -> tuple[dict[str, Reply], Judgement | None]:
-        known = replies_of(self._loaded.runtime, owner_id).known
+        known = replies_of(self._loaded.runtime, [owner_id])[owner_id].known
         setup, replies = self._loaded.record.setups[owner_id], dict[str, Reply]()
         for arm, nights in arms.items():
             for night in nights:

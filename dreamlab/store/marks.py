@@ -40,6 +40,10 @@ def get(db: Session, owner_id: int, kind: MarkKind, shape: type[T]) -> dict[str,
     return {key: decoder.decode(value) for key, value in db.rows(query, owner_id, kind)}
 
 
+def owners_with(db: Session, kind: MarkKind) -> list[int]:
+    return db.column("select distinct owner_id from store.marks where kind = ?", kind)
+
+
 def put(db: Session, owner_id: int, kind: MarkKind, values: Mapping[str, object]) -> None:
     remove(db, owner_id, kind, values)
     rows = [

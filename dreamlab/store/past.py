@@ -1,12 +1,15 @@
-"""An owner's whole history, read out of the store for a replay."""
+"""Owners' whole histories, read out of the store for a replay."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from dreamlab.records import Message, Proposal
+from dreamlab.records import SPEECH, Message, Proposal
 from dreamlab.store import compactions
-from dreamlab.store.session import Session
+from dreamlab.store.lists import NUMBERS
+from dreamlab.store.session import Session, to_text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -60,44 +63,55 @@ class ImportedHistory(NamedTuple):
     sides: dict[int, list[Message]]
 
 
-def load(db: Session, owner_id: int, since: datetime | None, arrivals: int) -> HistorySnapshot:
-    """Without the proposals that dreams had dealt with by `since`."""
-    talks = _talks(db, owner_id)
-    arrived = "conversation_id in (select unnest($1)) and arrival <= $3"
-    own, given = "coalesce(bot_id, $2) = $2", (list(talks) or [0], owner_id, arrivals)
+def load(
+    db: Session, spans: Mapping[int, tuple[datetime | None, int]]
+) -> dict[int, HistorySnapshot]:
+    """`spans` has each owner's start, and the last arrival that it is to see.
+
+    Proposals that dreams had dealt with by the start are left out. All owners share each query,
+    since one takes milliseconds however little it finds.
+    """
+    found = {n: HistorySnapshot(talks, [], [], [], []) for n, talks in _talks(db, spans).items()}
+    readers = defaultdict(list)
+    for owner_id, history in found.items():
+        for talk in history.talks:
+            readers[talk].append(owner_id)
     # As microseconds, since DuckDB hands out times with a zone very slowly.
-    rows = db.rows(
-        "select conversation_id, position, role, text, epoch_us(created_at), speaker, id "
-        f"from store.messages where {arrived} "
-        f"and (role in ('user', 'assistant') or (role = 'summary' and {own})) "
+    for talk, bot_id, arrival, position, role, text, at, speaker, number in db.rows(
+        "select conversation_id, bot_id, arrival, position, role, if(role = 'tool', '', text), "
+        "epoch_us(created_at), speaker, id from store.messages "
+        f"where conversation_id in ({NUMBERS}) "
+        "and (role in ('user', 'assistant', 'summary') or (role = 'tool' and tool_calls != '')) "
         "order by created_at, id",
-        *given,
-    )
-    replies = db.column(
-        f"select distinct epoch_us(created_at) from store.messages where {arrived} and {own} "
-        "and (role = 'assistant' or (role = 'tool' and tool_calls != '')) order by 1",
-        *given,
-    )
-    notes = db.rows(
-        "select created_at, day, text from store.notes where bot_id = ? order by id", owner_id
-    )
-    proposals = db.rows(
-        "select pending_at, action, text, old_text, job, created_at, p.id from store.proposals p "
-        "left join store.dreams d on d.id = dream_id where bot_id = ? and pending_at is not null "
-        "and coalesce(coalesce(window_end, decided_at) > ?, true) order by created_at, p.id",
-        owner_id,
-        since,
-    )
-    return HistorySnapshot(
-        talks,
-        [
-            StoredMessage(talk, position, Message(role, text, _time(at), speaker, id=number))
-            for talk, position, role, text, at, speaker, number in rows
-        ],
-        notes,
-        [(pending_at, Proposal(*fields)) for pending_at, *fields in proposals],
-        list(map(_time, replies)),
-    )
+        to_text(list(readers)),
+    ):
+        line = StoredMessage(
+            talk, position, Message(role, text, at := _time(at), speaker, id=number)
+        )
+        for owner_id in readers[talk]:
+            if arrival > spans[owner_id][1]:
+                continue
+            history, is_own = found[owner_id], bot_id in (None, owner_id)
+            if role in SPEECH or (role == "summary" and is_own):
+                history.lines.append(line)
+            if role in ("assistant", "tool") and is_own and history.replies[-1:] != [at]:
+                history.replies.append(at)
+    owners = to_text(list(spans))
+    for owner_id, created_at, day, text in db.rows(
+        "select bot_id, created_at, day, text from store.notes "
+        f"where bot_id in ({NUMBERS}) order by id",
+        owners,
+    ):
+        found[owner_id].notes.append((created_at, day, text))
+    for owner_id, dealt_with, pending_at, *fields in db.rows(
+        "select bot_id, coalesce(window_end, decided_at), pending_at, action, text, old_text, job, "
+        "created_at, p.id from store.proposals p left join store.dreams d on d.id = dream_id "
+        f"where bot_id in ({NUMBERS}) and pending_at is not null order by created_at, p.id",
+        owners,
+    ):
+        if not (dealt_with and (since := spans[owner_id][0]) and dealt_with <= since):
+            found[owner_id].proposals.append((pending_at, Proposal(*fields)))
+    return found
 
 
 def sides(
@@ -118,12 +132,18 @@ def _time(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
-def _talks(db: Session, owner_id: int) -> dict[int, ConversationInfo]:
-    rows = db.rows(
-        "select c.id, name, title, project, origin = 'room', origin = 'import', "
-        "list((joined_at, left_at)) filter (joined_at is not null) "
-        "from store.conversations c left join store.members on room_id = owner_id and bot_id = $1 "
-        "where (owner_id = $1 or bot_id = $1) and not deleted and origin != 'dreams' group by all",
-        owner_id,
-    )
-    return {row[0]: ConversationInfo(*row) for row in rows}
+def _talks(db: Session, owner_ids: Iterable[int]) -> dict[int, dict[int, ConversationInfo]]:
+    """Each owner's own conversations, and those of the rooms that it has been in."""
+    found: dict[int, dict[int, ConversationInfo]] = {owner_id: {} for owner_id in owner_ids}
+    for reader, *info in db.rows(
+        "select reader, c.id, name, title, project, origin = 'room', origin = 'import', stays "
+        "from store.conversations c join ("
+        "  select id as reader, id as owner_id, null as stays from store.owners union all "
+        "  select bot_id, room_id, list((joined_at, left_at) order by joined_at) "
+        "  from store.members group by all"
+        f") using (owner_id) where reader in ({NUMBERS}) and not deleted and origin != 'dreams' "
+        "order by c.id",
+        to_text(list(found)),
+    ):
+        found[reader][info[0]] = ConversationInfo(*info)
+    return found
