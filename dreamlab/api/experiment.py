@@ -399,6 +399,17 @@ class Experiment:
             self._runtime, owner_id, name, self._record.setups[owner_id].variants[name][-1].recipe
         )
 
+    def rename(self, name: str) -> None:
+        """Give it another `name`.
+
+        Example: run.rename("terse against the default")
+        """
+        if not (name := name.strip()) or not name.isprintable():
+            raise InputError("Name the experiment with one line of text.")
+        with self._runtime.store.write() as db:
+            db.update("experiments", self.id, name=name)
+        self.name, self._record = name, replace(self._record, name=name)
+
     def delete(self) -> None:
         """Delete it. Its replies stay in the cache.
 

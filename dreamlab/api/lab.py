@@ -1,5 +1,6 @@
 """A workspace, opened."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -214,13 +215,21 @@ class Lab(LabTuning):
         """
         return sorted(recipe_files(self._runtime.workspace.recipes))
 
-    def sql(self, query: str, parameters: queries.Parameters = ()) -> "DataFrame":
+    def sql(
+        self,
+        query: str,
+        parameters: queries.Parameters = (),
+        *,
+        cancel: threading.Event | None = None,
+    ) -> "DataFrame":
         """Run one read-only `query` over the views, with `parameters` for its question marks.
+
+        Setting `cancel` stops it.
 
         Example: lab.sql("from messages where bot = ?", ["ada"])
         """
         notice_interruptions(self._runtime)
-        return queries.frame(self._runtime.store, self.zone, query, parameters)
+        return queries.frame(self._runtime.store, self.zone, query, parameters, cancel)
 
     def load_sample(self, progress: Progress = silent) -> None:
         """Add the model-written sample history, ending yesterday, unless it is here already.

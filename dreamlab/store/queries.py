@@ -1,5 +1,6 @@
 """Users' own SQL, and the views as frames. No such query can write, or reach another file."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
@@ -10,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import duckdb
 
-from dreamlab.errors import BusyError, InputError
+from dreamlab.errors import BusyError, CancelledError, InputError
 from dreamlab.store import owners
 from dreamlab.store.database import OFFLINE, Store, quoted
 from dreamlab.store.owners import OwnerKind
@@ -60,11 +61,17 @@ VIEW_ORDER = {
 }
 
 
-def frame(store: Store, zone: ZoneInfo, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
+def frame(
+    store: Store,
+    zone: ZoneInfo,
+    sql: str,
+    parameters: Parameters = (),
+    cancel: threading.Event | None = None,
+) -> "pd.DataFrame":
     # DuckDB would import it while the store is locked, with other processes waiting.
     import pandas  # noqa: F401
 
-    return _run(store, zone, sql, parameters, lambda result: result.df())
+    return _run(store, zone, sql, parameters, lambda result: result.df(), cancel)
 
 
 def records(
@@ -163,6 +170,7 @@ def _run(
     sql: str,
     parameters: Parameters,
     fetch: Callable[[duckdb.DuckDBPyConnection], T],
+    cancel: threading.Event | None = None,
 ) -> T:
     with reading(store, zone) as reader:
         try:
@@ -170,7 +178,7 @@ def _run(
             statements = reader.extract_statements(sql)
             if len(statements) != 1 or statements[0].type not in _READING:
                 raise InputError("SQL is read-only here. Give one query, such as a SELECT.")
-            return _watched(store, reader, lambda: fetch(reader.execute(sql, parameters)))
+            return _watched(store, reader, lambda: fetch(reader.execute(sql, parameters)), cancel)
         except duckdb.InterruptException:
             raise BusyError(
                 f"The query was stopped, since it ran for over {LONGEST_TURN:.0f} s and another "
@@ -185,7 +193,12 @@ def _run(
             raise InputError(message) from None
 
 
-def _watched(store: Store, reader: duckdb.DuckDBPyConnection, query: Callable[[], T]) -> T:
+def _watched(
+    store: Store,
+    reader: duckdb.DuckDBPyConnection,
+    query: Callable[[], T],
+    cancel: threading.Event | None,
+) -> T:
     """A mistaken join can run for hours, which must not cost anyone a night's dream.
 
     It gets a thread of its own, since one that works for DuckDB may not notice a Ctrl-C.
@@ -194,6 +207,8 @@ def _watched(store: Store, reader: duckdb.DuckDBPyConnection, query: Callable[[]
     outcome = in_thread(query)
     try:
         while wait([outcome], 0.2).not_done:
+            if cancel and cancel.is_set():
+                raise CancelledError("The query was cancelled.")
             if time.monotonic() > turn_ends and store.is_wanted():
                 break
     finally:

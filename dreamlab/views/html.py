@@ -3,10 +3,12 @@
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 
 from dreamlab.digest import contents
 from dreamlab.views import phrases
+from dreamlab.views.screen_words import in_screen_words
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -23,7 +25,14 @@ def _environment() -> Environment:
     environment.globals.update(say=phrases, contents=contents)
     environment.filters["n"] = "{:,}".format
     environment.filters["percent"] = lambda share: "-" if share is None else f"{share:.0%}"
+    environment.filters["worded"] = _worded
     return environment
+
+
+@pass_context
+def _worded(context: Context, message: str) -> str:
+    """For a message of ours. Outside a live panel, a flag or an argument is the right advice."""
+    return in_screen_words(message) if context.get("in_panel") else message
 
 
 @cache

@@ -66,8 +66,8 @@ def remarks(
         unit = "histories, then probes" if histories > 1 else "probes"
         said.append(f"In brackets: a 95% interval from a paired bootstrap over {unit}.")
         by_matcher = {
-            JUDGE: f"The model {method.judge!r} judged the matches. It can err, and may favour its own "
-            "wording. Each false entry costs a recipe one fact.",
+            JUDGE: f"The model {method.judge!r} judged the matches. It can err, and may favour "
+            "its own wording. Each false entry costs a recipe one fact.",
             WORDS: "Rough: probes are matched by their words, which misses paraphrase and cannot "
             "tell whom an entry is about. Use a judge, add phrasings, or overrule matches.",
         }

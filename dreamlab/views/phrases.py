@@ -91,7 +91,8 @@ def total_cost(calls: Sequence[ModelCall]) -> float | None:
 
 
 def spending(dream: DreamRecord, calls: Sequence[ModelCall]) -> str:
-    took = f"{dream.seconds or 0:.1f} s"
+    # The model's own time, since a first dream also waits for litellm to load.
+    took = f"{sum(call.seconds for call in calls) or dream.seconds or 0:.1f} s"
     if dream.model == BUILTIN:
         return f"no model call, {took}"
     read, written = sum(c.input_tokens for c in calls), sum(c.output_tokens for c in calls)

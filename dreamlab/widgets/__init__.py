@@ -21,6 +21,7 @@ from dreamlab.widgets.log import LogPanel
 from dreamlab.widgets.memory import MemoryPanel
 from dreamlab.widgets.notes import NotesPanel
 from dreamlab.widgets.owner import OwnerPanel
+from dreamlab.widgets.panel import Columns
 from dreamlab.widgets.persona import PersonaPanel
 from dreamlab.widgets.proposals import ProposalsPanel
 from dreamlab.widgets.recipe import RecipePanel
@@ -36,6 +37,7 @@ __all__ = [
     "AttemptsPanel",
     "Bench",
     "ChatPanel",
+    "Columns",
     "CompactionPanel",
     "ConversationsPanel",
     "DigestPanel",

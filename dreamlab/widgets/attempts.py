@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 class AttemptsPanel(SettlingPanel):
     """`value` is the frame of dreams, newest first. The two newest are compared until you pick."""
 
+    _heading = "{}'s previews and dreams"
+
     @property
     def value(self) -> "DataFrame":
         return self.bench._newest_first("dreams")

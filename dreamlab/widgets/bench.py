@@ -28,6 +28,7 @@ from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.inspection import Inspection, inspect
 from dreamlab.dreaming.planning import DreamOptions, settle_recipe
 from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
+from dreamlab.files import write_atomically
 from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.store import dreams, owners
@@ -93,7 +94,10 @@ class Bench:
         if room:
             named = self.lab.room(str(room))
         self._owner = lab if isinstance(lab, MemoryOwner) else named
-        self._guessed = self._owner is None
+        self._guessed = self._follows_picks = self._owner is None
+        self._seen_pick = self._read_pick()
+        # A query holds the store, so anything else that a person does must end it first.
+        self._stop_query: Callable[[], None] = lambda: None
         if self._owner:
             # A wrong time or recipe fails here, not in a panel.
             dream_options(self._runtime, self.choices)
@@ -102,13 +106,10 @@ class Bench:
     def owner(self) -> MemoryOwner:
         """The bot or room in hand. Each keeps what was chosen and edited for it."""
         if self._owner is None:
-            bots = self.lab.bots()
-            unread = (bot for bot in bots if bot.status().conversations_pending)
-            if not (known := [*bots, *self.lab.rooms()]):
+            if not (known := self._known()):
                 raise NothingToShowError("There is no bot yet. Import some logs in bots.ipynb.")
-            picked = self._last_picked.read_bytes() if self._last_picked.is_file() else b""
-            remembered = (each for each in known if str(each.id).encode() == picked)
-            self._owner = next(chain(remembered, unread, known))
+            unread = (bot for bot in self.lab.bots() if bot.status().conversations_pending)
+            self._owner = self._picked_last() or next(chain(unread, known))
         return self._owner
 
     @owner.setter
@@ -199,8 +200,7 @@ class Bench:
     def refresh(self) -> None:
         """Read the store again, to show what other processes have done."""
         with self._lock:
-            known = (*self.lab.bots(), *self.lab.rooms())
-            if self._owner and all(each.id != self._owner.id for each in known):
+            if self._owner and all(each.id != self._owner.id for each in self._known()):
                 self._owner, self.attempt, self._choices, self._edits = None, None, {}, {}
                 self._guessed = True
                 self._announce("owner")
@@ -237,10 +237,35 @@ class Bench:
     def _is_edited(self) -> bool:
         return bool(self._typed != msgspec.to_builtins(self._unedited))
 
+    def _known(self) -> list[MemoryOwner]:
+        return [*self.lab.bots(), *self.lab.rooms()]
+
     @property
-    def _last_picked(self) -> Path:
+    def _pick_file(self) -> Path:
         """Holds the id of the bot or room that a person picked last, in any notebook."""
         return self.lab.home / ".jupyter" / "picked"
+
+    def _read_pick(self) -> bytes:
+        return self._pick_file.read_bytes() if self._pick_file.is_file() else b""
+
+    def _picked_last(self) -> MemoryOwner | None:
+        picked = self._read_pick()
+        return next((each for each in self._known() if b"%d" % each.id == picked), None)
+
+    def _pick(self, owner: MemoryOwner) -> None:
+        self._pick_file.parent.mkdir(exist_ok=True)
+        self._seen_pick = b"%d" % owner.id
+        write_atomically(self._pick_file, self._seen_pick)
+        self.owner = owner
+
+    def _come_back(self) -> None:
+        """To a notebook that was out of sight, while a bot may have been picked in another."""
+        if self._follows_picks and self._seen_pick != (picked := self._read_pick()):
+            self._seen_pick = picked
+            self._stop_query()
+            if (owner := self._picked_last()) and owner.id != self.owner.id:
+                self.owner = owner
+        self._catch_up()
 
     def _draft_key(self, recipe: AnyRecipe | None) -> tuple[int, str]:
         return (self._owner.id, str(recipe or self._profile.recipe)) if self._owner else (0, "")
@@ -302,7 +327,7 @@ class Bench:
 
     def _catch_up(self) -> None:
         """A cell that is run shows the store as it is, whoever has written to it."""
-        if self._cache and self._written != self._last_write():
+        if self._written != self._last_write():
             self.refresh()
 
     def _last_write(self) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from dreamlab.recipe import BUILTIN
 from dreamlab.records import Message, Progress
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.models import Destination
 from dreamlab.widgets.panel import Panel
 from dreamlab.widgets.worker import Worker
 
@@ -36,15 +35,14 @@ class ChatPanel(Panel):
         self._text = field(
             w.Text, "Say", placeholder="What do you know about me?", continuous_update=True
         )
-        send = self._worker.button("Send", self._send, primary=True)
+        send, beside = self._worker.sender("Send", self._send, self.bench._own_model, primary=True)
         self._submits(self._text, send)
-        self._draft, self._sends = Form(text=self._text), Destination()
-        controls = row(name, self._text, send, self._sends)
+        self._draft = Form(text=self._text)
+        controls = row(name, self._text, send, beside)
         return [self._view, controls, self._worker.widget, self._notice]
 
     def _sync(self) -> None:
         self._draft.show(self.bench._bot.id)
-        self._sends.show(self.bench._own_model)
 
     def _html(self) -> str:
         return self._render(

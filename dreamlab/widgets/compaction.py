@@ -15,10 +15,9 @@ from dreamlab.errors import InputError, ModelError
 from dreamlab.recipe import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.views import charts
-from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.conversations import ConversationPicker
-from dreamlab.widgets.models import Destination, ModelPicker
+from dreamlab.widgets.models import bench_model_picker
 from dreamlab.widgets.worker import Worker
 
 # Each limit's label, and its slider's range and step.
@@ -35,6 +34,7 @@ class CompactionPanel(ConversationPicker):
     """`value` has a `Trial` for each policy. Summaries are `builtin`'s until you ask a model."""
 
     _follows = ("choices",)
+    _heading = "{}'s conversations"
 
     @property
     def value(self) -> dict[str, Trial]:
@@ -67,21 +67,19 @@ class CompactionPanel(ConversationPicker):
         return f"trials {self.bench.owner.id} {self.conversation.name} {self.bench.recipe.hash}"
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._list, self._worker, self._sends = self._clickable(), Worker(self), Destination()
-        self._sliders = {}
+        self._worker, self._sliders = Worker(self), {}
         for key, (title, low, high, step) in _LIMITS.items():
             self._sliders[key] = field(w.IntSlider, title, min=low, max=high, step=step)
             self._watch(self._sliders[key], partial(self._move, key))
-        self._model = ModelPicker(self, label="Model for the summaries")
-        ask = row(self._worker.button("Summarize with it", self._ask), self._sends)
-        limits = row(*self._sliders.values())
+        ask = self._worker.sender(
+            "Summarize with it", self._ask, lambda: [self.bench._settled.model]
+        )
         return [
             *super()._controls(),
-            self._list,
-            limits,
+            self._shows(self._listing),
+            row(*self._sliders.values()),
             self._view,
-            row(*self._model.fields),
-            ask,
+            row(*bench_model_picker(self, "Model for the summaries"), *ask),
             self._worker.widget,
             self._notice,
         ]
@@ -92,17 +90,10 @@ class CompactionPanel(ConversationPicker):
         self.bench.edit(compaction=both | {key: number})
 
     def _sync(self) -> None:
-        try:
-            self._list.html = self._listing()
-        except NothingToShowError:
-            self._list.html = ""
-            raise
         limits = self.bench.recipe.compaction
         for key, slider in self._sliders.items():
             number, (_, low, high, _) = getattr(limits, key), _LIMITS[key]
             self._set(slider, min=min(low, number), max=max(high, number), value=number)
-        self._model.show_the_benchs()
-        self._sends.show(lambda: [self.bench._settled.model])
 
     def _html(self) -> str:
         trials, messages = self.value, self.conversation.messages()

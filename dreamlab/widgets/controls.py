@@ -25,6 +25,12 @@ class View(anywidget.AnyWidget):
         self.html = notice(text, tone) if text else ""
 
 
+class Presence(anywidget.AnyWidget):
+    """Sends a message each time that its notebook's tab comes into view."""
+
+    _esm = (STATIC / "presence.js").read_text("utf-8")
+
+
 class Upload(anywidget.AnyWidget):
     """As ipywidgets' FileUpload, but files over `most_bytes` in all arrive without `content`."""
 

@@ -27,6 +27,7 @@ class DigestPanel(Panel):
     """`value` is the `Digest`: of a sweep, the pass that is shown."""
 
     _follows = ("choices",)
+    _heading = "What {}'s next dream would read"
 
     @property
     def value(self) -> Digest:
@@ -43,23 +44,20 @@ class DigestPanel(Panel):
         self._open: int | None = None
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._caps = {
-            key: field(w.IntText, label, max(90, 7 * len(label) - 16))
-            for key, label in _CAPS.items()
+        caps = {
+            key: field(w.IntText, text, max(90, 7 * len(text) - 16)) for key, text in _CAPS.items()
         }
-        self._caps["sweep"] = checkbox("Sweep")
-        self._caps["sweep"].tooltip = "Read all of the window, in several passes"
-        for key, control in self._caps.items():
-            self._watch(control, partial(self._change_cap, key))
-        return [row(*self._caps.values()), self._notice, self._view]
+        caps["sweep"] = checkbox("Sweep")
+        caps["sweep"].tooltip = "Read all of the window, in several passes"
+        for key, control in caps.items():
+            self._watch(control, partial(self._change_cap, key), partial(self._cap, key))
+        return [row(*caps.values()), self._notice, self._view]
+
+    def _cap(self, key: str) -> object:
+        return self.bench._typed["digest"][key]
 
     def _change_cap(self, key: str, value: object) -> None:
         self.bench.edit(digest={key: value})
-
-    def _sync(self) -> None:
-        caps = self.bench._typed["digest"]
-        for key, control in self._caps.items():
-            self._set(control, value=caps[key])
 
     def _html(self) -> str:
         seen, digest = self.bench._inspection, self.value

@@ -12,17 +12,18 @@ from dreamlab.dreaming.inspection import Inspection
 from dreamlab.errors import DreamError, DreamlabError, RefusedError
 from dreamlab.records import Progress
 from dreamlab.store.dreams import WAITING
-from dreamlab.widgets.controls import View, notice, row
-from dreamlab.widgets.messages import in_screen_words
-from dreamlab.widgets.models import Destination
+from dreamlab.widgets.controls import row
+from dreamlab.widgets.models import destination
+from dreamlab.widgets.panel import explained
 from dreamlab.widgets.settling import SettlingPanel
-from dreamlab.widgets.worker import Worker
+from dreamlab.widgets.worker import NOT_AS_SHOWN, Worker
 
 
 class DreamPanel(SettlingPanel):
     """`value` is the latest attempt, else a dream that is held, else None."""
 
     _follows = ("choices", "attempt")
+    _heading = "The dream: what it does to {}'s memory"
 
     @property
     def value(self) -> Dream | None:
@@ -37,18 +38,15 @@ class DreamPanel(SettlingPanel):
         self._apply = self._button("Apply", partial(self._settle, True))
         self._discard = self._button("Discard", partial(self._settle, False))
         self._dream = self._button("Dream now", partial(self._start, "dream"))
-        self._next, self._sends = View(), Destination()
-        buttons = row(self._preview, self._apply, self._discard, self._sends, self._dream)
-        return [self._next, buttons, self._worker.widget, self._notice, self._view]
+        sends = destination(self, lambda: [self.bench._settled.model])
+        buttons = row(self._preview, self._apply, self._discard, self._dream, sends)
+        return [self._shows(self._next_run), buttons, self._worker.widget, self._notice, self._view]
 
     def _sync(self) -> None:
-        self._next.html = ""
         busy, dream = self._worker.busy, self.value
         waiting = dream is not None and dream.status in WAITING
         ready = waiting and not self._is_stale()
         urged = ready and not (dream and dream.holds)
-        self._next.html = self._next_run()
-        self._sends.show(lambda: [self.bench._settled.model])
         self._set(self._preview, disabled=busy, button_style="" if ready else "primary")
         # A dream from an older memory could only end as stale.
         self._set(self._dream, disabled=busy or bool(self.bench._choices.get("again")))
@@ -64,7 +62,7 @@ class DreamPanel(SettlingPanel):
             again = self.bench._choices.get("again")
             return self._render("next_run", seen=seen, requests=seen.requests, again=again)
         except DreamlabError as error:
-            return notice(in_screen_words(str(error)), "bad")
+            return explained(error)
 
     def _is_stale(self) -> bool:
         dream = self.value
@@ -72,7 +70,9 @@ class DreamPanel(SettlingPanel):
 
     def _html(self) -> str:
         if not (dream := self.value):
-            return self._render("attempt", dream=None)
+            owner = self.bench.owner
+            entries = self._page("memory", owner.memory.entries, 50)
+            return self._render("own_memory", name=owner.name, entries=entries)
         calls = self.bench._cached(f"calls {dream.id}", lambda: dream.calls)
         return self._render(
             "attempt",
@@ -102,10 +102,7 @@ class DreamPanel(SettlingPanel):
         shown, now = self.bench._inspection, self.bench._inspect()
         if now.plan.recipe.model.is_named and _what_is_sent(now) != _what_is_sent(shown):
             self.bench.refresh()
-            raise RefusedError(
-                "What this would send, or where to, has changed since it was shown. Nothing was "
-                "sent. Look again, then press once more."
-            )
+            raise RefusedError(NOT_AS_SHOWN)
         dreaming = self.bench._dreaming(self.bench.owner, action)
 
         def work(progress: Progress, cancel: threading.Event) -> None:

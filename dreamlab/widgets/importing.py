@@ -17,6 +17,7 @@ from dreamlab.api.results import ImportReport
 from dreamlab.errors import BusyError, InputError
 from dreamlab.formats.memory_files import holds_memory
 from dreamlab.records import Progress
+from dreamlab.views import phrases
 from dreamlab.widgets.controls import Upload, checkbox, field, row, show
 from dreamlab.widgets.panel import Panel
 from dreamlab.widgets.worker import Worker
@@ -61,7 +62,9 @@ class ImportPanel(Panel):
         show(self._sample, not names)
 
     def _html(self) -> str:
-        return self._report._repr_html_() if self._report else ""
+        if not (report := self._report):
+            return ""
+        return self._render("/import", report=report, lines=phrases.imported(report))
 
     def _typed(self) -> None:
         if not (path := self._path.value.strip().strip("\"'")):
@@ -95,7 +98,7 @@ class ImportPanel(Panel):
             )
             for bot in self._lab.bots():
                 if bot.name.casefold() == name.casefold():
-                    self.bench.owner = bot
+                    self.bench._pick(bot)
         finally:
             self.bench.refresh()  # An import that was cut short keeps what it had stored.
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class LogPanel(SettlingPanel):
     """`value` is the frame of dreams, newest first, without previews that were never applied."""
 
+    _heading = "{}'s dreams"
+
     @property
     def value(self) -> "DataFrame":
         dreams = self.bench._newest_first("dreams")

@@ -29,15 +29,15 @@ class MemoryPanel(Panel):
         )
         self._save = self._button("Add", self._write, primary=True, saves=[self._entry])
         self._cancel = self._button("Cancel", self._stop_editing)
-        self._cap = self._watch(field(w.IntText, "Cap, characters", 110), self._set_cap)
-        return [self._view, row(*self._entry, self._save, self._cancel, self._cap), self._notice]
+        cap = field(w.IntText, "Cap, characters", 110)
+        self._watch(cap, self._set_cap, lambda: self.bench.owner.memory.cap)
+        return [self._view, row(*self._entry, self._save, self._cancel, cap), self._notice]
 
     def _sync(self) -> None:
         text = next((each.text for each in self.value if each.id == self._editing), "")
         self._entry.show((self.bench.owner.id, self._editing), text=text)
         self._set(self._save, description="Save" if self._editing else "Add")
         show(self._cancel, self._editing)
-        self._set(self._cap, value=self.bench.owner.memory.cap)
 
     def _html(self) -> str:
         memory, cap = self.value, self.bench.owner.memory.cap

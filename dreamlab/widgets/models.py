@@ -9,66 +9,73 @@ from dreamlab.errors import DreamlabError
 from dreamlab.models.keys import without_secrets
 from dreamlab.models.naming import suggested_models
 from dreamlab.recipe import BUILTIN, ModelSettings
-from dreamlab.views import html
-from dreamlab.widgets.controls import View, field
-from dreamlab.widgets.messages import in_screen_words
+from dreamlab.views.screen_words import in_screen_words
+from dreamlab.widgets.controls import View, field, notice
 from dreamlab.widgets.panel import Panel
 
+Models = Callable[[], Sequence[ModelSettings]]
+ModelAndServer = tuple[str | None, str | None]
 
-class ModelPicker:
+
+def model_picker(
+    panel: Panel,
+    pick: Callable[[str | None, str | None], object],
+    shows: Callable[[], ModelAndServer],
+    labels: tuple[str, str] = ("Model", "Server (api_base)"),
+    placeholder: str = "any litellm model",
+) -> list[w.Widget]:
     """A model and its server. `pick` gets both as they are shown, so neither erases the other.
 
-    Without `pick` they go to the bench's choices.
     An emptied model gives None for both, which leaves them to the recipe or the bot.
     """
+    known = [BUILTIN, *suggested_models(panel._runtime.workspace)]
+    fields = [
+        field(w.Combobox, labels[0], options=known, placeholder=placeholder).add_class("dl-model"),
+        field(w.Text, labels[1], placeholder="the provider's").add_class("dl-model"),
+    ]
 
-    def __init__(
-        self,
-        panel: Panel,
-        pick: Callable[[str | None, str | None], object] | None = None,
-        label: str = "Model",
-        server_label: str = "Server (api_base)",
-        placeholder: str = "any litellm model",
-    ) -> None:
-        self._panel, self._pick = panel, pick
-        known = [BUILTIN, *suggested_models(panel.bench._runtime.workspace)]
-        self._model = field(w.Combobox, label, options=known, placeholder=placeholder)
-        self._server = field(w.Text, server_label, 230, placeholder="the provider's")
-        self.fields = (
-            panel._watch(self._model, lambda name: self._picked(keep_server=bool(name.strip()))),
-            panel._watch(self._server, lambda _: self._picked(keep_server=True)),
-        )
+    def picked(keep_server: bool) -> None:
+        model, server = (control.value.strip() or None for control in fields)
+        pick(model, server if keep_server else None)
 
-    def show(self, model: str | None, api_base: str | None) -> None:
-        self._panel._set(self._model, value=model or "")
-        self._panel._set(self._server, value=api_base or "")
+    def sync() -> None:
+        for control, value in zip(fields, shows(), strict=True):
+            panel._set(control, value=value or "")
 
-    def show_the_benchs(self) -> None:
-        """What the next dream would use or, while that cannot be told, what was chosen."""
-        bench = self._panel.bench
+    panel._watch(fields[0], lambda name: picked(keep_server=bool(name.strip())))
+    panel._watch(fields[1], lambda _: picked(keep_server=True))
+    panel._syncs.append(sync)
+    return fields
+
+
+def bench_model_picker(panel: Panel, label: str = "Model") -> list[w.Widget]:
+    """It shows what the next dream would use or, while that cannot be told, what was chosen."""
+    bench = panel.bench
+
+    def shows() -> ModelAndServer:
         try:
-            self.show(bench._settled.model.name, bench._settled.model.api_base)
+            model = bench._settled.model
         except DreamlabError:
-            self.show(bench._choices.get("model"), bench._choices.get("api_base"))
+            return bench._choices.get("model"), bench._choices.get("api_base")
+        return model.name, model.api_base
 
-    def _picked(self, keep_server: bool) -> None:
-        model, server = (control.value.strip() or None for control in self.fields)
-        server = server if keep_server else None
-        if self._pick:
-            self._pick(model, server)
-        else:
-            self._panel.bench.choose(model=model, api_base=server)
+    def pick(model: str | None, api_base: str | None) -> None:
+        bench.choose(model=model, api_base=api_base)
+
+    return model_picker(panel, pick, shows, (label, "Server (api_base)"))
 
 
-class Destination(View):
-    """Stands beside a button that sends conversations to a model."""
+def destination(panel: Panel, models: Models, lead: str = "Sends to") -> View:
+    """While the models cannot be told, it says why. The bot's name fills any braces in `lead`."""
 
-    def show(self, models: Callable[[], Sequence[ModelSettings]], lead: str = "Sends to") -> None:
-        """While the models cannot be told, it says why, and the button would say the same."""
+    def render() -> str:
         try:
-            self.html = html.fragment("panels/destination", places=places(models()), lead=lead)
+            said = lead.format(panel.bench.owner.name)
+            return panel._render("destination", places=places(models()), lead=said)
         except DreamlabError as error:
-            self.say(in_screen_words(str(error)), "warn")
+            return notice(in_screen_words(str(error)), "warn")
+
+    return panel._shows(render)
 
 
 def places(models: Iterable[ModelSettings]) -> list[str]:

@@ -14,10 +14,11 @@ from dreamlab.errors import DreamlabError
 from dreamlab.models.keys import without_secrets
 from dreamlab.views import html
 from dreamlab.views.paging import Page, page_of
+from dreamlab.views.screen_words import in_screen_words
 from dreamlab.widgets.bench import Bench, NothingToShowError, Topic
 from dreamlab.widgets.controls import View, notice, row, set_class, within
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.messages import collecting, in_screen_words
+from dreamlab.widgets.messages import collecting
 
 _MOST_ADVICE = 5
 
@@ -52,6 +53,8 @@ class Panel:
         self._syncing = self._acting = False
         self._offer: Offer | None = None
         self._watched: set[w.Widget] = set()
+        self._syncs: list[Callable[[], None]] = [self._sync]
+        self._views: dict[View, Callable[[], str]] = {}
         self._forget()
 
     @property
@@ -61,8 +64,9 @@ class Panel:
     @cached_property
     def widget(self) -> w.Widget:
         self._view, self._notice = self._clickable(), self._clickable()
-        self._title = View()
-        children = [self._title, *self._controls()]
+        children = [self._shows(self._title)] if self._heading else []
+        children += self._controls()
+        self._views[self._view] = self._html
         if self._alone:
             children.append(row(self._refresh_button()))
         self._outline = w.VBox(children).add_class("dl-panel").add_class(type(self).__name__)
@@ -90,8 +94,14 @@ class Panel:
     def _forget(self) -> None:
         """Drop what belonged to the last bot or room."""
 
+    def _title(self) -> str:
+        return self._render("heading", text=self._heading.format(self.bench.owner.name))
+
     def _render(self, template: str, /, **values: object) -> str:
-        return html.fragment(f"panels/{template}", zone=self._lab.zone, **values)
+        """A name that starts with a slash is a template that results use too."""
+        name = template[1:] if template.startswith("/") else f"panels/{template}"
+        is_live = self in self.bench._followers
+        return html.fragment(name, zone=self._lab.zone, in_panel=is_live, **values)
 
     def _page(self, name: str, rows: Any, size: int, start: int = 0) -> Page:
         return page_of(rows, self._pages.get(name, start), size)
@@ -127,6 +137,11 @@ class Panel:
         view.on_msg(self._clicked)
         return view
 
+    def _shows(self, render: Callable[[], str]) -> View:
+        """A further view, which is drawn whenever the panel is."""
+        self._views[view := self._clickable()] = render
+        return view
+
     def _refresh_button(self) -> w.Button:
         button = self._button("Refresh", self.bench.refresh)
         button.tooltip = "Show what other processes have done"
@@ -141,8 +156,13 @@ class Panel:
 
         text.on_msg(heard)
 
-    def _watch(self, control: Any, act: Callable[[Any], object]) -> Any:
-        """Calls `act` with each value that a person gives the control."""
+    def _watch(
+        self,
+        control: Any,
+        act: Callable[[Any], object] = lambda _: None,
+        shows: Callable[[], object] | None = None,
+    ) -> Any:
+        """Calls `act` with each value that a person gives the control. `shows` gives its value."""
 
         def changed(change: Any) -> None:
             with self.bench._lock:
@@ -152,6 +172,8 @@ class Panel:
 
         control.observe(changed, "value")
         self._watched.add(control)
+        if shows:
+            self._syncs.append(lambda: self._set(control, value=shows()))
         return control
 
     def _set(self, control: w.Widget, **traits: object) -> None:
@@ -179,6 +201,7 @@ class Panel:
 
         An error that left a widget's callback would be shown nowhere.
         """
+        self.bench._stop_query()
         with self.bench._lock:
             self._say()
             self._drawn, self._acting = False, True
@@ -191,7 +214,7 @@ class Panel:
                 elif isinstance(done, str):
                     self._say(f"{lead}{done}", "good")
             except Exception as error:
-                self._notice.html = _explained(error, lead)
+                self._notice.html = explained(error, lead)
             finally:
                 self._acting = False
             for each in list(dict.fromkeys(advice))[:_MOST_ADVICE]:
@@ -230,35 +253,55 @@ class Panel:
     def _redraw(self) -> None:
         with self.bench._lock:
             self._drawn = self._syncing = True
-            idle = False
+            idle, drawn = False, {}
             try:
-                self._title.html = ""
-                if self._heading:
-                    title = self._heading.format(self.bench.owner.name)
-                    self._title.html = self._render("heading", text=title)
-                self._sync()
-                self._view.html = self._html()
+                for sync in self._syncs:
+                    sync()
+                for view, render in self._views.items():
+                    drawn[view] = render()
             except Exception as error:
-                self._view.html, idle = _explained(error), isinstance(error, NothingToShowError)
+                drawn[self._view], idle = self._failed(error), isinstance(error, NothingToShowError)
             finally:
                 self._syncing = False
+            # What could not be drawn is emptied, since it may be about another bot.
+            for view in self._views:
+                view.html = drawn.get(view, "")
             # With nothing to work on, the controls would show another bot's values.
             set_class(self._outline, "dl-idle", idle)
+
+    def _failed(self, error: Exception) -> str:
+        return explained(error)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         if _someone_is_there():
             return self.widget._repr_mimebundle_(**options) | {"text/plain": repr(self)}
+        return {"text/html": self._as_report()}
+
+    def _as_report(self) -> str:
         try:
             content = self._static()
         except DreamlabError as error:
-            content = _explained(error)
-        return {"text/html": f"<style>{html.stylesheet()}</style>{content}" if content else ""}
+            content = explained(error)
+        return f"<style>{html.stylesheet()}</style>{content}" if content else ""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: run this cell to see it>"
 
 
-def _explained(error: Exception, lead: str = "") -> str:
+class Columns:
+    """Panels side by side, or one under the other where the notebook is narrow."""
+
+    def __init__(self, *panels: Panel) -> None:
+        self.panels = panels
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        if not _someone_is_there():
+            return {"text/html": "".join(each._as_report() for each in self.panels)}
+        box = w.HBox([each.widget for each in self.panels]).add_class("dl-columns")
+        return box._repr_mimebundle_(**options) | {"text/plain": repr(self.panels)}
+
+
+def explained(error: Exception, lead: str = "") -> str:
     if isinstance(error, DreamlabError):
         return notice(
             lead + in_screen_words(str(error)),

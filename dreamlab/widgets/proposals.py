@@ -19,6 +19,7 @@ class ProposalsPanel(Panel):
     """`value` is a frame, open ones first. Its `read` is whether the chosen dream would."""
 
     _follows = ("choices",)
+    _heading = "Proposals for {}'s memory"
 
     @property
     def value(self) -> "DataFrame":

@@ -10,10 +10,9 @@ from dreamlab.api.room import Room
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import read_toml
 from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file, recipe_files
-from dreamlab.widgets.controls import View, editor, field, fold, row
+from dreamlab.widgets.controls import editor, field, fold, row
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.messages import in_screen_words
-from dreamlab.widgets.models import ModelPicker
+from dreamlab.widgets.models import bench_model_picker
 from dreamlab.widgets.panel import Offer, Panel
 
 
@@ -21,7 +20,7 @@ class RecipePanel(Panel):
     """`value` is the `Recipe` as edited, with its model filled in."""
 
     _follows = ("choices",)
-    _heading = "The recipe for {}'s next preview"
+    _heading = "The recipe: how {} dreams"
 
     @property
     def value(self) -> Recipe:
@@ -29,32 +28,32 @@ class RecipePanel(Panel):
 
     def _controls(self) -> Sequence[w.Widget]:
         edit, watch = self.bench.edit, self._watch
-        self._base = watch(field(w.Dropdown, "Recipe", 150), self._turn_to)
-        self._model, self._state = ModelPicker(self), View()
+        self._base = watch(field(w.Dropdown, "Recipe", 120), self._turn_to)
         self._protocol = field(w.Dropdown, "Protocol", 90, options=["json", "tools"])
         watch(self._protocol, lambda protocol: edit(reply={"protocol": protocol}))
-        self._prompt = editor("Prompt", 8, code=True)
+        self._prompt = editor("Prompt", 14, code=True)
         watch(self._prompt, lambda text: self._write("prompt", text))
         self._input = editor("Input: the user message", 12, code=True)
         watch(self._input, lambda text: self._write("input", text))
-        self._name = Form(
-            text=field(
-                w.Text, "Name for the recipe", 220, placeholder="terse", continuous_update=True
-            )
+        name = field(
+            w.Text, "Name for the recipe", 150, placeholder="terse", continuous_update=True
         )
+        self._name = Form(text=name)
         self._undo = self._button("Undo the edits", self._undo_edits)
         save = self._button("Save as a recipe", self._save)
         adopt = self._button("Save and make it the bot's own", self._adopt)
         return [
-            row(self._base, *self._model.fields, self._undo),
+            row(self._base, *bench_model_picker(self)),
             self._prompt,
-            self._state,
-            fold(
-                "The user message, the variables, and saving",
-                row(self._input, self._view, top=True),
-                row(self._protocol, *self._name, save, adopt),
-            ),
+            row(self._view, self._undo),
+            row(name, save, adopt),
             self._notice,
+            fold(
+                "The user message, the variables and the protocol",
+                self._input,
+                self._shows(lambda: self._render("variables", variables=VARIABLES)),
+                row(self._protocol),
+            ),
         ]
 
     def _write(self, key: str, text: str) -> None:
@@ -68,7 +67,6 @@ class RecipePanel(Panel):
             self.bench.choose(model=None, api_base=None)
 
     def _sync(self) -> None:
-        self._state.html = ""
         if not self._base.options:  # A way out, should the bot's own recipe be unreadable.
             self._set(self._base, options=self._lab.recipes())
             self._set(self._base, value=None)
@@ -81,17 +79,10 @@ class RecipePanel(Panel):
         self._set(self._protocol, value=typed["reply"]["protocol"])
         self._set(self._undo, disabled=not self.bench._is_edited)
         self._name.show(self.bench.owner.id)
-        self._model.show_the_benchs()
-        try:
-            if not self.value.model.is_named:
-                self._state.say(
-                    "builtin is no model, and ignores the prompt. Name a model.", "warn"
-                )
-        except InputError as error:
-            self._state.say(in_screen_words(str(error)), "bad")
 
     def _html(self) -> str:
-        return self._render("recipe", edited=self.bench._is_edited, variables=VARIABLES)
+        mute = not self.value.model.is_named
+        return self._render("recipe", edited=self.bench._is_edited, mute=mute)
 
     def _static(self) -> str:
         return ""

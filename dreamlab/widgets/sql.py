@@ -1,13 +1,16 @@
 """A box for SQL."""
 
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
+from dreamlab.records import Progress
 from dreamlab.store.queries import VIEW_ORDER
 from dreamlab.widgets.controls import editor, row
 from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.worker import Worker
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,22 +31,24 @@ class SqlPanel(Panel):
         return self._result
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._box = editor("Query, read-only", 3, code=True, value=self._query)
-        self._watch(self._box, lambda _: None)
-        return [
-            self._box,
-            row(self._button("Run", self._run, primary=True)),
-            self._notice,
-            self._view,
-        ]
+        self._worker = Worker(self)
+        self._box = self._watch(editor("Query, read-only", 3, code=True, value=self._query))
+        run = row(self._worker.button("Run", self._run, primary=True))
+        return [self._box, run, self._worker.widget, self._notice, self._view]
 
     def _run(self) -> None:
-        self._result, self._query = self._lab.sql(self._box.value), self._box.value
+        query = self._box.value
+
+        def work(_progress: Progress, cancel: threading.Event) -> None:
+            self._result, self._query = self._lab.sql(query, cancel=cancel), query
+
         self._pages.clear()
+        self._worker.start("Running", work, for_owner=False)
+        self.bench._stop_query = self._worker.cancel.set
 
     def _html(self) -> str:
         """No rows stand under a query that they do not answer."""
-        return self._static() if self._box.value == self._query else ""
+        return self._static() if self._box.value == self._query and not self._worker.busy else ""
 
     def _static(self) -> str:
         page = self._page("rows", self.value, 10)

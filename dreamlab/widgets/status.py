@@ -8,7 +8,7 @@ from dreamlab.api.results import Status
 from dreamlab.api.room import Room
 from dreamlab.recipe import BUILTIN
 from dreamlab.widgets.controls import checkbox, row, show
-from dreamlab.widgets.models import Destination, ModelPicker
+from dreamlab.widgets.models import ModelAndServer, destination, model_picker
 from dreamlab.widgets.settling import SettlingPanel
 
 
@@ -22,19 +22,19 @@ class StatusPanel(SettlingPanel):
         return self.bench.owner.status()
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._own = self._watch(checkbox("Dreams by itself"), self._switch_own)
-        self._all = self._watch(checkbox("Dreaming is on in the workspace"), self._switch_all)
-        self._model = ModelPicker(self, self._set_model)
-        self._sends, self._picker = Destination(), row(*self._model.fields)
-        return [self._picker, row(self._own, self._all, self._sends), self._notice, self._view]
+        own, every = checkbox("Dreams by itself"), checkbox("Dreaming is on in the workspace")
+        self._watch(own, self._switch_own, lambda: self.bench.owner.settings.dreaming)
+        self._watch(every, self._switch_all, lambda: self._lab.dreaming)
+        self._picker = row(*model_picker(self, self._set_model, self._model))
+        sends = destination(self, self.bench._own_model, "Its dreams go to")
+        return [self._picker, row(own, every, sends), self._notice, self._view]
 
     def _sync(self) -> None:
-        self._set(self._all, value=self._lab.dreaming)
-        self._set(self._own, value=self.bench.owner.settings.dreaming)
-        own = self.bench._profile
-        self._model.show(own.model, own.api_base)
         show(self._picker, not isinstance(self.bench.owner, Room))
-        self._sends.show(self.bench._own_model, "Its dreams go to")
+
+    def _model(self) -> ModelAndServer:
+        own = self.bench._profile
+        return own.model, own.api_base
 
     def _html(self) -> str:
         owner = self.bench.owner

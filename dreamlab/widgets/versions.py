@@ -15,6 +15,8 @@ from dreamlab.widgets.panel import Panel
 class VersionsPanel(Panel):
     """`value` is the `Diff` between the two versions, and `memory` the second of them."""
 
+    _heading = "Versions of {}'s memory"
+
     @property
     def value(self) -> Diff:
         return self.bench.owner.memory.diff(*self._numbers())

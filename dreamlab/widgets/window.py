@@ -13,7 +13,7 @@ from dreamlab.errors import InputError
 from dreamlab.times import BEGINNING, When
 from dreamlab.views import charts, phrases
 from dreamlab.widgets.controls import View, field, row, set_class
-from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.panel import Panel, explained
 
 # Older dreams are within reach through the list of attempts.
 _LISTED_DREAMS = 100
@@ -72,7 +72,7 @@ class WindowPanel(Panel):
         try:
             start, end = self.value
         except InputError as error:
-            self._fault.say(error, "bad")
+            self._fault.html = explained(error)
             self._set(self._since, value=self._as_typed(choices.get("since")))
             self._set(self._until, value=self._as_typed(choices.get("until")))
             return

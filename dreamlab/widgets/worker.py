@@ -7,11 +7,17 @@ from contextlib import suppress
 
 import ipywidgets as w
 
-from dreamlab.errors import CancelledError
+from dreamlab.errors import CancelledError, RefusedError
 from dreamlab.widgets.bench import NothingToShowError, Work
 from dreamlab.widgets.controls import View, row, show
 from dreamlab.widgets.messages import collecting
+from dreamlab.widgets.models import Models, destination
 from dreamlab.widgets.panel import Panel
+
+NOT_AS_SHOWN = (
+    "What this would send, or where to, has changed since it was shown. Nothing was sent. "
+    "Look again, then press once more."
+)
 
 
 class Worker:
@@ -22,7 +28,7 @@ class Worker:
 
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
-        self._cancel = threading.Event()
+        self.cancel = threading.Event()
         self._step = View()
         self._starters: list[w.Button] = []
         self._whose = ""
@@ -36,10 +42,24 @@ class Worker:
         self._starters.append(self._panel._button(label, act, primary))
         return self._starters[-1]
 
+    def sender(
+        self, label: str, act: Callable[[], object], models: Models, primary: bool = False
+    ) -> tuple[w.Button, View]:
+        """A button that sends conversations, and beside it where to. It sends nowhere else."""
+        beside = destination(self._panel, models)
+
+        def send() -> object:
+            if beside.html != self._panel._views[beside]():
+                self._panel.bench.refresh()
+                raise RefusedError(NOT_AS_SHOWN)
+            return act()
+
+        return self.button(label, send, primary), beside
+
     def start(self, first_step: str, work: Work[object], *, for_owner: bool = True) -> None:
         if self.busy:
             return
-        self._cancel, self.finished = threading.Event(), Future()
+        self.cancel, self.finished = threading.Event(), Future()
         self._whose = self._in_hand() if for_owner else ""
         self._report(first_step)
         self._set_busy(True)
@@ -57,11 +77,11 @@ class Worker:
             button.disabled = busy
 
     def _stop(self) -> None:
-        self._cancel.set()
+        self.cancel.set()
         self._step.say("Cancelling…", "info busy")
 
     def _report(self, step: str) -> None:
-        if self._cancel.is_set():
+        if self.cancel.is_set():
             raise CancelledError("It was cancelled.")
         self._step.say(f"{self._whose}{step}…", "info busy")
 
@@ -70,7 +90,7 @@ class Worker:
         advice: list[str] = []
         try:
             with collecting(advice):
-                outcome.set_result(work(self._report, self._cancel))
+                outcome.set_result(work(self._report, self.cancel))
         except Exception as error:
             outcome.set_exception(error)
         with self._panel.bench._lock:

@@ -43,20 +43,25 @@ class Workbench:
         """Without a name, whatever `dreamlab lab` opens on."""
         if notebook and self.page.url.startswith(self.url):
             # Loading Lab anew takes seconds.
-            self.page.locator(".jp-DirListing-item", has_text=f"{notebook}.ipynb").dblclick()
+            self.command("docmanager:open", path=f"notebooks/{notebook}.ipynb")
         else:
             path = notebook and f"lab/tree/notebooks/{notebook}.ipynb"
             self.page.goto(f"{self.url}/{path}?token={self.token}")
         self.notebook = self._tab(notebook or "dream")
 
-    def open(self, notebook="", panels=None):
-        self.visit(notebook)
-        self.await_panels(notebook or "dream", panels)
+    def command(self, name, **arguments):
+        """One of JupyterLab's, as if from a menu. It is not waited for."""
+        self.page.wait_for_function("window.jupyterapp?.restored.then(() => true)")
+        self.page.evaluate("(call) => void jupyterapp.commands.execute(...call)", [name, arguments])
 
-    def await_panels(self, notebook, panels=None):
+    def open(self, notebook=""):
+        self.visit(notebook)
+        self.await_panels(notebook or "dream")
+
+    def await_panels(self, notebook):
         self.notebook = self._tab(notebook)
         sources = cell_sources(SHIPPED / "notebooks" / f"{notebook}.ipynb")
-        expect(self.panels).to_have_count(panels or sum("Panel(" in each for each in sources))
+        expect(self.panels).to_have_count("".join(sources).count("Panel("))
 
     @property
     def panels(self):
@@ -96,7 +101,7 @@ def lab_server(home):
     log = home.parent / "jupyter.log"
     with log.open("w") as errors:
         server = subprocess.Popen(
-            command(home, "lab", "--no-browser", "--allow-root", f"--port={port}"),
+            command(home, "lab", "--no-browser", "--expose-app-in-browser", f"--port={port}"),
             env=inherited | own | {"JUPYTER_TOKEN": token},
             stderr=errors,
         )

@@ -198,12 +198,12 @@ def test_dreaming_is_switched_off_and_on(bot, use, switch, gate):
     assert bot.status().enabled
 
 
-def test_a_first_model_comes_with_the_command_that_rereads_the_history(bot, use):
+def test_a_first_model_comes_with_the_way_to_reread_the_history(bot, use):
     bot.model = "builtin"
     bot.dream()
     panel = use("Status")
     panel.fill("Model", "openai/gpt-5")
-    assert "dreamlab dream --bot ada --since all --sweep" in panel.text
+    assert "press All, tick Sweep, and press Dream now" in panel.text
 
 
 def test_a_chat_has_the_memory_in_view_and_a_retry_does_not_repeat_the_message(bot, use, server):

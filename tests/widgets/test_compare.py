@@ -81,7 +81,7 @@ def test_probes_are_added_edited_and_removed_without_a_call(lab, bench, server, 
     probes.click("Edit", probes.value["name"].tolist().index("=Postgres"))
     probes.fill("Kind", "stale")
     probes.press("Save")
-    assert "`until`" in probes.errors
+    assert "“Stale from”" in probes.errors
     probes.fill("Kind", "forbidden")
     probes.press("Save")
     probes.click("Remove", probes.value["name"].tolist().index("uv"))
@@ -194,7 +194,7 @@ def test_compaction_prompts_are_compared_too(lab, bot, server):
     study = widgets.Study(lab, recipes="hexbot")
     panels = {name: Used(getattr(widgets, f"{name}Panel")(study)) for name in STUDY_PANELS}
     replay = panels["Replay"]
-    replay.pick("Of", "compaction prompts")
+    replay.pick("What to tune", "compaction prompts")
     replay.fill("Prompt", "Keep tools.")
     replay.press("Compare")
     recall = panels["Leaderboard"].value.set_index("recipe")["recall"]

@@ -16,6 +16,7 @@ from tests.support.world import NOON, tell
 NAMES = [name for name in widgets.__all__ if name.endswith("Panel")]
 # What is typed in these is not for one bot.
 SHARED = {"About you: shared by every bot", "A new room", "File or folder", "For the bot"}
+SHARED.add("Its name")  # Of an experiment on both bots.
 
 
 @pytest.fixture

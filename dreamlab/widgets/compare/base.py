@@ -1,6 +1,6 @@
 """What the panels of a study share: its settings as controls, and a choice among its runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from dreamlab.views import paging
 from dreamlab.widgets.bench import Bench
 from dreamlab.widgets.compare.study import Study
 from dreamlab.widgets.controls import field
-from dreamlab.widgets.models import ModelPicker
+from dreamlab.widgets.models import ModelAndServer, Models, model_picker
 from dreamlab.widgets.panel import Panel
 
 SUBJECTS = [("dream prompts", "dreams"), ("compaction prompts", "compaction")]
@@ -57,53 +57,54 @@ class StudyPanel(Panel):
     def __init__(self, source: Bench | Lab | MemoryOwner | Experiment) -> None:
         super().__init__(source if isinstance(source, Study) else _study_of(source))
         self._alone = not isinstance(source, Study)
-        self._option_fields: dict[str, w.Widget] = {}
 
     def _option(self, key: str) -> w.Widget:
-        """A field for one of the study's options, which `_show_options` keeps in step."""
+        """A field for one of the study's options."""
         if key == "subject":
-            control = field(w.Dropdown, "Of", 170, options=SUBJECTS)
+            control = field(w.Dropdown, "What to tune", 170, options=SUBJECTS)
         else:
             label, width, placeholder = _OPTIONS[key]
             control = field(w.Text, label, width, placeholder=placeholder)
-        self._option_fields[key] = control
-        return self._watch(control, lambda text: self.bench._set_options(**{key: text.strip()}))
 
-    def _show_options(self) -> None:
-        for key, control in self._option_fields.items():
+        def shows() -> str:
             value = self.bench.options.get(key, "dreams" if key == "subject" else "")
-            listed = value if isinstance(value, list | tuple) else [value]
-            self._set(control, value=" ".join(map(str, listed)))
+            return " ".join(map(str, value if isinstance(value, list | tuple) else [value]))
 
-    def _model_picker(self) -> ModelPicker:
+        return self._watch(control, lambda v: self.bench._set_options(**{key: v.strip()}), shows)
+
+    def _model_picker(self, used: Models) -> list[w.Widget]:
+        """Where all the recipes would use one model, the picker shows it, chosen or not."""
+
         def pick(model: str | None, api_base: str | None) -> None:
             self.bench._set_options(model=model, api_base=api_base)
 
-        return ModelPicker(self, pick, placeholder="each recipe's, else the bot's")
+        def shows() -> ModelAndServer:
+            with suppress(DreamlabError):  # The destination says what is wrong.
+                if len(models := {(each.name, each.api_base) for each in used()}) == 1:
+                    return models.pop()
+            return self.bench.options.get("model"), self.bench.options.get("api_base")
 
-    def _show_model(self, picker: ModelPicker, recipes: Callable[[], Sequence[Recipe]]) -> None:
-        """Where all the recipes would use one model, the picker shows it, chosen or not."""
-        shown = self.bench.options.get("model"), self.bench.options.get("api_base")
-        with suppress(DreamlabError):  # The destination says what is wrong.
-            used = {(each.name, each.api_base) for each in self.bench._models(recipes())}
-            shown = used.pop() if len(used) == 1 else shown
-        picker.show(*shown)
+        return model_picker(self, pick, shows, placeholder="each recipe's, else the bot's")
 
-    def _judge_picker(self) -> ModelPicker:
+    def _judge_picker(self, used: Models) -> list[w.Widget]:
         def pick(model: str | None, api_base: str | None) -> None:
             self.bench._set_options(judge=self.bench._on_model(model, api_base))
 
-        return ModelPicker(self, pick, "A model as judge", "The judge's server")
+        def shows() -> ModelAndServer:
+            judge = self.bench.options.get("judge")  # A server that is typed first stays.
+            with suppress(DreamlabError):
+                judge = self.bench._judge_among(used()) or judge
+            if isinstance(judge, Recipe):
+                return judge.model.name, judge.model.api_base
+            return judge, None
 
-    def _show_judge(self, picker: ModelPicker, used: Callable[[], Sequence[ModelSettings]]) -> None:
-        with suppress(DreamlabError):
-            # A server that is typed before its model stays.
-            judge = self.bench._judge_among(used()) or self.bench.options.get("judge")
-            picker.show(*((judge.model.name, judge.model.api_base) if judge else (None, None)))
+        return model_picker(self, pick, shows, ("A model as judge", "The judge's server"))
+
+    def _judge_of(self, used: Sequence[ModelSettings]) -> list[ModelSettings]:
+        return [judge.model] if (judge := self.bench._judge_among(used)) else []
 
     def _with_judge(self, used: Sequence[ModelSettings]) -> list[ModelSettings]:
-        judge = self.bench._judge_among(used)
-        return [*used, *([judge.model] if judge else [])]
+        return [*used, *self._judge_of(used)]
 
     def _runs(self) -> dict[str, Run]:
         """Those of the bot or room in hand, by label. Your recipes come before the baselines."""

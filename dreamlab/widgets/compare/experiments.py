@@ -1,20 +1,22 @@
-"""Opening, forking and deleting stored experiments."""
+"""Opening, renaming, forking and deleting stored experiments."""
 
 import threading
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import ipywidgets as w
 from pandas import DataFrame
 
 from dreamlab.api.experiment import Experiment
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.recipe import BUILTIN, ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
-from dreamlab.views import html, paging, phrases
+from dreamlab.views import paging, phrases
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, fold, row
-from dreamlab.widgets.models import Destination, places
+from dreamlab.widgets.forms import Form
+from dreamlab.widgets.models import places
 from dreamlab.widgets.panel import Offer
 from dreamlab.widgets.worker import Worker
 
@@ -23,6 +25,7 @@ class ExperimentsPanel(StudyPanel):
     """`value` is the frame of experiments, newest first."""
 
     _follows = ("choices",)
+    _heading = "{}'s experiments"
 
     @property
     def value(self) -> DataFrame:
@@ -36,43 +39,53 @@ class ExperimentsPanel(StudyPanel):
         return self.bench.experiment
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._worker, self._sends = Worker(self), Destination()
+        self._worker = Worker(self)
         self._stored = self._watch(field(w.Dropdown, "Experiment"), self._open)
-        self._trunk = self._watch(field(w.Dropdown, "Switch", 150), lambda _: None)
+        self._trunk = self._watch(field(w.Dropdown, "Switch", 150))
         self._night = field(w.BoundedIntText, "at night", 70, value=1, min=1, max=10**6)
-        self._branch = self._watch(field(w.Dropdown, "to the recipe", 150), lambda _: None)
-        fork = self._worker.button("Fork", self._fork)
+        self._branch = self._watch(field(w.Dropdown, "to the recipe", 150))
+        self._name = Form(text=field(w.Text, "Its name", 220, continuous_update=True))
+        rename = self._button("Rename", self._rename, saves=[self._name])
+        fork = self._worker.sender("Fork", self._fork, self._fork_models)
         return [
-            row(self._stored, self._button("Delete", self._confirm_deletion)),
+            row(self._stored, *self._name, rename, self._button("Delete", self._confirm_deletion)),
             self._view,
             fold(
                 "Fork it: change the recipe from some night on",
-                row(self._trunk, self._night, self._branch, fork, self._sends),
+                row(self._trunk, self._night, self._branch, *fork),
             ),
             self._worker.widget,
             self._notice,
         ]
 
     def _sync(self) -> None:
-        run, zone = self._run, self._lab.zone
-        options = [
-            (
-                f"{each['id']}: {each['name']}, {phrases.moment(each['created_at'], zone)}",
-                each["id"],
-            )
-            for each in paging.records(self.value)
-        ]
+        run = self._run
+        options = [(self._label(each), each["id"]) for each in paging.records(self.value)]
+        self._name.show(run.id, text=run.name)
         self._set(self._stored, options=options)
         self._set(self._stored, value=run.id)
         for control, names in ((self._trunk, run.recipes), (self._branch, self._lab.recipes())):
             self._set(control, options=list(names))
             control.value = control.value or control.options[0]
-        self._sends.show(lambda: [run.recipes[self._trunk.value].model, self._forked().model])
+
+    def _label(self, listed: dict[str, Any]) -> str:
+        number, made = listed["id"], phrases.moment(listed["created_at"], self._lab.zone)
+        run = self.bench._cached(f"experiment {number}", lambda: self._lab.experiment(number))
+        models = dict.fromkeys(str(recipe.model.name) for recipe in run.recipes.values())
+        return f"{number}: {run.name}, {made}, {' and '.join(models)}"
+
+    def _fork_models(self) -> list[ModelSettings]:
+        return [self._run.recipes[self._trunk.value].model, self._forked().model]
+
+    def _rename(self) -> None:
+        self._run.rename(self._name.values["text"])
+        self._name.clear()
+        self.bench.refresh()
 
     def _html(self) -> str:
         run = self._run
         used = places(recipe.model for recipe in run.recipes.values())
-        overview = html.fragment("experiment", run=run, rows=paging.records(run.overview))
+        overview = self._render("/experiment", run=run, rows=paging.records(run.overview))
         return overview + self._render("destination", places=used, lead="It ran on")
 
     def _open(self, experiment_id: int) -> None:

@@ -67,7 +67,7 @@ class FactsPanel(StudyPanel):
             "facts",
             recipe=self._shown.recipe,
             rough=not self.bench.scores.judge,
-            probes=self._page("facts", list(probes), 25),
+            probes=self._page("facts", list(probes), 15),
             nights=self._page("nights", self._own("nights"), 30, start=-1),
             results={(each["probe"], each["night"]): each for each in self._own("facts")},
             losses={(each["probe"], each["night"]): each for each in losses},

@@ -10,10 +10,11 @@ from pandas import DataFrame
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.recipe import ModelSettings
 from dreamlab.records import Progress
-from dreamlab.views import html, leaderboard, paging, recall
+from dreamlab.views import leaderboard, paging, recall
+from dreamlab.views.verdict import CAUSES
 from dreamlab.widgets.compare.base import StudyPanel
-from dreamlab.widgets.controls import field, fold, row
-from dreamlab.widgets.models import Destination
+from dreamlab.widgets.controls import field, fold, row, show
+from dreamlab.widgets.models import destination
 from dreamlab.widgets.worker import Worker
 
 
@@ -27,16 +28,19 @@ class LeaderboardPanel(StudyPanel):
         return self.bench.scores.leaderboard
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._worker, self._judge = Worker(self), self._judge_picker()
-        self._winner = self._watch(field(w.Dropdown, "Recipe", 240), lambda _: None)
-        self._adopted, self._sends = Destination(), Destination()
+        self._worker = Worker(self)
+        self._winner = self._watch(field(w.Dropdown, "Recipe", 240))
+        adopted = destination(self, self._winners_model, "{}'s dreams would go to")
+        self._adoption = row(
+            self._winner, self._button("Make it the bot's own", self._adopt), adopted
+        )
+        judge = self._worker.sender("Judge", self._ask, lambda: self._judge_of(self._used()))
         return [
             self._view,
-            row(self._winner, self._button("Make it the bot's own", self._adopt), self._adopted),
+            self._adoption,
             fold(
                 "Judge these memories, or judge them again",
-                row(*self._judge.fields),
-                row(self._worker.button("Judge", self._ask), self._sends),
+                row(*self._judge_picker(self._used), *judge),
             ),
             self._worker.widget,
             self._notice,
@@ -49,10 +53,10 @@ class LeaderboardPanel(StudyPanel):
             self._winner, options=[(f"{name}, cap {cap:,}", (name, cap)) for name, cap in ranked]
         )
         self._winner.value = self._winner.value or ranked[0]
-        model = self.bench.experiment.recipes[self._winner.value[0]].model
-        self._adopted.show(lambda: [model], f"{self.bench.owner.name}'s dreams would go to")
-        self._show_judge(self._judge, self._used)
-        self._sends.show(lambda: self._with_judge(self._used())[len(self._used()) :])
+        show(self._adoption, not self.bench.experiment.imported)
+
+    def _winners_model(self) -> list[ModelSettings]:
+        return [self.bench.experiment.recipes[self._winner.value[0]].model]
 
     def _used(self) -> list[ModelSettings]:
         return [recipe.model for recipe in self.bench.experiment.recipes.values()]
@@ -62,13 +66,14 @@ class LeaderboardPanel(StudyPanel):
 
     def _board(self) -> str:
         scores, rows = self.bench.scores, paging.records(self.value)
-        board = html.fragment(
-            "leaderboard", rows=rows, cells=leaderboard.cells, remarks=scores.remarks
+        board = self._render(
+            "/leaderboard", rows=rows, cells=leaderboard.cells, remarks=scores.remarks
         )
         return board + self._render(
             "recall",
             by_night=recall.by_night(scores.nights, self._lab.zone),
             by_cap=recall.by_cap(self.value, list(dict.fromkeys(scores.nights["recipe"]))),
+            cause_words=CAUSES,
             causes=paging.records(scores.causes),
         )
 

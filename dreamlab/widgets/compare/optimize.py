@@ -6,12 +6,12 @@ import ipywidgets as w
 
 from dreamlab.api.optimizing import Optimization
 from dreamlab.errors import RefusedError
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import ModelSettings
 from dreamlab.views import paging, recall
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, row, show
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.models import Destination
+from dreamlab.widgets.models import destination
 from dreamlab.widgets.worker import Worker
 
 
@@ -19,28 +19,31 @@ class OptimizePanel(StudyPanel):
     """`value` is the result of the last search, or None."""
 
     _follows = ("choices",)
+    _heading = "A search on {}'s history"
 
     @property
     def value(self) -> Optimization | None:
         return self.bench.optimization
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._worker, self._model = Worker(self), self._model_picker()
+        self._worker = Worker(self)
         self._base = field(w.Dropdown, "Improve", 200)
         self._watch(self._base, lambda name: self.bench.choose(recipe=name))
-        self._sends, self._adopted = Destination(), Destination()
-        self._name = Form(text=field(w.Text, "Name for the recipe", 200, continuous_update=True))
+        name = field(w.Text, "Name for the recipe", 150, placeholder="mine", continuous_update=True)
+        self._name = Form(text=name)
         self._keep = row(
-            *self._name,
+            name,
             self._button("Save as a recipe", self._save),
             self._button("Save and make it the bot's own", self._adopt),
-            self._adopted,
+            destination(self, self._found_model, "{}'s dreams would go to"),
         )
-        start = self._worker.button("Optimize", self._start, primary=True)
+        start, sends = self._worker.sender(
+            "Optimize", self._start, lambda: self._with_judge(self._used()), primary=True
+        )
         return [
             row(self._base, *map(self._option, ("subject", "rounds", "max_cost"))),
-            row(*self._model.fields),
-            row(start, self._worker.button("Estimate", self._estimate), self._sends),
+            row(*self._model_picker(self._used)),
+            row(start, self._worker.button("Estimate", self._estimate), sends),
             self._worker.widget,
             self._notice,
             self._view,
@@ -54,16 +57,13 @@ class OptimizePanel(StudyPanel):
         self._set(self._base, options=[(label, name) for name, label in labels.items()])
         self._set(self._base, value=base)
         self._name.show(self.bench.owner.id)
-        self._show_options()
-        self._show_model(self._model, self._recipe)
-        self._sends.show(lambda: self._with_judge(self.bench._models(self._recipe())))
         show(self._keep, best and best.improved)
-        if best:
-            lead = f"{self.bench.owner.name}'s dreams would go to"
-            self._adopted.show(lambda: [best.recipe.model], lead)
 
-    def _recipe(self) -> list[Recipe]:
-        return [self.bench.recipe]
+    def _used(self) -> list[ModelSettings]:
+        return self.bench._models([self.bench.recipe])
+
+    def _found_model(self) -> list[ModelSettings]:
+        return [self.value.recipe.model] if self.value else []
 
     def _html(self) -> str:
         best = self.value

@@ -13,14 +13,13 @@ from dreamlab.errors import InputError, RefusedError
 from dreamlab.probes.files import as_frame, read_probes, write_probes
 from dreamlab.probes.probe import Kind, Probe, from_rows
 from dreamlab.probes.stored import without_orphans
-from dreamlab.recipe import Recipe
+from dreamlab.recipe import ModelSettings
 from dreamlab.records import Progress
 from dreamlab.views import phrases
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, fold, row, show
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.models import Destination
 from dreamlab.widgets.panel import Offer
 from dreamlab.widgets.worker import Worker
 
@@ -29,6 +28,7 @@ class ProbesPanel(StudyPanel):
     """`value` is the frame of probes for the bot or room in hand."""
 
     _follows = ("choices",)
+    _heading = "{}'s probes"
 
     @property
     def value(self) -> DataFrame:
@@ -41,7 +41,7 @@ class ProbesPanel(StudyPanel):
         def text(label: str, width: int | None, placeholder: str) -> w.Widget:
             return field(w.Text, label, width, placeholder=placeholder, continuous_update=True)
 
-        self._worker, self._sends, self._judge = Worker(self), Destination(), self._judge_picker()
+        self._worker = Worker(self)
         self._probe = Form(
             text=text("Its words; other phrasings after |", None, "uses uv | prefers uv"),
             kind=field(w.Dropdown, "Kind", 100, options=get_args(Kind)),
@@ -51,15 +51,18 @@ class ProbesPanel(StudyPanel):
             since=text("Counts from", 125, "when first said"),
             until=text("Stale from", 110, "2026-12-01"),
             replaced_by=text("Or replaced by", 170, "another probe's name"),
+            conversation=text("Only in the conversation", 170, "any"),
         )
         self._save = self._button("Add", self._write, saves=[self._probe])
         self._cancel = self._button("Stop editing", self._stop_editing)
-        suggest = self._worker.button("Suggest probes", self._suggest)
+        suggest = self._worker.sender(
+            "Suggest probes", self._suggest, lambda: self._judge_of(self._used())
+        )
         self._probe.fields["essential"].tooltip = "A bot with a judge holds a dream that loses it"
         fields = list(self._probe)
         return [
-            row(self._option("focus"), suggest, self._sends),
-            fold("The model that writes probes, and judges", row(*self._judge.fields)),
+            row(self._option("focus"), *suggest),
+            fold("The model that writes probes, and judges", row(*self._judge_picker(self._used))),
             self._worker.widget,
             self._view,
             self._notice,
@@ -75,9 +78,6 @@ class ProbesPanel(StudyPanel):
         )
         self._set(self._save, description="Save" if opened else "Add")
         show(self._cancel, opened)
-        self._show_options()
-        self._show_judge(self._judge, lambda: self.bench._models([self.bench._unedited]))
-        self._sends.show(lambda: [writer.model] if (writer := self._writer()) else [])
 
     def _html(self) -> str:
         page = self._page("probes", self.bench.probes, 6)
@@ -86,12 +86,12 @@ class ProbesPanel(StudyPanel):
     def _static(self) -> str:
         return ""
 
-    def _writer(self) -> Recipe | None:
-        return self.bench._judge_among(self.bench._models([self.bench._unedited]))
+    def _used(self) -> list[ModelSettings]:
+        return self.bench._models([self.bench._unedited])
 
     def _suggest(self) -> None:
         owner = self._editable()
-        if not (writer := self._writer()):
+        if not (writer := self.bench._judge_among(self._used())):
             raise InputError("Writing probes takes a model. Name one first.")
         suggest = partial(
             owner.suggest_probes,

@@ -7,11 +7,10 @@ import ipywidgets as w
 
 from dreamlab.api.experiment import Experiment
 from dreamlab.api.room import Room
-from dreamlab.recipe import ModelSettings, Recipe
+from dreamlab.recipe import ModelSettings
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import checkbox, editor, field, fold, row
-from dreamlab.widgets.models import Destination
 from dreamlab.widgets.worker import Worker
 
 
@@ -19,6 +18,7 @@ class ReplayPanel(StudyPanel):
     """`value` is the `Experiment` in hand, or None."""
 
     _follows = ("choices",)
+    _heading = "A new comparison, for {}"
 
     @property
     def value(self) -> Experiment | None:
@@ -28,28 +28,27 @@ class ReplayPanel(StudyPanel):
             return None
 
     def _controls(self) -> Sequence[w.Widget]:
-        self._worker, self._chips = Worker(self), self._clickable()
+        self._worker, study = Worker(self), self.bench
         self._base = field(w.Dropdown, "Start from", 180)
-        self._watch(self._base, lambda name: self.bench.choose(recipe=name))
+        self._watch(self._base, lambda name: study.choose(recipe=name))
         self._prompt = self._watch(editor("Prompt", 12, code=True), self._write)
-        self._model, self._judge = self._model_picker(), self._judge_picker()
-        self._all = self._watch(checkbox("Every bot's history"), self._take_all)
-        self._sends, self._replay_sends = Destination(), Destination()
-        button = self._worker.button
-        compare = button("Compare", partial(self._start, "compare"), primary=True)
-        replay = button("Run the replay", partial(self._start, "replay"))
-        replay.tooltip = "Without a judge: probes are matched by their words, which is rough"
+        every = self._watch(checkbox("Every bot's history"), self._take_all, lambda: study.all_bots)
+        compare, sends = self._worker.sender(
+            "Compare", partial(self._start, "compare"), lambda: self._with_judge(self._used()), True
+        )
+        replay = self._worker.sender("Run the replay", partial(self._start, "replay"), self._used)
+        replay[0].tooltip = "Without a judge: probes are matched by their words, which is rough"
         return [
-            row(self._chips, self._option("subject")),
+            row(self._shows(self._chips), self._option("subject")),
             fold("Write a prompt of your own", row(self._base), self._prompt),
-            row(*self._model.fields, self._option("max_cost")),
+            row(*self._model_picker(self._used), self._option("max_cost")),
             fold(
                 "More settings",
-                row(*map(self._option, ("since", "memory_cap", "repeats", "name")), self._all),
-                row(*self._judge.fields),
-                row(replay, self._replay_sends),
+                row(*map(self._option, ("since", "memory_cap", "repeats", "name")), every),
+                row(*self._judge_picker(self._used)),
+                row(*replay),
             ),
-            row(compare, button("Estimate", self._estimate), self._sends),
+            row(compare, self._worker.button("Estimate", self._estimate), sends),
             self._worker.widget,
             self._notice,
             self._view,
@@ -58,27 +57,17 @@ class ReplayPanel(StudyPanel):
     def _sync(self) -> None:
         study, known = self.bench, self._lab.recipes()
         base, table = study._unedited, self._table()
-        self._chips.html = self._render(
-            "recipes",
-            known=dict.fromkeys([*known, *study.recipes]),
-            chosen=study.recipes,
-            draft=study._draft_name,
-        )
         self._set(self._base, options=sorted({*known, base.name}))
         self._set(self._base, value=base.name)
         self._set(self._prompt, value=(study._typed[table] if table else study._typed)["prompt"])
-        self._set(self._all, value=study.all_bots)
-        self._show_options()
-        self._show_model(self._model, self._contenders)
-        self._show_judge(self._judge, self._used)
-        self._sends.show(lambda: self._with_judge(self._used()))
-        self._replay_sends.show(self._used, "Without a judge. Sends to")
 
-    def _contenders(self) -> list[Recipe]:
-        return list(self.bench._contenders().values())
+    def _chips(self) -> str:
+        chosen = self.bench.recipes
+        known = dict.fromkeys([*self._lab.recipes(), *chosen])
+        return self._render("recipes", known=known, chosen=chosen, draft=self.bench._draft_name)
 
     def _used(self) -> list[ModelSettings]:
-        return self.bench._models(self._contenders())
+        return self.bench._models(list(self.bench._contenders().values()))
 
     def _table(self) -> str | None:
         """The recipe's table that has the prompt which is compared."""
@@ -89,7 +78,13 @@ class ReplayPanel(StudyPanel):
     def _html(self) -> str:
         run = self.value
         verdict = self.bench.scores.verdict if run else None
-        return self._render("replay", estimate=self.bench.estimate, run=run, verdict=verdict)
+        return self._render(
+            "replay",
+            estimate=self.bench.estimate,
+            run=run,
+            recorded=self.bench._experiments.empty,
+            verdict=verdict,
+        )
 
     def _write(self, text: str) -> None:
         table = self._table()

@@ -157,7 +157,7 @@ class Study(Bench):
     @property
     def _shows_recorded(self) -> bool:
         # A job may write to no store, not even to a temporary one.
-        wanted = self._wants_recorded and sample.RECORDED.exists() and not current_binding()
+        wanted = self._wants_recorded and not current_binding()
         return wanted and sample.is_sample_bot(self._runtime, self.owner.id)
 
     @cached_property
@@ -251,7 +251,7 @@ class Study(Bench):
         return [*self.lab.bots()] if self.all_bots else [self.owner]
 
     def _owners_of(self, run: Experiment) -> list[MemoryOwner]:
-        return [each for each in (*self.lab.bots(), *self.lab.rooms()) if each.name in run.bots]
+        return [each for each in self._known() if each.name in run.bots]
 
     def _probes_of(self, owners: Sequence[MemoryOwner]) -> list[Probe]:
         """One file may serve every bot, so it is no fault if none of its probes is for these."""

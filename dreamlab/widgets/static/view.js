@@ -12,6 +12,19 @@ function dropRepeat(event) {
 window.dreamlabDropRepeat ??= dropRepeat;
 document.addEventListener("click", window.dreamlabDropRepeat, true);
 
+// The arrow keys go from cell to cell of a grid, past any that have nothing to open.
+function moveInGrid(event) {
+  const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+  let cell = event.target.closest(".grid td");
+  if (!cell || !steps[event.key]) return;
+  event.preventDefault();
+  const [down, right] = steps[event.key];
+  const { rows } = cell.closest("table");
+  do cell = rows[cell.parentNode.rowIndex + down]?.cells[cell.cellIndex + right];
+  while (cell && !cell.querySelector("button"));
+  cell?.querySelector("button").focus();
+}
+
 function render({ model, el }) {
   el.classList.add("dl-live");
   const keyed = () => [...el.querySelectorAll("[data-key]")];
@@ -41,6 +54,7 @@ function render({ model, el }) {
     const target = event.target.closest("[data-do]");
     if (target) model.send({ do: target.dataset.do, value: target.dataset.value });
   });
+  el.addEventListener("keydown", moveInGrid);
   model.on("change:html", draw);
   draw();
 }

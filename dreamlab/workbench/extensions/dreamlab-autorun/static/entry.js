@@ -26,6 +26,21 @@
     });
   }
 
+  // Where their kernel is gone, JupyterLab only says "model not found".
+  function explainLostPanels(app, panel) {
+    const sources = [...panel.model.cells].map((cell) => cell.sharedModel.getSource());
+    if (!sources.some((source) => /widgets\.\w+Panel\(/.test(source))) return;
+    const runAll = () => {
+      app.shell.activateById(panel.id);
+      setTimeout(() => app.commands.execute("notebook:run-all-cells"), 100);
+    };
+    app.commands.execute("apputils:notify", {
+      message: `${panel.title.label} has changed cells, so its panels wait until you run it.`,
+      type: "info",
+      options: { autoClose: false, actions: [{ label: "Run all cells", callback: runAll }] },
+    });
+  }
+
   async function runIfShipped(app, panel) {
     if (!panel?.model?.cells || seen.has(panel)) return;
     seen.add(panel);
@@ -37,7 +52,8 @@
     const kernel = panel.sessionContext.session?.kernel;
     const comms = await kernel?.requestCommInfo({ target_name: "jupyter.widget" });
     const ran = [...panel.model.cells].some((cell) => cell.outputs?.length);
-    if (!comms || (ran && Object.keys(comms.content.comms).length) || !isShipped(panel)) return;
+    if (!comms || (ran && Object.keys(comms.content.comms).length)) return;
+    if (!isShipped(panel)) return explainLostPanels(app, panel);
     if (app.shell.currentWidget !== panel) return seen.delete(panel);
     const running = app.commands.execute("notebook:run-all-cells");
     // Run All heads for the last cell, and a newcomer should start at the first.
@@ -52,7 +68,9 @@
     id: "dreamlab-autorun:plugin",
     autoStart: true,
     activate(app) {
-      app.restored.then(() => {
+      app.restored.then(async () => {
+        // The notebooks link to one another, and the panels need the width.
+        if ((await app.shell.restored).fresh) app.shell.collapseLeft();
         app.shell.currentChanged.connect(() => runIfShipped(app, app.shell.currentWidget));
         runIfShipped(app, app.shell.currentWidget);
       });
