@@ -48,7 +48,7 @@ def review(
         return outcome
     holds = list(outcome.holds)
     try:
-        judge = connect(_settings(runtime, name, dreamer, plan.recipe))
+        judge = connect(judge_settings(runtime, name, dreamer, plan.recipe))
         said = sorted(_evidence(outcome, digests, plan.persona), key=lambda each: each.at)
         night = _Night(outcome, truth.History(said), judge)
         probes = stored.with_file(runtime, owner)
@@ -146,7 +146,7 @@ def _evidence(outcome: Outcome, digests: Sequence[Digest], persona: Persona) -> 
             yield Said(0, proposal.created_at, f"proposal to {proposal.action}", proposal.text)
 
 
-def _settings(runtime: Runtime, name: str, profile: Profile, recipe: Recipe) -> ModelSettings:
+def judge_settings(runtime: Runtime, name: str, profile: Profile, recipe: Recipe) -> ModelSettings:
     """A server belongs to its model, so only that model's is taken over."""
     if name == recipe.model.name:
         return recipe.model

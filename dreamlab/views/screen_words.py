@@ -4,7 +4,7 @@ import re
 
 _WORDS = {
     r"with `model=` or --model": "under Model",
-    r"To name a model: dreamlab bots NAME --model MODEL": "Name one under Model.",
+    r" To name a model: dreamlab bots NAME --model MODEL": "",
     r": dreamlab dream --bot .* --since all --sweep": (
         ", go to dream.ipynb, press All, tick Sweep, and press Dream now."
     ),
@@ -17,6 +17,7 @@ _WORDS = {
     r"with --split\b": "with “A bot for each history” ticked",
     r"see --split\b": "“A bot for each history” keeps them apart",
     r"max_calls, max_tokens and max_cost must be numbers,": "The budget must be",
+    r"Lower compaction\.max_messages": "Lower the limit in compaction.ipynb",
     r"higher max_cost\b": "higher budget",
     r"(?<![\w-])(max_cost|--max-cost)\b": "the budget",
     r", key '(?:\w+\.)?(\w+)'": r", \1",

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from itertools import chain
 from pathlib import Path
@@ -26,8 +27,9 @@ from dreamlab.api.owner import MemoryOwner
 from dreamlab.api.room import Room
 from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.inspection import Inspection, inspect
+from dreamlab.dreaming.judged_guard import judge_settings
 from dreamlab.dreaming.planning import DreamOptions, settle_recipe
-from dreamlab.errors import DreamError, InputError, NotFoundError, suggest
+from dreamlab.errors import DreamError, DreamlabError, InputError, NotFoundError, suggest
 from dreamlab.files import write_atomically
 from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
@@ -87,6 +89,7 @@ class Bench:
         self._edits: dict[str, Any] = {}
         # The edits to recipes that are not in hand, by bot or room and recipe.
         self._drafts: dict[tuple[int, str], dict[str, Any]] = {}
+        self._given: dict[str, AnyRecipe] = {}
         self._set_aside: dict[int, tuple[Choices, dict[str, Any]]] = {}
         self._choices: Choices = {"since": since, "until": until, "recipe": recipe, "model": model}
         # papermill's command line turns a name such as 42 into a number.
@@ -229,9 +232,36 @@ class Bench:
         chosen = DreamOptions(recipe=self.recipe, model=model, api_base=server)
         return settle_recipe(self._runtime, self._profile, chosen)
 
-    def _own_model(self) -> list[ModelSettings]:
+    @property
+    def _own_recipe(self) -> Recipe:
         """That of the bot's chats and automatic dreams, whatever is chosen here."""
-        return [settle_recipe(self._runtime, self._profile, DreamOptions()).model]
+        return settle_recipe(self._runtime, self._profile, DreamOptions())
+
+    def _readers(self, recipe: Recipe) -> list[ModelSettings]:
+        """The models that a dream sends conversations to: its own, and any judge that checks it."""
+        profile = self._profile
+        if not (judge := self.owner.settings.judge or profile.judge):
+            return [recipe.model]
+        return [recipe.model, judge_settings(self._runtime, judge, profile, recipe)]
+
+    @property
+    def _recipes(self) -> dict[str, AnyRecipe]:
+        """All that can be picked, by name."""
+        return {name: name for name in self.lab.recipes()} | self._given
+
+    def _name_of(self, given: AnyRecipe) -> str:
+        """A function, a `Recipe` or a path is remembered, so that it can be picked again."""
+        files = self.lab.recipes()
+        if isinstance(given, str) and given in files:
+            return given
+        name = str(given)
+        with suppress(DreamlabError):  # Using it says what is wrong.
+            name = (recipe := self.lab.recipe(given)).name
+            if name in files and self.lab.recipe(name).hash == recipe.hash:
+                return name
+            name += f"-{recipe.hash[:4]}" if name in files else ""
+        self._given[name] = given
+        return name
 
     @property
     def _is_edited(self) -> bool:
@@ -281,8 +311,12 @@ class Bench:
             self._announce("choices")
 
     @property
+    def _chosen_recipe(self) -> AnyRecipe:
+        return self._choices.get("recipe") or self._profile.recipe
+
+    @property
     def _unedited(self) -> Recipe:
-        return self._runtime.recipe(self._choices.get("recipe") or self._profile.recipe)
+        return self._runtime.recipe(self._chosen_recipe)
 
     @property
     def _typed(self) -> dict[str, Any]:

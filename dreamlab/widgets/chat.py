@@ -35,7 +35,9 @@ class ChatPanel(Panel):
         self._text = field(
             w.Text, "Say", placeholder="What do you know about me?", continuous_update=True
         )
-        send, beside = self._worker.sender("Send", self._send, self.bench._own_model, primary=True)
+        send, beside = self._worker.sender(
+            "Send", self._send, lambda: [self.bench._own_recipe.model], primary=True
+        )
         self._submits(self._text, send)
         self._draft = Form(text=self._text)
         controls = row(name, self._text, send, beside)

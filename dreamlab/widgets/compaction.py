@@ -17,7 +17,7 @@ from dreamlab.records import Progress
 from dreamlab.views import charts
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.conversations import ConversationPicker
-from dreamlab.widgets.models import bench_model_picker
+from dreamlab.widgets.pickers import bench_model_picker
 from dreamlab.widgets.worker import Worker
 
 # Each limit's label, and its slider's range and step.
@@ -34,7 +34,6 @@ class CompactionPanel(ConversationPicker):
     """`value` has a `Trial` for each policy. Summaries are `builtin`'s until you ask a model."""
 
     _follows = ("choices",)
-    _heading = "{}'s conversations"
 
     @property
     def value(self) -> dict[str, Trial]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class ConversationPicker(Panel):
     """The part of a panel that lists conversations, longest first, and opens one."""
 
+    _heading = "{}'s conversations"
     _search = ""
 
     @property

@@ -10,11 +10,12 @@ import ipywidgets as w
 from dreamlab.api.dream import Dream
 from dreamlab.dreaming.inspection import Inspection
 from dreamlab.errors import DreamError, DreamlabError, RefusedError
+from dreamlab.recipe import ModelSettings
 from dreamlab.records import Progress
 from dreamlab.store.dreams import WAITING
 from dreamlab.widgets.controls import row
-from dreamlab.widgets.models import destination
 from dreamlab.widgets.panel import explained
+from dreamlab.widgets.pickers import destination
 from dreamlab.widgets.settling import SettlingPanel
 from dreamlab.widgets.worker import NOT_AS_SHOWN, Worker
 
@@ -38,8 +39,8 @@ class DreamPanel(SettlingPanel):
         self._apply = self._button("Apply", partial(self._settle, True))
         self._discard = self._button("Discard", partial(self._settle, False))
         self._dream = self._button("Dream now", partial(self._start, "dream"))
-        sends = destination(self, lambda: [self.bench._settled.model])
-        buttons = row(self._preview, self._apply, self._discard, self._dream, sends)
+        self._sends = destination(self, self._models)
+        buttons = row(self._preview, self._apply, self._discard, self._dream, self._sends)
         return [self._shows(self._next_run), buttons, self._worker.widget, self._notice, self._view]
 
     def _sync(self) -> None:
@@ -54,6 +55,9 @@ class DreamPanel(SettlingPanel):
         label = self._apply_label(dream.id) if dream and waiting else "Apply"
         self._set(self._apply, description=label)
         self._set(self._discard, disabled=busy or not waiting)
+
+    def _models(self) -> list[ModelSettings]:
+        return self.bench._readers(self.bench._settled)
 
     def _next_run(self) -> str:
         """What a click would read and spend, since the panels that decide it are out of view."""
@@ -100,7 +104,8 @@ class DreamPanel(SettlingPanel):
 
     def _start(self, action: str) -> None:
         shown, now = self.bench._inspection, self.bench._inspect()
-        if now.plan.recipe.model.is_named and _what_is_sent(now) != _what_is_sent(shown):
+        changed = self._is_outdated(self._sends) or _what_is_read(now) != _what_is_read(shown)
+        if changed and any(model.is_named for model in self._models()):
             self.bench.refresh()
             raise RefusedError(NOT_AS_SHOWN)
         dreaming = self.bench._dreaming(self.bench.owner, action)
@@ -118,6 +123,5 @@ class DreamPanel(SettlingPanel):
             (self._on_apply_dream if apply else self._on_discard_dream)(str(dream.id))
 
 
-def _what_is_sent(seen: Inspection) -> object:
-    read = [(each.notes, each.proposals, each.transcripts) for each in seen.digests]
-    return seen.plan.recipe.model, read
+def _what_is_read(seen: Inspection) -> object:
+    return [(each.notes, each.proposals, each.transcripts) for each in seen.digests]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class EntriesPanel(Panel):
     """`value` is the frame of entries. `sources` and `rewrites` are frames of the open one."""
 
+    _heading = "Every entry that {}'s memory has had"
     _search = ""
 
     @property

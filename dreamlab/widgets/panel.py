@@ -40,7 +40,7 @@ class Panel:
 
     # What it is drawn again for, besides changes in the store.
     _follows: ClassVar[tuple[Topic, ...]] = ()
-    # Of a panel that edits, to say whose things. The bot's or room's name fills the braces.
+    # Says whose things it shows. `_heading_subject` fills the braces.
     _heading: ClassVar[str] = ""
 
     def __init__(self, bench: Bench | Lab | MemoryOwner) -> None:
@@ -95,7 +95,10 @@ class Panel:
         """Drop what belonged to the last bot or room."""
 
     def _title(self) -> str:
-        return self._render("heading", text=self._heading.format(self.bench.owner.name))
+        return self._render("heading", text=self._heading.format(self._heading_subject()))
+
+    def _heading_subject(self) -> str:
+        return self.bench.owner.name
 
     def _render(self, template: str, /, **values: object) -> str:
         """A name that starts with a slash is a template that results use too."""
@@ -141,6 +144,9 @@ class Panel:
         """A further view, which is drawn whenever the panel is."""
         self._views[view := self._clickable()] = render
         return view
+
+    def _is_outdated(self, view: View) -> bool:
+        return bool(view.html != self._views[view]())
 
     def _refresh_button(self) -> w.Button:
         button = self._button("Refresh", self.bench.refresh)

@@ -7,13 +7,14 @@ from pathlib import Path
 import ipywidgets as w
 
 from dreamlab.api.room import Room
+from dreamlab.components import is_code, label
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import read_toml
 from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file, recipe_files
 from dreamlab.widgets.controls import editor, field, fold, row
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.models import bench_model_picker
 from dreamlab.widgets.panel import Offer, Panel
+from dreamlab.widgets.pickers import bench_model_picker, recipe_picker
 
 
 class RecipePanel(Panel):
@@ -28,7 +29,6 @@ class RecipePanel(Panel):
 
     def _controls(self) -> Sequence[w.Widget]:
         edit, watch = self.bench.edit, self._watch
-        self._base = watch(field(w.Dropdown, "Recipe", 120), self._turn_to)
         self._protocol = field(w.Dropdown, "Protocol", 90, options=["json", "tools"])
         watch(self._protocol, lambda protocol: edit(reply={"protocol": protocol}))
         self._prompt = editor("Prompt", 14, code=True)
@@ -43,7 +43,7 @@ class RecipePanel(Panel):
         save = self._button("Save as a recipe", self._save)
         adopt = self._button("Save and make it the bot's own", self._adopt)
         return [
-            row(self._base, *bench_model_picker(self)),
+            row(recipe_picker(self, "Recipe", 120), *bench_model_picker(self)),
             self._prompt,
             row(self._view, self._undo),
             row(name, save, adopt),
@@ -60,19 +60,8 @@ class RecipePanel(Panel):
         in_room = isinstance(self.bench.owner, Room)
         self.bench.edit(**({"room": {key: text}} if in_room else {key: text}))
 
-    def _turn_to(self, name: str) -> None:
-        """A recipe that names a model runs on it, whichever was chosen before."""
-        self.bench.choose(recipe=name)
-        if self._lab.recipe(name).model.name:
-            self.bench.choose(model=None, api_base=None)
-
     def _sync(self) -> None:
-        if not self._base.options:  # A way out, should the bot's own recipe be unreadable.
-            self._set(self._base, options=self._lab.recipes())
-            self._set(self._base, value=None)
-        base, typed = self.bench._unedited, self.bench._typed
-        self._set(self._base, options=sorted({*self._lab.recipes(), base.name}))
-        self._set(self._base, value=base.name)
+        typed = self.bench._typed
         templates = typed["room"] if isinstance(self.bench.owner, Room) else typed
         self._set(self._prompt, value=templates["prompt"])
         self._set(self._input, value=templates["input"])
@@ -81,8 +70,13 @@ class RecipePanel(Panel):
         self._name.show(self.bench.owner.id)
 
     def _html(self) -> str:
-        mute = not self.value.model.is_named
-        return self._render("recipe", edited=self.bench._is_edited, mute=mute)
+        recipe = self.value
+        return self._render(
+            "recipe",
+            edited=self.bench._is_edited,
+            mute=not recipe.model.is_named,
+            function=recipe.dreamer and is_code(recipe.dreamer) and label(recipe.dreamer),
+        )
 
     def _static(self) -> str:
         return ""

@@ -8,7 +8,7 @@ from dreamlab.api.results import Status
 from dreamlab.api.room import Room
 from dreamlab.recipe import BUILTIN
 from dreamlab.widgets.controls import checkbox, row, show
-from dreamlab.widgets.models import ModelAndServer, destination, model_picker
+from dreamlab.widgets.pickers import ModelAndServer, destination, model_picker
 from dreamlab.widgets.settling import SettlingPanel
 
 
@@ -26,7 +26,8 @@ class StatusPanel(SettlingPanel):
         self._watch(own, self._switch_own, lambda: self.bench.owner.settings.dreaming)
         self._watch(every, self._switch_all, lambda: self._lab.dreaming)
         self._picker = row(*model_picker(self, self._set_model, self._model))
-        sends = destination(self, self.bench._own_model, "Its dreams go to")
+        bench = self.bench
+        sends = destination(self, lambda: bench._readers(bench._own_recipe), "Its dreams go to")
         return [self._picker, row(own, every, sends), self._notice, self._view]
 
     def _sync(self) -> None:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 class TrendsPanel(Panel):
     """`value` holds the frames behind the charts: `versions`, `changes` and `entries`."""
 
+    _heading = "{}'s memory over time"
+
     @property
     def value(self) -> dict[str, "DataFrame"]:
         frames = {name: self.bench._frame(name) for name in ("versions", "changes", "entries")}

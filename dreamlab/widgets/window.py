@@ -25,6 +25,7 @@ class WindowPanel(Panel):
     """`value` is the window's start (None: the beginning) and its end."""
 
     _follows = ("choices",)
+    _heading = "The window of {}'s next dream"
 
     @property
     def value(self) -> Ends:

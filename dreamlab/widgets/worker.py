@@ -11,8 +11,8 @@ from dreamlab.errors import CancelledError, RefusedError
 from dreamlab.widgets.bench import NothingToShowError, Work
 from dreamlab.widgets.controls import View, row, show
 from dreamlab.widgets.messages import collecting
-from dreamlab.widgets.models import Models, destination
 from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.pickers import Models, destination
 
 NOT_AS_SHOWN = (
     "What this would send, or where to, has changed since it was shown. Nothing was sent. "
@@ -49,7 +49,7 @@ class Worker:
         beside = destination(self._panel, models)
 
         def send() -> object:
-            if beside.html != self._panel._views[beside]():
+            if self._panel._is_outdated(beside):
                 self._panel.bench.refresh()
                 raise RefusedError(NOT_AS_SHOWN)
             return act()

@@ -34,6 +34,7 @@ class Workbench:
     def __init__(self, browser, url, token, pid):
         self.url, self.token, self.pid = url, token, pid
         self.outside_requests, self.dialogs = [], []
+        self._picked = None
         self.page = browser.new_page(viewport={"width": 1280, "height": 900})
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("dialog", self._dialog)
@@ -62,6 +63,14 @@ class Workbench:
         self.notebook = self._tab(notebook)
         sources = cell_sources(SHIPPED / "notebooks" / f"{notebook}.ipynb")
         expect(self.panels).to_have_count("".join(sources).count("Panel("))
+
+    def pick(self, name):
+        """A notebook that comes into view first turns to the bot that was picked in another."""
+        which = self.notebook.get_by_label("Bot or room")
+        if self._picked:
+            expect(which).to_have_value(self._picked)
+        which.select_option(name)
+        self._picked = name
 
     @property
     def panels(self):

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from dreamlab import widgets
+from dreamlab.threads import in_thread
 from tests.optimize.test_search import BETTER, DAYS
 from tests.optimize.test_search import model as proposing
 from tests.support.judge import all_in_one, kind_of
@@ -240,11 +241,60 @@ def test_an_experiment_is_named_and_deleted_only_when_that_is_confirmed(bench, u
     replay.press("Run the replay")
     assert past.control("Experiment").label.startswith("1: first try, 20")
     assert "It ran on openai/scripted" in past.text
+    past.fill("Its name", "second thoughts")
+    past.press("Rename")
+    assert "experiment 1: second thoughts, on the history of ada" in replay.text
     past.press("Delete")
     past.press("Delete")
     assert len(past.value) == 1
     past.click("Delete it")
     assert past.value.empty and replay.value is None
+
+
+def test_a_function_takes_part_and_can_be_picked_again(lab, bench):
+    def only_uv(task, model):
+        return ["Uses uv"]
+
+    study = widgets.Study(lab, recipes={"mine": only_uv, "hexbot": "hexbot"})
+    replay, recipe = Used(widgets.ReplayPanel(study)), Used(widgets.RecipePanel(study))
+    replay.click("✓ mine")
+    replay.click("mine")
+    replay.press("Run the replay")
+    recall = study.scores.leaderboard.set_index("recipe")["recall"]
+    assert (recall["hexbot"], round(recall["mine"], 2)) == (1, 0.33)
+    for name in ("mine", "hexbot", "mine"):
+        recipe.pick("Recipe", name)
+        assert ("The function only_uv" in recipe.text) == (name == "mine") and not recipe.errors
+
+
+def test_refresh_shows_how_a_running_experiment_has_ended(lab, bot, bench, server, use):
+    server.play(wait := Waits(edits("Uses uv")), scribe)
+    elsewhere = in_thread(lambda: bot.replay("hexbot"))
+    assert wait.arrived.wait(120)
+    replay, owner = use("Replay"), use("Owner")
+    assert "still running" in replay.text
+    wait.release.set()
+    elsewhere.result(120)
+    owner.press("Refresh")
+    assert "still running" not in replay.text and "hexbot holds 100%" in replay.text
+
+
+def test_a_replay_that_its_budget_stops_says_so_in_the_screens_words(bench, use):
+    replay, past = use("Replay"), use("Experiments")
+    replay.fill("Model", "openai/gpt-4o")
+    replay.fill("Budget, $", "0.0001")
+    replay.press("Run the replay")
+    assert "with a higher budget" in replay.errors and "before its first dream" in past.text
+    assert "max_cost" not in replay.text + past.text
+
+
+def test_a_first_probe_for_your_own_bot_leaves_the_samples(lab):
+    lab.load_sample()
+    before = len(lab.bot("ada").probes())
+    probes = Used(widgets.ProbesPanel(lab.add_bot("mine")))
+    probes.fill("Its words; other phrasings after |", "likes tea")
+    probes.press("Add")
+    assert len(probes.value) == 1 and len(lab.bot("ada").probes()) == before > 0
 
 
 def test_a_better_prompt_is_shown_and_kept_only_on_a_click(lab, bot, server):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model_server import Fails, Waits, edits
+from tests.support.model_server import Fails, Waits, define, edits
 from tests.support.world import NOON, lines, tell
 
 
@@ -132,3 +132,26 @@ def test_attempts_are_paged(bot, use):
     assert len(attempts.texts("tr")) == 1 + 6
     attempts.click("Next page")
     assert attempts.texts("td:nth-child(2)") == ["1"]
+
+
+def test_attempts_say_when_they_differ_in_more_than_the_recipe(bot, use):
+    tell(bot, "A private matter", name="private")
+    for choices, apart in (
+        ({}, []),
+        ({"exclude": ["private"]}, ["the conversations left out"]),
+        ({"until": "1h"}, ["their window's end"]),
+    ):
+        bot.preview(model="builtin")
+        bot.preview(model="builtin", **choices)
+        warnings = use("Attempts").texts(".notice.warn")
+        assert [each.partition("They differ in ")[2][:-1] for each in warnings] == apart
+
+
+def test_a_judge_is_named_beside_preview_and_a_new_one_stops_the_click(lab, bot, use, server):
+    define(lab, strict={"model": "openai/strict", "api_base": server.url})
+    dream = use("Dream")
+    bot.configure(judge="strict")
+    dream.press("Preview")
+    assert "changed since it was shown" in dream.errors and not server.requests
+    for panel in (dream, use("Status")):
+        assert f"{server.url} and openai/strict at {server.url}" in panel.text

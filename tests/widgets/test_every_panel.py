@@ -17,6 +17,7 @@ NAMES = [name for name in widgets.__all__ if name.endswith("Panel")]
 # What is typed in these is not for one bot.
 SHARED = {"About you: shared by every bot", "A new room", "File or folder", "For the bot"}
 SHARED.add("Its name")  # Of an experiment on both bots.
+NOT_ABOUT_ONE_BOT = {f"{name}Panel" for name in ("Owner", "Import", "Rooms", "Sql")}
 
 
 @pytest.fixture
@@ -52,29 +53,23 @@ def unsaved_fields(used):
     return [each for each in texts if each not in used.panel._watched]
 
 
-def test_typed_text_waits_for_its_bot_and_is_never_shown_under_another(lab, bot, bench):
-    panels = [Used(getattr(widgets, name)(bench)) for name in NAMES]
-    fields = [each for used in panels for each in unsaved_fields(used)]
-    for each in fields:
-        each.value = "Half a thought"
+def test_typing_and_notices_stay_with_their_bot_and_each_panel_names_it(lab, bot, bench):
+    panels = {name: Used(getattr(widgets, name)(bench)) for name in NAMES}
+    fields = [each for used in panels.values() for each in unsaved_fields(used)]
+    for used in panels.values():
+        for each in unsaved_fields(used):
+            used.panel._say("Old news.")
+            each.value = "Half a thought"
+            assert "Old news." not in used.text, each.description
+        used.panel._say("Old news.")
+
     bench.owner = lab.bot("bea")
     assert {each.description for each in fields if each.value == "Half a thought"} == SHARED
-    bench.refresh()
+    assert not any("Old news." in used.text or used.errors for used in panels.values())
+    unnamed = {name for name, used in panels.items() if "bea" not in "".join(used.texts(".label"))}
+    assert unnamed == NOT_ABOUT_ONE_BOT
     bench.owner = bot
     assert len(fields) > 15 and {each.value for each in fields} == {"Half a thought"}
-
-
-def test_a_notice_goes_with_the_input_and_the_bot_that_it_was_about(lab, bench):
-    panels = [Used(getattr(widgets, name)(bench)) for name in NAMES]
-    for used in panels:
-        for each in unsaved_fields(used):
-            used.panel._act(lambda: "Old news.")
-            assert "Old news." in used.text
-            each.value += "x"
-            assert "Old news." not in used.text, each.description
-        used.panel._act(lambda: "Old news.")
-    bench.owner = lab.bot("bea")
-    assert not any("Old news." in used.text for used in panels)
 
 
 def test_a_second_click_on_a_row_that_has_gone_does_nothing(lab, bench):

@@ -88,3 +88,20 @@ def test_a_long_memory_is_paged_wherever_it_is_listed(bot, use):
     memory = use("Memory")
     memory.click("Last page")
     assert memory.texts("td .text") == [f"Fact number {number}" for number in range(108, 120)]
+
+
+def test_a_long_query_is_cancelled_and_no_rows_stand_under_another_query(use):
+    sql = use("Sql")
+    assert sql.texts("td")
+    sql.fill("Query, read-only", "select sum(hash(range)) from range(1_000_000_000_000)")
+    assert not sql.texts("td")
+    sql.start("Run")
+    sql.press("Cancel")
+    assert "cancelled" in sql.errors and not sql.texts("td")
+
+
+def test_a_time_does_not_stay_beside_another_bots_versions(lab, bench, use):
+    versions = use("Versions")
+    versions.fill("Or to the version at a time", "2026-06-16 13:00")
+    bench.owner = lab.add_bot("bea")
+    assert versions.control("Or to the version at a time").value == ""

@@ -39,6 +39,8 @@ def lab(tmp_path_factory, server):
     lab = dreamlab.Lab(tmp_path_factory.mktemp("browser") / "lab", timezone="UTC")
     lab.load_sample()
     lab.bot("ada").configure(recipe="hexbot", **server.model)
+    for name in (ODD_NAME, "ines", "wren"):
+        lab.add_bot(name, **server.model)
     return lab
 
 
@@ -62,7 +64,7 @@ def odd(lab, server):
         image = f"{server.url}/a.png"
         return f"{where} <script>alert(1)</script><img src=x onerror=alert(2)> ![a]({image}) $x^2$"
 
-    bot = lab.add_bot(ODD_NAME, **server.model)
+    bot = lab.bot(ODD_NAME)
     at = datetime.now(UTC) - HOUR
     tell(bot, markup("message"), title=markup("title"), at=at)
     bot.memory.add(markup("entry"))
@@ -84,7 +86,7 @@ def test_a_prompt_is_tuned_applied_and_undone_without_running_a_cell(jupyter, la
     before, asked = lines(ada), len(server.requests)
     server.play(edits("Writes briefly"), edits("Writes briefly, for volunteers"))
     jupyter.open()
-    jupyter.notebook.get_by_label("Bot or room").select_option("ada")
+    jupyter.pick("ada")
     digest, dream, attempts = map(jupyter.panel, ("Digest", "Dream", "Attempts"))
 
     jupyter.button("All").click()
@@ -114,7 +116,7 @@ def test_a_prompt_is_tuned_applied_and_undone_without_running_a_cell(jupyter, la
 
     jupyter.notebook.get_by_role("link", name="history").click()
     jupyter.await_panels("history")
-    jupyter.notebook.get_by_label("Bot or room").select_option("ada")
+    jupyter.pick("ada")
     expect(jupyter.panel("Log")).to_contain_text("for volunteers")
     jupyter.button("Restore the memory from before").click()
     expect(jupyter.panel("Log")).to_contain_text("is back: 1 removed")
@@ -124,8 +126,7 @@ def test_a_prompt_is_tuned_applied_and_undone_without_running_a_cell(jupyter, la
 def test_markup_stays_text_in_live_panels(jupyter, odd):
     def pick_the_odd_bot(notebook):
         jupyter.open(notebook)
-        jupyter.button("Refresh").click()
-        jupyter.notebook.get_by_label("Bot or room").select_option(ODD_NAME)
+        jupyter.pick(ODD_NAME)
         return jupyter.notebook.locator(".jp-OutputArea")
 
     outputs = pick_the_odd_bot("dream")
@@ -151,12 +152,12 @@ def test_markup_stays_text_in_live_panels(jupyter, odd):
 
 
 def test_prompts_are_compared_and_optimized_and_a_double_click_acts_once(jupyter, lab, server):
-    bot = lab.add_bot("ines", **server.model)
+    bot = lab.bot("ines")
     for days, facts in zip(range(len(DAYS), 0, -1), DAYS, strict=True):
         tell(bot, *facts, title=f"Day {days}", at=datetime.now(UTC) - timedelta(days=days + 1))
     server.play(proposing(BETTER))
     jupyter.open("compare")
-    jupyter.notebook.get_by_label("Bot or room").select_option("ines")
+    jupyter.pick("ines")
     lead, probes, search = map(jupyter.panel, ("Replay", "Probes", "Optimize"))
     expect(probes).to_contain_text("ines has no probe yet")
     lead.get_by_role("button", name="✓ hexbot").click()
@@ -168,8 +169,12 @@ def test_prompts_are_compared_and_optimized_and_a_double_click_acts_once(jupyter
     expect(lead.locator(".verdict")).to_contain_text("standard-edited is better than standard")
     assert len(lab.frames.experiments(bot="ines")) == 1
 
-    jupyter.panel("Facts").locator(".cell.good button").first.press("Enter")
-    expect(jupyter.panel("Facts")).to_contain_text("same words")
+    facts = jupyter.panel("Facts")
+    expect(facts).to_contain_text("on the history of ines")
+    facts.get_by_label("night 1: held").first.press("ArrowRight")
+    jupyter.page.keyboard.press("Enter")
+    expect(facts.locator(".cell.picked")).to_have_attribute("data-value", re.compile("^2:"))
+    expect(facts).to_contain_text("same words")
     probes.get_by_role("button", name="Remove").first.click()
     expect(probes).to_contain_text("1–6 of 47")
     # The second half of a double click, on the row that has moved up.
@@ -184,12 +189,17 @@ def test_prompts_are_compared_and_optimized_and_a_double_click_acts_once(jupyter
     expect(search.locator("ins").first).to_have_text(BETTER)
     assert bot.recipe == "standard"
 
+    jupyter.pick("wren")
+    expect(jupyter.notebook.locator(".verdict")).to_have_count(0)
+    jupyter.pick("ines")
+    expect(jupyter.notebook.locator(".verdict")).to_have_count(2)
+
 
 def test_drafts_servers_and_notices_stay_with_their_bot(jupyter, lab, server, tmp_path):
     jupyter.open("bots")
-    which, persona = jupyter.notebook.get_by_label("Bot or room"), jupyter.panel("Persona")
+    persona = jupyter.panel("Persona")
     soul = persona.get_by_label("Soul: who the bot is")
-    which.select_option("juniper")
+    jupyter.pick("juniper")
     expect(persona).to_contain_text("juniper's soul")
     soul.fill("Saved for juniper.")
     persona.get_by_role("button", name="Save", exact=True).click()
@@ -198,10 +208,10 @@ def test_drafts_servers_and_notices_stay_with_their_bot(jupyter, lab, server, tm
     jupyter.type("Server (api_base)", server.url)
     jupyter.type("Model", "openai/private")
     expect(jupyter.panel("Chat")).to_contain_text(f"openai/private at {server.url}")
-    which.select_option("ada")
+    jupyter.pick("ada")
     expect(soul).to_have_value(lab.bot("ada").soul)
     expect(persona).not_to_contain_text("Saved.")
-    which.select_option("juniper")
+    jupyter.pick("juniper")
     expect(soul).to_have_value("Half a thought")
 
     with (large := tmp_path / "large.json").open("wb") as file:
@@ -220,7 +230,8 @@ def test_a_notebook_whose_cells_were_changed_is_not_run_on_opening(jupyter, lab)
     jupyter.visit("compaction")
     cell = jupyter.notebook.locator(".jp-CodeCell").first
     expect(cell).to_contain_text("6 * 7")
-    expect(jupyter.page.locator("#jp-main-statusbar")).to_contain_text("Idle")
+    hint = jupyter.page.get_by_role("alert").filter(has_text="wait until you run it")
+    hint.locator("..").get_by_title("Hide notification").click()
     cell.locator(".cm-content").click()
     jupyter.page.keyboard.press("Control+Enter")
     expect(cell.locator(".jp-OutputArea")).to_contain_text("42")
@@ -262,15 +273,14 @@ def test_markup_stays_text_in_a_report(jupyter, lab, odd, tmp_path, name, parame
     expect_as_text(jupyter.page.locator("body"), ODD_NAME, *map(odd, ("heading", *places)))
 
 
-def test_a_hold_shows_its_reasons_and_is_applied_in_part(jupyter, lab, server):
-    bot = lab.add_bot("wren", **server.model)
+def test_a_hold_is_applied_in_part_and_panels_outlive_a_restart(jupyter, lab, server):
+    bot = lab.bot("wren")
     rules = ["Deploys on Tuesdays", "Allergic to peanuts", "Keeps bees", "Prefers uv to pip"]
     bot.memory.set("\n".join(rules))
     server.play(edits({"op": "remove", "ids": [1, 2, 3]}, "Had a productive session"))
     bot.dream()
     jupyter.open("history")
-    jupyter.button("Refresh").click()
-    jupyter.notebook.get_by_label("Bot or room").select_option("wren")
+    jupyter.pick("wren")
     log = jupyter.panel("Log")
     expect(log.locator(".hold .entry")).to_have_text(rules[:3])
 
@@ -281,3 +291,9 @@ def test_a_hold_shows_its_reasons_and_is_applied_in_part(jupyter, lab, server):
     apply.click()
     expect(jupyter.notebook.locator(".hold")).to_have_count(0)
     assert lines(bot) == [rules[1], rules[3]]
+
+    # Running the last cell adds an empty one, which is no change to the notebook.
+    jupyter.command("notebook:insert-cell-below")
+    log.evaluate("panel => panel.classList.add('old')")
+    jupyter.page.evaluate("void jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(jupyter.notebook.locator(".LogPanel:not(.old)")).to_contain_text("wren's dreams")

@@ -67,3 +67,12 @@ def test_under_dreamlab_lab_it_links_to_the_index_of_runs(lab, bot, use, clock, 
     tick(lab)
     (link,) = BeautifulSoup(use("Schedule").panel._view.html, "html.parser").select("a[href]")
     assert link["href"] == "/files/runs/index.html"
+
+
+def test_a_job_under_a_new_name_is_renamed(bot, use):
+    add_job(bot, "feeds", "")
+    panel = use("Schedule")
+    panel.click("Edit")
+    panel.fill("Job", "news")
+    panel.press("Save the job")
+    assert [job.name for job in bot.scheduled_jobs()] == ["news"]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import ipywidgets as w
 from pandas import DataFrame
@@ -17,8 +17,8 @@ from dreamlab.views import paging
 from dreamlab.widgets.bench import Bench
 from dreamlab.widgets.compare.study import Study
 from dreamlab.widgets.controls import field
-from dreamlab.widgets.models import ModelAndServer, Models, model_picker
 from dreamlab.widgets.panel import Panel
+from dreamlab.widgets.pickers import ModelAndServer, Models, model_picker
 
 SUBJECTS = [("dream prompts", "dreams"), ("compaction prompts", "compaction")]
 # Each option's label, width and placeholder.
@@ -126,6 +126,18 @@ class StudyPanel(Panel):
 
     def _times(self, run: Run) -> list[datetime]:
         return [night["dreamt_at"] for night in self._rows(run, "nights")]
+
+
+class ResultPanel(StudyPanel):
+    """It names the experiment that it shows, which is picked in another panel."""
+
+    _heading = "From {}"
+    _shows_one_history: ClassVar[bool] = False
+
+    def _heading_subject(self) -> str:
+        study = self.bench
+        bots = [study._subject] if self._shows_one_history else study.experiment.bots
+        return study._described(bots)
 
 
 def _study_of(source: Bench | Lab | MemoryOwner | Experiment) -> Study:

@@ -16,8 +16,8 @@ from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, fold, row
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.models import places
 from dreamlab.widgets.panel import Offer
+from dreamlab.widgets.pickers import places
 from dreamlab.widgets.worker import Worker
 
 
@@ -64,7 +64,7 @@ class ExperimentsPanel(StudyPanel):
         self._name.show(run.id, text=run.name)
         self._set(self._stored, options=options)
         self._set(self._stored, value=run.id)
-        for control, names in ((self._trunk, run.recipes), (self._branch, self._lab.recipes())):
+        for control, names in ((self._trunk, run.recipes), (self._branch, self.bench._recipes)):
             self._set(control, options=list(names))
             control.value = control.value or control.options[0]
 
@@ -107,7 +107,8 @@ class ExperimentsPanel(StudyPanel):
         before = self.bench.experiment.recipes[self._trunk.value].model
         fallback = Profile(before.name or BUILTIN, before.api_base)
         own = self.bench._profile  # An imported experiment's model is never called.
-        return self.bench._filled_in(self._branch.value, own if before.recorded else fallback)
+        recipe = self.bench._recipes[self._branch.value]
+        return self.bench._filled_in(recipe, own if before.recorded else fallback)
 
     def _fork(self) -> None:
         trunk, night = self._trunk.value, self._night.value

@@ -9,12 +9,14 @@ from pandas import DataFrame
 
 from dreamlab.views import paging
 from dreamlab.widgets.bench import NothingToShowError
-from dreamlab.widgets.compare.base import Run, StudyPanel
+from dreamlab.widgets.compare.base import ResultPanel, Run
 from dreamlab.widgets.controls import field, row
 
 
-class FactsPanel(StudyPanel):
+class FactsPanel(ResultPanel):
     """`value` is the grid, with a row for each probe and a column for each night."""
+
+    _shows_one_history = True
 
     @property
     def value(self) -> DataFrame:
@@ -107,7 +109,7 @@ class FactsPanel(StudyPanel):
         self.bench.refresh()
 
 
-class FalseEntriesPanel(StudyPanel):
+class FalseEntriesPanel(ResultPanel):
     """`value` is the frame of final entries that the judge found false."""
 
     @property

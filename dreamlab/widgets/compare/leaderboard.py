@@ -12,13 +12,13 @@ from dreamlab.recipe import ModelSettings
 from dreamlab.records import Progress
 from dreamlab.views import leaderboard, paging, recall
 from dreamlab.views.verdict import CAUSES
-from dreamlab.widgets.compare.base import StudyPanel
+from dreamlab.widgets.compare.base import ResultPanel
 from dreamlab.widgets.controls import field, fold, row, show
-from dreamlab.widgets.models import destination
+from dreamlab.widgets.pickers import destination
 from dreamlab.widgets.worker import Worker
 
 
-class LeaderboardPanel(StudyPanel):
+class LeaderboardPanel(ResultPanel):
     """`value` is the leaderboard's frame. `bench.scores` has the others."""
 
     _follows = ("choices",)

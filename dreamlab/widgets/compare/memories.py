@@ -8,21 +8,24 @@ import ipywidgets as w
 
 from dreamlab.api.results import Diff, shown
 from dreamlab.memory.diff import diff
+from dreamlab.memory.entries import Memory
 from dreamlab.views import phrases
-from dreamlab.widgets.compare.base import Run, StudyPanel
+from dreamlab.widgets.compare.base import ResultPanel, Run
 from dreamlab.widgets.controls import field, row
 
 
-class MemoriesPanel(StudyPanel):
+class MemoriesPanel(ResultPanel):
     """`value` is the `Diff` from the first memory to the second, each after a night of its own."""
+
+    _shows_one_history = True
 
     @property
     def value(self) -> Diff:
-        first, second = (
-            self.bench.experiment.memory(run.recipe, number, **run.which)
-            for run, number in map(self._side, "AB")
-        )
-        return shown(Diff, diff(first, second, same_lineage=False))
+        return shown(Diff, diff(self._memory("A"), self._memory("B"), same_lineage=False))
+
+    def _memory(self, side: str) -> Memory:
+        run, number = self._side(side)
+        return self.bench.experiment.memory(run.recipe, number, **run.which)
 
     def _forget(self) -> None:
         self._labels: dict[str, str] = {}
@@ -70,8 +73,9 @@ class MemoriesPanel(StudyPanel):
 
     def _html(self) -> str:
         times = {side: self._time(*self._side(side)) for side in "AB"}
-        headings = [
-            f"{self._label(side)}, {phrases.moment(time, self._lab.zone, 'at the start')}"
+        headings = {
+            side: f"{self._label(side)}, {phrases.moment(time, self._lab.zone, 'at the start')}"
             for side, time in times.items()
-        ]
-        return self._render("memories", headings=headings, diff=self.value)
+        }
+        pages = {side: self._page(side, self._memory(side).entries, 50) for side in "AB"}
+        return self._render("memories", headings=headings, pages=pages, diff=self.value)

@@ -11,7 +11,7 @@ from dreamlab.views import paging, recall
 from dreamlab.widgets.compare.base import StudyPanel
 from dreamlab.widgets.controls import field, row, show
 from dreamlab.widgets.forms import Form
-from dreamlab.widgets.models import destination
+from dreamlab.widgets.pickers import destination, recipe_picker
 from dreamlab.widgets.worker import Worker
 
 
@@ -27,8 +27,6 @@ class OptimizePanel(StudyPanel):
 
     def _controls(self) -> Sequence[w.Widget]:
         self._worker = Worker(self)
-        self._base = field(w.Dropdown, "Improve", 200)
-        self._watch(self._base, lambda name: self.bench.choose(recipe=name))
         name = field(w.Text, "Name for the recipe", 150, placeholder="mine", continuous_update=True)
         self._name = Form(text=name)
         self._keep = row(
@@ -40,8 +38,9 @@ class OptimizePanel(StudyPanel):
         start, sends = self._worker.sender(
             "Optimize", self._start, lambda: self._with_judge(self._used()), primary=True
         )
+        options = map(self._option, ("subject", "rounds", "max_cost"))
         return [
-            row(self._base, *map(self._option, ("subject", "rounds", "max_cost"))),
+            row(recipe_picker(self, "Improve", 200), *options),
             row(*self._model_picker(self._used)),
             row(start, self._worker.button("Estimate", self._estimate), sends),
             self._worker.widget,
@@ -51,13 +50,8 @@ class OptimizePanel(StudyPanel):
         ]
 
     def _sync(self) -> None:
-        base, best = self.bench._unedited.name, self.value
-        labels = {name: name for name in sorted({*self._lab.recipes(), base})}
-        labels[base] = self.bench._draft_name or base
-        self._set(self._base, options=[(label, name) for name, label in labels.items()])
-        self._set(self._base, value=base)
         self._name.show(self.bench.owner.id)
-        show(self._keep, best and best.improved)
+        show(self._keep, self.value and self.value.improved)
 
     def _used(self) -> list[ModelSettings]:
         return self.bench._models([self.bench.recipe])
@@ -70,6 +64,7 @@ class OptimizePanel(StudyPanel):
         return self._render(
             "optimize",
             estimate=self.bench._estimate_of("optimize"),
+            draft=self.bench._draft_name,
             best=best,
             lineage=best and paging.records(best.lineage),
             candidates=best and self._page("candidates", best.candidates, 10),

@@ -10,7 +10,8 @@ from dreamlab.api.room import Room
 from dreamlab.recipe import ModelSettings
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
-from dreamlab.widgets.controls import checkbox, editor, field, fold, row
+from dreamlab.widgets.controls import checkbox, editor, fold, row
+from dreamlab.widgets.pickers import recipe_picker
 from dreamlab.widgets.worker import Worker
 
 
@@ -29,8 +30,6 @@ class ReplayPanel(StudyPanel):
 
     def _controls(self) -> Sequence[w.Widget]:
         self._worker, study = Worker(self), self.bench
-        self._base = field(w.Dropdown, "Start from", 180)
-        self._watch(self._base, lambda name: study.choose(recipe=name))
         self._prompt = self._watch(editor("Prompt", 12, code=True), self._write)
         every = self._watch(checkbox("Every bot's history"), self._take_all, lambda: study.all_bots)
         compare, sends = self._worker.sender(
@@ -40,7 +39,11 @@ class ReplayPanel(StudyPanel):
         replay[0].tooltip = "Without a judge: probes are matched by their words, which is rough"
         return [
             row(self._shows(self._chips), self._option("subject")),
-            fold("Write a prompt of your own", row(self._base), self._prompt),
+            fold(
+                "Write a prompt of your own",
+                row(recipe_picker(self, "Start from", 180)),
+                self._prompt,
+            ),
             row(*self._model_picker(self._used), self._option("max_cost")),
             fold(
                 "More settings",
@@ -55,15 +58,12 @@ class ReplayPanel(StudyPanel):
         ]
 
     def _sync(self) -> None:
-        study, known = self.bench, self._lab.recipes()
-        base, table = study._unedited, self._table()
-        self._set(self._base, options=sorted({*known, base.name}))
-        self._set(self._base, value=base.name)
+        study, table = self.bench, self._table()
         self._set(self._prompt, value=(study._typed[table] if table else study._typed)["prompt"])
 
     def _chips(self) -> str:
-        chosen = self.bench.recipes
-        known = dict.fromkeys([*self._lab.recipes(), *chosen])
+        chosen = list(map(self.bench._name_of, self.bench.recipes))
+        known = sorted(self.bench._recipes)
         return self._render("recipes", known=known, chosen=chosen, draft=self.bench._draft_name)
 
     def _used(self) -> list[ModelSettings]:
@@ -82,7 +82,7 @@ class ReplayPanel(StudyPanel):
             "replay",
             estimate=self.bench.estimate,
             run=run,
-            recorded=self.bench._experiments.empty,
+            title=run and self.bench._described(run.bots),
             verdict=verdict,
         )
 
@@ -95,12 +95,13 @@ class ReplayPanel(StudyPanel):
         self.bench._set_options()
 
     def _on_pick(self, name: str) -> None:
-        self.bench.recipes = [*self.bench.recipes, name]
+        self.bench.recipes = [*self.bench.recipes, self.bench._recipes[name]]
         self.bench._set_options()
 
     def _on_drop(self, name: str) -> None:
-        self.bench.recipes = [each for each in self.bench.recipes if each != name]
-        self.bench._set_options()
+        study = self.bench
+        study.recipes = [each for each in study.recipes if study._name_of(each) != name]
+        study._set_options()
 
     def _on_undo(self, _name: str) -> object:
         return self._undo_edits()

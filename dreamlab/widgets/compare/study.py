@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,9 @@ from dreamlab.errors import InputError, ModelError, RefusedError
 from dreamlab.importing import sample
 from dreamlab.probes.files import read_probes
 from dreamlab.probes.probe import Probe
-from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, ModelSettings, Recipe
+from dreamlab.recipe import BASE_RECIPE, NEW_BOTS_RECIPE, AnyRecipe, ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
+from dreamlab.replay.setup import Recipes
 from dreamlab.views import phrases
 from dreamlab.widgets.bench import Bench, NothingToShowError, Work, check_action
 
@@ -50,16 +51,14 @@ class Study(Bench):
         *,
         bot: str | None = None,
         room: str | None = None,
-        recipes: Sequence[str] | str | None = None,
+        recipes: Recipes = None,
         probes: str | Path | None = None,
         recorded: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(lab, bot=None if bot == "*" else bot, room=room)
         self.all_bots = bot == "*"
-        # papermill's command line can give only text.
-        listed = recipes.split(",") if isinstance(recipes, str) else recipes
-        self.recipes = [name.strip() for name in listed or (NEW_BOTS_RECIPE, BASE_RECIPE)]
+        self.recipes = self._listed(recipes or None)
         self.options = {key: value for key, value in options.items() if value is not None}
         self._given_probes = probes
         self._wants_recorded = recorded
@@ -69,6 +68,8 @@ class Study(Bench):
         # By method, each with the arguments that it is for.
         self._estimates: dict[str, tuple[object, Estimate]] = {}
         self._read_options()
+        for each in self.recipes:
+            self._name_of(each)  # So that every panel offers it.
 
     @property
     def experiment(self) -> Experiment:
@@ -153,6 +154,12 @@ class Study(Bench):
         """Whose history of the experiment is shown."""
         known = self.experiment.bots
         return self.owner.name if self.owner.name in known else known[0]
+
+    def _described(self, bots: Sequence[str]) -> str:
+        run = self.experiment
+        which = "the recorded comparison" if self._experiments.empty else f"experiment {run.id}"
+        whose = " and ".join(bots) if len(bots) < 4 else f"{len(bots)} bots"
+        return f"{which}: {run.name}, on the history of {whose}"
 
     @property
     def _shows_recorded(self) -> bool:
@@ -264,10 +271,19 @@ class Study(Bench):
     @property
     def _draft_name(self) -> str | None:
         """The name under which the recipe in hand takes part, if it has been edited."""
-        return f"{self._unedited.name}-edited" if self._is_edited else None
+        return f"{self._name_of(self._chosen_recipe)}-edited" if self._is_edited else None
+
+    def _listed(self, recipes: Recipes) -> list[AnyRecipe]:
+        if isinstance(recipes, str):  # papermill's command line can give only text.
+            return [name.strip() for name in recipes.split(",")]
+        if isinstance(recipes, Mapping):
+            return [self.lab.recipe(each).change(name=name) for name, each in recipes.items()]
+        if isinstance(recipes, Sequence):
+            return list(recipes)
+        return [recipes] if recipes else [NEW_BOTS_RECIPE, BASE_RECIPE]
 
     def _contenders(self) -> dict[str, Recipe]:
-        named = {recipe.name: recipe for recipe in map(self.lab.recipe, self.recipes)}
+        named = {self._name_of(each): self.lab.recipe(each) for each in self.recipes}
         if len(named) < len(self.recipes):
             raise InputError("Two of the recipes have the same name. Rename one.")
         if name := self._draft_name:
@@ -281,7 +297,7 @@ class Study(Bench):
         profiles = [each.settings for each in self._owners] if self.all_bots else [self._profile]
         return [self._filled_in(each, profile).model for profile in profiles for each in recipes]
 
-    def _filled_in(self, recipe: Recipe | str, profile: Profile) -> Recipe:
+    def _filled_in(self, recipe: AnyRecipe, profile: Profile) -> Recipe:
         model, server = self.options.get("model"), self.options.get("api_base")
         chosen = DreamOptions(recipe=recipe, model=model, api_base=server)
         return settle_recipe(self._runtime, profile, chosen)

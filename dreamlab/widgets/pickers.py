@@ -1,4 +1,4 @@
-"""Picking a model, and saying where conversations will go."""
+"""Picking a recipe and a model, and saying where conversations will go."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +15,25 @@ from dreamlab.widgets.panel import Panel
 
 Models = Callable[[], Sequence[ModelSettings]]
 ModelAndServer = tuple[str | None, str | None]
+
+
+def recipe_picker(panel: Panel, label: str, width: int) -> w.Widget:
+    """For the recipe in hand. One that names a model runs on it, whichever was chosen before."""
+    bench = panel.bench
+
+    def pick(name: str) -> None:
+        bench.choose(recipe=bench._recipes[name])
+        if bench._unedited.model.name:
+            bench.choose(model=None, api_base=None)
+
+    def sync() -> None:
+        name = bench._name_of(bench._chosen_recipe)
+        panel._set(control, options=sorted(bench._recipes))
+        panel._set(control, value=name)
+
+    control = panel._watch(field(w.Dropdown, label, width), pick)
+    panel._syncs.insert(0, sync)  # Another can then be picked, should this one be unreadable.
+    return control
 
 
 def model_picker(
