@@ -1,8 +1,8 @@
 """How good memories, probes and the judge are. This needs a strong model, and so runs in stages.
 
-    python -m benchmarks.quality HOME MODEL [--api-base URL] [--coding] STAGE
+    python -m benchmarks.quality HOME MODEL [--api-base URL] [--history NAME]... STAGE
 
-The stages are `dream RECIPE...`, `probes`, `verdict RECIPE...`, `table` and `judge`.
+The stages are `dream RECIPE...`, `probes`, `verdict RECIPE...`, `table RECIPE...` and `judge`.
 
 HOME is a workspace that keeps the replies, so no stage is paid for twice. Each stage may have
 another model.
@@ -27,8 +27,7 @@ from dreamlab.memory.entries import Memory
 from dreamlab.scoring.tables import ARM
 
 # No prompt is tuned on these.
-HISTORIES = ("conv-26", "conv-30")
-TABLED = ("standard", "hexbot", "rewrite", "append", "langmem", "narrow")
+HISTORIES = ("conv-41", "conv-42")
 Given = tuple[Lab, Sequence[str], dict]
 _OTHER_NAME = {"Caroline": "Melanie", "Melanie": "Caroline", "Jon": "Gina", "Gina": "Jon"}
 _NAME = re.compile(rf"\b(?:{'|'.join(_OTHER_NAME)})\b")
@@ -53,6 +52,8 @@ def recipe_of(lab: Lab, name: str) -> Recipe:
 
 def dreamt(lab: Lab, name: str) -> Recipe:
     """With the model and the server that it was replayed on."""
+    if name == "builtin":
+        return lab.recipe("standard").change(model=name)
     if name == "swapped":
         return dreamt(lab, "hexbot").change(dreamer=swapping)
     found = lab.sql("select max(id) as id from experiments where name = ?", [name])
@@ -63,15 +64,15 @@ def dreamt(lab: Lab, name: str) -> Recipe:
 @click.argument("home", type=click.Path(path_type=Path))
 @click.argument("model")
 @click.option("--api-base")
-@click.option("--coding", is_flag=True, help="Use the coding sessions, in a HOME of their own.")
+@click.option("--history", multiple=True, default=HISTORIES, help="Of LoCoMo, or `coding`.")
 @click.pass_context
 def main(
-    context: click.Context, home: Path, model: str, api_base: str | None, coding: bool
+    context: click.Context, home: Path, model: str, api_base: str | None, history: Sequence[str]
 ) -> None:
     lab = open_lab(home)
-    if coding:
-        lab.import_logs(*sorted(CODING.iterdir()), bot="coder")
-    context.obj = lab, ["coder"] if coding else HISTORIES, {"model": model, "api_base": api_base}
+    if "coding" in history:
+        lab.import_logs(*sorted(CODING.iterdir()), bot="coding")
+    context.obj = lab, history, {"model": model, "api_base": api_base}
 
 
 @main.command()
@@ -111,12 +112,12 @@ def verdict(given: Given, names: tuple[str, ...]) -> None:
 
 
 @main.command()
+@click.argument("names", nargs=-1)
 @click.pass_obj
-def table(given: Given) -> None:
+def table(given: Given, names: tuple[str, ...]) -> None:
     """The final memories, by LoCoMo's own questions."""
     lab, histories, model = given
-    recipes = {name: dreamt(lab, name) for name in TABLED}
-    recipes["builtin"] = lab.recipe("standard").change(model="builtin")
+    recipes = {name: dreamt(lab, name) for name in names}
     run = lab.replay(recipes, histories, memory_cap=CAP, max_calls=0)
     totals = 0
     for history in histories:
