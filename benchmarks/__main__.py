@@ -13,6 +13,7 @@ USUAL = (
     "replay",
     "append",
     "aging",
+    "scheduling",
     "window",
     "importing",
     "digest",

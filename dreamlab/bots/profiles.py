@@ -52,7 +52,7 @@ def configure(runtime: Runtime, owner_id: int, settings: Mapping[str, object]) -
         owners.set_profile(db, owner_id, profile)
         if profile.export_to and "export_to" in settings:
             claim(db, owner_id, Path(profile.export_to), runtime.workspace)
-        read_by_builtin = dreams.tally(db, owner_id).last_model == BUILTIN
+        read_by_builtin = dreams.tallies(db, [owner_id])[owner_id].last_model == BUILTIN
     if not read_by_builtin or profile.model in (BUILTIN, owner.profile.model):
         return None
     advice = (

@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -161,16 +161,23 @@ def _print_appointments(rows: Sequence["ScheduleEntry"]) -> None:
 
 
 def _tell(runtime: "Runtime", ended: "Run") -> None:
-    from dreamlab.store import owners
     from dreamlab.views import phrases, terminal
 
     if ended.status == "skipped" and not ended.slot:
         return  # cron mails whatever is printed, and this would be every five minutes.
-    with runtime.store.read() as db:
-        name = owners.names(db).get(ended.owner_id, "(deleted)")
+    name = _names(runtime, runtime.store.state()).get(ended.owner_id, "(deleted)")
     what = phrases.purpose(ended)
     when = phrases.moment(ended.finished_at, runtime.zone)
     click.echo(terminal.safe(f"{when} {name}, {what}: {ended.status}. {ended.detail}".strip()))
+
+
+@lru_cache(1)
+def _names(runtime: "Runtime", _state: bytes) -> dict[int, str]:
+    """Read once for the hundreds of runs that may end together."""
+    from dreamlab.store import owners
+
+    with runtime.store.read() as db:
+        return owners.names(db)
 
 
 def _stop_on_signal() -> threading.Event:

@@ -98,7 +98,7 @@ def _begin(
         if run:
             trigger = "schedule" if run.slot else "activity"
         # Asked again here, since another process may have dreamt since the caller looked.
-        if trigger == "activity" and (gate := DueState(runtime, db, owner).closed_gate()):
+        if trigger == "activity" and (gate := DueState.of(runtime, db, owner_id).closed_gate()):
             raise RefusedError(f"No dream is due: {gate}.")
         plan, version = make_plan(runtime, db, owner, options)
         if options.api_base and not options.model and not plan.recipe.model.is_named:

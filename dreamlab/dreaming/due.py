@@ -1,15 +1,16 @@
 """Whether an automatic dream is due, and if not, which gate is closed."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.digest.build import without_excluded
 from dreamlab.digest.history import Activity
-from dreamlab.digest.window import choose_window, unless_ahead
+from dreamlab.digest.window import unless_ahead
+from dreamlab.dreaming.survey import Survey
 from dreamlab.dreaming.timetable import (
     HOUR,
     Attempt,
@@ -18,19 +19,15 @@ from dreamlab.dreaming.timetable import (
     too_early,
     too_quiet,
 )
-from dreamlab.errors import DreamlabError
 from dreamlab.recipe import Recipe
-from dreamlab.store import dreams, notes, owners, runs
+from dreamlab.store import owners
 from dreamlab.store.dreams import Tally
-from dreamlab.store.history import StoredHistory
 from dreamlab.store.jobs import ScheduledJob
 from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
 from dreamlab.times import BEGINNING
-
-_MILLISECOND = timedelta(milliseconds=1)
 
 
 class _Failure(NamedTuple):
@@ -39,42 +36,41 @@ class _Failure(NamedTuple):
 
 
 class DueState:
-    """Each fact is looked up when first needed, as the gates are checked after every reply."""
-
-    def __init__(self, runtime: Runtime, db: Session, owner: Owner) -> None:
+    def __init__(self, survey: Survey, owner: Owner) -> None:
         self.owner = owner
-        self._runtime = runtime
-        self._db = db
-        self._now = runtime.now()
-        self._history = StoredHistory(db, owner.id)
+        self._survey = survey
+        self._runtime = survey.runtime
+        self._now = survey.now
         self._has_dreamer = owner.kind == "bot" or owner.main_bot_id is not None
-        self.profile = dreaming_profile(db, owner) if self._has_dreamer else owner.profile
+        self.profile = survey.dreaming_profile(owner) if self._has_dreamer else owner.profile
 
     @classmethod
     def of(cls, runtime: Runtime, db: Session, owner_id: int) -> "DueState":
-        return cls(runtime, db, owners.get(db, owner_id))
+        return cls.of_each(runtime, db, [owners.get(db, owner_id)])[0]
+
+    @classmethod
+    def of_each(cls, runtime: Runtime, db: Session, these: Sequence[Owner]) -> list["DueState"]:
+        survey = Survey(runtime, db, these)
+        return [cls(survey, owner) for owner in these]
 
     @property
     def recipe(self) -> Recipe:
-        return self._recipe_and_fault[0]
+        return self._survey.recipe_and_fault(self.profile.recipe)[0]
 
-    @cached_property
-    def _recipe_and_fault(self) -> tuple[Recipe, str | None]:
-        """The default stands in for a broken one, so that its slots still come, and fail aloud."""
-        try:
-            return self._runtime.recipe(self.profile.recipe), None
-        except DreamlabError as error:
-            return Recipe.load(), str(error)
+    @property
+    def jobs(self) -> list[ScheduledJob]:
+        return self._survey.jobs[self.owner.id]
 
-    @cached_property
+    @property
     def last_runs(self) -> dict[str, Run]:
         """By job; the dream's is under the empty name."""
-        return runs.latest(self._db, self.owner.id)
+        return self._survey.last_runs[self.owner.id]
 
     @property
     def last_error(self) -> str | None:
         """Of the recipe, else of the last dream, or of a run that never came to one."""
-        return self._recipe_and_fault[1] or (self._failure.reason if self._failure else None)
+        _, fault = self._survey.recipe_and_fault(self.profile.recipe)
+        return fault or (self._failure.reason if self._failure else None)
 
     @cached_property
     def _failure(self) -> _Failure | None:
@@ -89,7 +85,7 @@ class DueState:
     @cached_property
     def tally(self) -> Tally:
         """Without the times that a clock which was ahead has left."""
-        tally = dreams.tally(self._db, self.owner.id)
+        tally = self._survey.tallies[self.owner.id]
         if tally.last_success and not unless_ahead(tally.last_success, self._now):
             tally = replace(tally, last_success=self._cutoff)
         return replace(tally, last_end=unless_ahead(tally.last_end, self._now))
@@ -120,9 +116,7 @@ class DueState:
 
     @property
     def activity_attempt(self) -> int | None:
-        return activity_attempt(
-            self._last_dream_run, self._runtime.workspace.settings.schedule, self._now
-        )
+        return activity_attempt(self._last_dream_run, self._survey.settings.schedule, self._now)
 
     @property
     def _last_dream_run(self) -> Run | None:
@@ -136,7 +130,7 @@ class DueState:
         return self._attempt(job.cron, job.changed_at, self.last_runs.get(job.name))
 
     def _attempt(self, cron: str, since: datetime, last: Run | None) -> Attempt:
-        settings = self._runtime.workspace.settings.schedule
+        settings = self._survey.settings.schedule
         return next_attempt(cron, since, last, settings, self._runtime.local(self._now))
 
     @property
@@ -145,25 +139,20 @@ class DueState:
         return (self._now - last) / HOUR if last else None
 
     @cached_property
-    def unread(self) -> list[Activity]:
-        return self._unread_before(self._now)
-
-    @cached_property
     def new_conversations(self) -> int:
         """The reply that has the gates checked counts, though it is of this very millisecond."""
-        return sum(each.messages > 0 for each in self._unread_before(self._now + _MILLISECOND))
+        return sum(each.messages > 0 for each in self._wanted(self._survey.unread_with_now))
 
     @property
     def anything_unread(self) -> bool:
         """Speech, a summary, a note or a proposal."""
-        return bool(
-            self.unread
-            or self._history.proposals(self._now)
-            or notes.any_since(self._db, self.owner.id, self._cutoff)
-        )
+        if self._wanted(self._survey.unread) or self.owner.id in self._survey.with_proposals:
+            return True
+        noted = self._survey.last_notes.get(self.owner.id)
+        return bool(noted and noted >= (self._cutoff or noted))
 
     def switched_off(self) -> str | None:
-        if not self._runtime.workspace.settings.dreaming:
+        if not self._survey.settings.dreaming:
             return "dreaming is off for the workspace"
         if not self.owner.profile.dreaming:
             return f"dreaming is off for this {self.owner.kind}"
@@ -200,12 +189,12 @@ class DueState:
             self.paused() or self._too_early(first_message=BEGINNING)
         )
 
-    def _unread_before(self, end: datetime) -> list[Activity]:
-        window = choose_window(self.owner.cursor, end, self._db.last_id("messages"))
-        return list(without_excluded(self._history.activity(window), self.owner.profile.exclude)[0])
+    def _wanted(self, unread: dict[int, Sequence[Activity]]) -> Sequence[Activity]:
+        return without_excluded(unread[self.owner.id], self.owner.profile.exclude)[0]
 
     def _too_early(self, first_message: datetime | None = None) -> str | None:
-        since = self.tally.last_success or first_message or self._history.earliest() or self._now
+        since = self.tally.last_success or first_message
+        since = since or self._survey.first_messages.get(self.owner.id, self._now)
         failed_at = self._failure.at if self._failure else None
         return too_early(self.recipe.trigger, since, failed_at, self._runtime.local(self._now))
 

@@ -5,7 +5,6 @@ from datetime import datetime
 from msgspec import Struct
 
 from dreamlab.dreaming.due import DueState
-from dreamlab.store import jobs
 from dreamlab.store.runtime import Runtime
 
 
@@ -28,7 +27,7 @@ def schedule_of(runtime: Runtime, owner_id: int) -> list[ScheduleEntry]:
         cron = due.cron if due.daily else "on activity"
         enabled = not due.switched_off()
         found = [ScheduleEntry(name, None, cron, enabled, due.next_run, last.get(""))]
-        for job in jobs.of_bot(db, owner_id):
+        for job in due.jobs:
             at = runtime.local(due.next_job_attempt(job).at) if job.enabled else None
             found.append(
                 ScheduleEntry(name, job.name, job.cron, job.enabled, at, last.get(job.name))

@@ -4,7 +4,7 @@ Claims are made inside a transaction, so any number of schedulers can share a wo
 """
 
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from dreamlab.dreaming.due import DueState
 from dreamlab.exporting.syncing import tells_of_failed_export
-from dreamlab.store import dreams, jobs, locks, owners, runs
+from dreamlab.store import dreams, locks, owners, runs
 from dreamlab.store.dream_locks import mark_interrupted
 from dreamlab.store.runs import Run, Status
 from dreamlab.store.runtime import Runtime
@@ -59,10 +59,10 @@ def due(runtime: Runtime, db: Session, passed_over: Container[Key]) -> list[Due]
         return [each for each in found if each.key not in busy and each.key not in passed_over]
 
     found: list[Due] = []
-    for owner in (*owners.every(db, "bot"), *owners.every(db, "room")):
-        standing = DueState(runtime, db, owner)
-        its_jobs = startable(_jobs(db, standing, runtime.now()))
-        ahead = [run.slot for run in running if run.owner_id == owner.id and run.job]
+    everyone = [*owners.every(db, "bot"), *owners.every(db, "room")]
+    for standing in DueState.of_each(runtime, db, everyone):
+        its_jobs = startable(_jobs(standing, runtime.now()))
+        ahead = [run.slot for run in running if run.owner_id == standing.owner.id and run.job]
         ahead += [job.slot for job in its_jobs]
         found += its_jobs
         # A dream waits for the jobs that were due before it, to read what they propose.
@@ -72,10 +72,18 @@ def due(runtime: Runtime, db: Session, passed_over: Container[Key]) -> list[Due]
     return sorted(found, key=lambda each: each.slot or BEGINNING)
 
 
-def claim(runtime: Runtime, db: Session, what: Due) -> Run:
-    run = Run(db.take_ids("runs"), what.owner_id, what.job, what.slot, what.attempt, runtime.now())
-    runs.add(db, run)
-    return run
+def claim(runtime: Runtime, db: Session, chosen: Sequence[Due]) -> list[Run]:
+    """An idle one is over at once."""
+    if not chosen:
+        return []
+    claimed, now = [], runtime.now()
+    for number, what in enumerate(chosen, db.take_ids("runs", len(chosen))):
+        run = Run(number, what.owner_id, what.job, what.slot, what.attempt, now)
+        if what.idle:
+            run = replace(run, status="skipped", finished_at=now, detail=NOTHING_UNREAD)
+        claimed.append(run)
+    runs.add(db, claimed)
+    return claimed
 
 
 def run_lock(runtime: Runtime, run: Run) -> AbstractContextManager[None]:
@@ -123,8 +131,8 @@ def _of_dream(db: Session, run: Run, ending: Ending) -> tuple[Status, str]:
     return "held" if dream.status == "held" else "complete", " ".join(said)
 
 
-def _jobs(db: Session, standing: DueState, now: datetime) -> Iterator[Due]:
-    for job in jobs.of_bot(db, standing.owner.id):
+def _jobs(standing: DueState, now: datetime) -> Iterator[Due]:
+    for job in standing.jobs:
         if job.enabled and (attempt := standing.next_job_attempt(job)).at <= now:
             yield Due(standing.owner.id, job.name, attempt.slot, attempt.number)
 

@@ -31,7 +31,6 @@ _LOOK_SECONDS = 15
 _LOGS_SECONDS = 300
 _HEARTBEAT = timedelta(minutes=4)
 _ORPHANED = Ending("interrupted", "Its scheduler was killed, or could not write to the store.")
-_IDLE = Ending("skipped", agenda.NOTHING_UNREAD)
 
 log = logging.getLogger("dreamlab")
 
@@ -110,11 +109,13 @@ class _Scheduler:
                 mark_interrupted(runtime, db)
                 ended = [self._end(db, run, _ORPHANED) for run in agenda.abandoned(runtime, db)]
                 vacancies = settings.parallel - len(runs.running(db))
-                for due in agenda.due(runtime, db, resting):
-                    if due.idle:
-                        ended.append(self._end(db, agenda.claim(runtime, db, due), _IDLE))
-                    elif len(claimed) < vacancies:
-                        run = agenda.claim(runtime, db, due)
+                due = agenda.due(runtime, db, resting)
+                chosen = [each for each in due if each.idle]
+                chosen += [each for each in due if not each.idle][: max(0, vacancies)]
+                for run in agenda.claim(runtime, db, chosen):
+                    if run.finished_at:
+                        ended.append(run)
+                    else:
                         held = on_error.enter_context(ExitStack())
                         held.enter_context(agenda.run_lock(runtime, run))
                         claimed.append((run, held))

@@ -1,7 +1,7 @@
 """The dream log."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -13,6 +13,7 @@ from dreamlab.digest.window import Cursor, Window
 from dreamlab.errors import NotFoundError
 from dreamlab.memory.outcome import Outcome
 from dreamlab.recipe import Recipe, stored_recipe
+from dreamlab.store.lists import listed
 from dreamlab.store.session import Session, to_text
 
 Status = Literal["running", "complete", "failed", "interrupted", "held", "preview", "discarded"]
@@ -57,16 +58,16 @@ class DreamRecord(Struct, frozen=True):
 class Tally(Struct, frozen=True):
     """An owner's dreams at a glance. Previews count only once they are applied."""
 
-    complete: int
-    running: bool
-    held: int | None
-    last_run: datetime | None
-    last_error: str | None
-    last_end: datetime | None
-    last_success: datetime | None
-    last_model: str | None
-    conversations: int
-    last_warning: str | None
+    complete: int = 0
+    running: bool = False
+    held: int | None = None
+    last_run: datetime | None = None
+    last_error: str | None = None
+    last_end: datetime | None = None
+    last_success: datetime | None = None
+    last_model: str | None = None
+    conversations: int = 0
+    last_warning: str | None = None
 
 
 def add(db: Session, dream: DreamRecord, recipe: Recipe) -> None:
@@ -127,10 +128,10 @@ def with_status(db: Session, status: Status) -> list[DreamRecord]:
     return _select(db, "status = ? order by id", status)
 
 
-def tally(db: Session, owner_id: int) -> Tally:
-    (row,) = db.rows(
-        """
-        select count(*) filter (status = 'complete'), count(*) filter (status = 'running') > 0,
+def tallies(db: Session, owner_ids: Collection[int]) -> dict[int, Tally]:
+    rows = db.rows(f"""
+        select owner_id,
+            count(*) filter (status = 'complete'), count(*) filter (status = 'running') > 0,
             min(id) filter (status = 'held'), arg_max(started_at, id),
             arg_max_null(error, id) filter (status != 'running'),
             arg_max(coalesce(finished_at, started_at), id),
@@ -138,11 +139,16 @@ def tally(db: Session, owner_id: int) -> Tally:
             arg_max(model, id) filter (status = 'complete'),
             coalesce(list_unique(flatten(list(conversation_ids) filter (status = 'complete'))), 0),
             arg_max_null(warning, id) filter (status = 'complete')
-        from store.dreams where owner_id = ? and (trigger != 'preview' or status = 'complete')
-        """,
-        owner_id,
-    )
-    return Tally(*row)
+        from store.dreams
+        where owner_id in ({listed(owner_ids)}) and (trigger != 'preview' or status = 'complete')
+        group by owner_id""")
+    return dict.fromkeys(owner_ids, Tally()) | {owner_id: Tally(*row) for owner_id, *row in rows}
+
+
+def window_ends(db: Session, owner_id: int) -> list[tuple[int, datetime]]:
+    """Of complete dreams, with their ids, oldest first."""
+    query = "select id, window_end from store.dreams where owner_id = ? and status = 'complete'"
+    return sorted(db.rows(query, owner_id))
 
 
 def cutoff_at(db: Session, owner_id: int, version: int) -> datetime | None:

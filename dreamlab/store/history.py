@@ -1,6 +1,6 @@
 """A bot's or a room's past, served to the digest from the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from itertools import starmap
 
@@ -8,9 +8,13 @@ from dreamlab.digest.history import Activity
 from dreamlab.digest.window import Span, Window
 from dreamlab.records import Message, NoteDay, Proposal
 from dreamlab.store import notes, proposals
-from dreamlab.store.session import Session
+from dreamlab.store.lists import listed
+from dreamlab.store.session import Session, to_text, unpacked
+from dreamlab.times import BEGINNING
 
 _SPEECH = "role in ('user', 'assistant')"
+_READABLE = f"({_SPEECH} or (role = 'summary' and coalesce(bot_id, reader) = reader))"
+_SPAN_TYPES = {"reader": "bigint", "start": "timestamptz", "stop": "timestamptz", "last": "bigint"}
 
 
 class StoredHistory:
@@ -56,7 +60,6 @@ class StoredHistory:
     def tails(
         self, conversation_ids: Sequence[int], window: Window, characters: int | None
     ) -> Mapping[int, Sequence[Message]]:
-        listed = ", ".join(f"{each:d}" for each in conversation_ids)
         later_speech = (
             f"sum(length) filter ({_SPEECH}) over (partition by conversation_id "
             "order by position desc, id desc rows between unbounded preceding and 1 preceding)"
@@ -64,7 +67,8 @@ class StoredHistory:
         tail = f"qualify role = 'summary' or coalesce({later_speech}, 0) < {characters}"
         rows = self._db.rows(f"""
             select conversation_id, role, text, created_at, speaker, id from store.messages
-            where conversation_id in ({listed}) and {self._readable} and {_inside(window)}
+            where conversation_id in ({listed(conversation_ids)})
+                and {self._readable} and {_inside(window)}
             {tail if characters else ""}
             order by position, id""")
         tails: dict[int, list[Message]] = {each: [] for each in conversation_ids}
@@ -88,11 +92,62 @@ class StoredHistory:
             group by all order by 1""")
 
     def earliest(self) -> datetime | None:
-        first: datetime | None = self._db.value(f"""
-            select min(created_at) from store.messages
-            where {self._readable} and conversation_id in (select id from ({self._conversations}))
-        """)
-        return first
+        return first_messages(self._db, [self._owner_id]).get(self._owner_id)
+
+
+def first_messages(db: Session, owner_ids: Iterable[int]) -> dict[int, datetime]:
+    query = f"select reader, min(created_at) from {_readable_by(owner_ids)} group by all"
+    return dict(db.rows(query))
+
+
+def unread(db: Session, windows: Mapping[int, Window]) -> dict[int, Sequence[Activity]]:
+    """The activity in each owner's default window, in any order. All are chosen at one moment."""
+    if len(windows) < 2:
+        # That spares a join for each message.
+        return {each: StoredHistory(db, each).activity(window) for each, window in windows.items()}
+    whole = max((window.span for window in windows.values()), key=lambda span: span.end)
+    skipped = [
+        {"reader": owner_id, "start": span.start, "stop": span.end, "last": span.arrivals}
+        for owner_id, window in windows.items()
+        for span in (*window.already_read, Span(window.end, whole.end, whole.arrivals))
+        if span.start != span.end
+    ]
+    rows = db.rows(
+        f"""
+        select reader, id, name, title, project, origin = 'room', messages, characters
+        from store.conversations join (
+            select reader, conversation_id as id, count(*) filter ({_SPEECH}) as messages,
+                coalesce(sum(length) filter ({_SPEECH}), 0)::bigint as characters
+            from {_readable_by(windows)} m anti join ({unpacked(_SPAN_TYPES)}) s
+                on s.reader = m.reader and created_at < stop and arrival <= last
+                and coalesce(created_at >= start, true)
+            where {_inside(Window(whole, (_read_by_all(windows.values()),)))} group by all
+        ) using (id)""",
+        to_text(skipped),
+    )
+    found: dict[int, list[Activity]] = {owner_id: [] for owner_id in windows}
+    for owner_id, *activity in rows:
+        found[owner_id].append(Activity(*activity))
+    return {**found}
+
+
+def _read_by_all(windows: Iterable[Window]) -> Span:
+    """Saying so lets DuckDB pass over old row groups."""
+    nothing = Span(None, BEGINNING, 0)
+    spans = [next((s for s in each.already_read if not s.start), nothing) for each in windows]
+    return Span(None, min(span.end for span in spans), min(span.arrivals for span in spans))
+
+
+def _readable_by(owner_ids: Iterable[int]) -> str:
+    """Each message once for every `reader` among them."""
+    return f"""(
+        select * from store.messages join (
+            select id as conversation_id, owner_id as reader from store.conversations
+            union all
+            select id, bot_id from store.conversations join store.members
+                on owner_id = room_id and left_at is null
+        ) using (conversation_id)
+        where reader in ({listed(owner_ids)}) and {_READABLE})"""
 
 
 def _inside(window: Window) -> str:

@@ -1,11 +1,13 @@
 """The notebooks and scripts that run for a bot on a schedule."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 import msgspec
 from msgspec import Struct
 
 from dreamlab.binding import Mode
+from dreamlab.store.lists import listed
 from dreamlab.store.session import Session
 
 
@@ -21,9 +23,17 @@ class ScheduledJob(Struct, frozen=True):
 
 
 def of_bot(db: Session, bot_id: int) -> list[ScheduledJob]:
-    columns = ", ".join(ScheduledJob.__struct_fields__)
-    rows = db.rows(f"select {columns} from store.jobs where bot_id = ? order by name", bot_id)
-    return [ScheduledJob(*row) for row in rows]
+    return of_bots(db, [bot_id])[bot_id]
+
+
+def of_bots(db: Session, bot_ids: Iterable[int]) -> dict[int, list[ScheduledJob]]:
+    found: dict[int, list[ScheduledJob]] = {bot_id: [] for bot_id in bot_ids}
+    for bot_id, *job in db.rows(
+        f"select bot_id, {', '.join(ScheduledJob.__struct_fields__)} from store.jobs "
+        f"where bot_id in ({listed(found)}) order by name"
+    ):
+        found[bot_id].append(ScheduledJob(*job))
+    return found
 
 
 def put(db: Session, bot_id: int, job: ScheduledJob) -> None:

@@ -1,8 +1,10 @@
 """Daily notes. Each addition is a row, so that a day can be seen as it stood at any time."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 
 from dreamlab.records import NoteDay
+from dreamlab.store.lists import listed
 from dreamlab.store.session import Session
 
 
@@ -32,6 +34,6 @@ def remove_before(db: Session, bot_id: int, day: date) -> None:
     db.run("delete from store.notes where bot_id = ? and day < ?", bot_id, day)
 
 
-def any_since(db: Session, bot_id: int, moment: datetime | None) -> bool:
-    query = "select count(*) from store.notes where bot_id = ? and coalesce(created_at >= ?, true)"
-    return bool(db.value(query, bot_id, moment))
+def last_added(db: Session, bot_ids: Iterable[int]) -> dict[int, datetime]:
+    query = "select bot_id, max(created_at) from store.notes where bot_id in ({}) group by all"
+    return dict(db.rows(query.format(listed(bot_ids))))

@@ -39,6 +39,11 @@ def pending(db: Session, bot_id: int, until: datetime) -> list[Proposal]:
     return [Proposal(*row) for row in db.rows(query, bot_id, until)]
 
 
+def bots_with_pending(db: Session, until: datetime) -> set[int]:
+    query = "select bot_id from store.proposals where status = 'pending' and created_at < ?"
+    return set(db.column(query, until))
+
+
 def pending_then(db: Session, bot_id: int, moment: datetime) -> list[Proposal]:
     """Those that a dream could read at that moment, whatever has become of them since."""
     query = _SELECT.format("and pending_at < ? and coalesce(decided_at >= ?, true)")

@@ -1,11 +1,12 @@
 """What the scheduler has started, and when it was last seen."""
 
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
+from dreamlab.store.lists import listed
 from dreamlab.store.session import Session
 
 Status = Literal["running", "complete", "held", "skipped", "failed", "interrupted"]
@@ -32,14 +33,17 @@ class Run(Struct, frozen=True):
         return self.status in ("failed", "interrupted")
 
 
-def add(db: Session, run: Run) -> None:
-    if run.slot is None:
+_TYPES = dict.fromkeys(Run.__struct_fields__, "text")
+
+
+def add(db: Session, new: Sequence[Run]) -> None:
+    if on_activity := [run.owner_id for run in new if run.slot is None]:
         # Finding the gates closed is worth one row, not one for every look.
         db.run(
-            "delete from store.runs where owner_id = ? and slot is null and status = 'skipped'",
-            run.owner_id,
+            "delete from store.runs "
+            f"where owner_id in ({listed(on_activity)}) and slot is null and status = 'skipped'"
         )
-    db.insert("runs", **msgspec.structs.asdict(run))
+    db.insert_many("runs", _TYPES, new)
 
 
 def finish(db: Session, run: Run) -> None:
@@ -59,10 +63,13 @@ def running(db: Session) -> list[Run]:
     return _select(db, "status = 'running'")
 
 
-def latest(db: Session, owner_id: int) -> dict[str, Run]:
-    """By job."""
-    newest = "select max(id) from store.runs where owner_id = ? group by job"
-    return {run.job: run for run in _select(db, f"id in ({newest})", owner_id)}
+def latest(db: Session, owner_ids: Iterable[int]) -> dict[int, dict[str, Run]]:
+    """By owner and job."""
+    found: dict[int, dict[str, Run]] = {owner_id: {} for owner_id in owner_ids}
+    newest = f"select max(id) from store.runs where owner_id in ({listed(found)})"
+    for run in _select(db, f"id in ({newest} group by owner_id, job)"):
+        found[run.owner_id][run.job] = run
+    return found
 
 
 def recent(db: Session, limit: int) -> list[Run]:

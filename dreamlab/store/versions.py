@@ -11,6 +11,7 @@ from dreamlab.errors import NotFoundError
 from dreamlab.memory.diff import Diff, diff
 from dreamlab.memory.entries import Memory
 from dreamlab.records import Author
+from dreamlab.store.lists import listed
 from dreamlab.store.session import Session, to_text
 
 
@@ -27,6 +28,16 @@ def latest(db: Session, owner_id: int, at: datetime | None = None) -> Version:
         at,
     )
     return get(db, owner_id, number or 0)
+
+
+def memories(db: Session, owner_ids: Collection[int]) -> dict[int, Memory]:
+    """The latest of each."""
+    rows = db.rows(f"""
+        select owner_id, memory from store.versions where (owner_id, number) in (
+            select owner_id, max(number) from store.versions
+            where owner_id in ({listed(owner_ids)}) group by all)""")
+    stored = {owner_id: msgspec.json.decode(text, type=Memory) for owner_id, text in rows}
+    return dict.fromkeys(owner_ids, Memory()) | stored
 
 
 def get(db: Session, owner_id: int, number: int) -> Version:

@@ -63,7 +63,7 @@ class Life:
 
     def standing(self, ask):
         with self.bot._runtime.store.read() as db:
-            return ask(DueState(self.bot._runtime, db, self.dreamer._record()))
+            return ask(DueState.of(self.bot._runtime, db, self.dreamer.id))
 
     def check_gates(self, runtime, bot_id):
         if bot_id == self.bot._id and not (
@@ -84,7 +84,7 @@ class Life:
             due = [x for x in agenda.due(runtime, db, ()) if x.owner_id == self.dreamer.id]
             if not due:
                 return
-            run = agenda.claim(runtime, db, due[0])
+            (run,) = agenda.claim(runtime, db, due[:1])
         if not due[0].idle:
             self.dream("schedule")
         failed = not due[0].idle and self.dreamer.dreams(1)[0].status == "failed"

@@ -18,7 +18,7 @@ def due(lab):
 
 def end_what_is_due(lab, status="failed"):
     with lab._runtime.store.write() as db:
-        claimed = [agenda.claim(lab._runtime, db, each) for each in due(lab)]
+        claimed = agenda.claim(lab._runtime, db, due(lab))
         return [agenda.close(lab._runtime, db, r, agenda.Ending(status, "Why.")) for r in claimed]
 
 
@@ -110,9 +110,10 @@ def test_the_runs_of_a_removed_job_expire_to_the_last(lab, clock):
 
 def test_a_run_whose_scheduler_died_is_interrupted_and_retried(lab, clock):
     bot = lab.add_bot("ada")
+    tell(bot, "Unread.")
     clock.advance(days=1)
     with lab._runtime.store.write() as db:
-        run = agenda.claim(lab._runtime, db, *due(lab))
+        (run,) = agenda.claim(lab._runtime, db, due(lab))
     with agenda.run_lock(lab._runtime, run):
         assert tick(lab) == []
     assert [each.status for each in tick(lab)] == ["interrupted"]
