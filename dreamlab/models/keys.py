@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from urllib.parse import quote
 
 from dreamlab.errors import ComponentError, ModelError
@@ -31,16 +32,25 @@ def credentials(settings: ModelSettings) -> tuple[str | None, dict[str, str]]:
 
 def without_secrets(text: str, settings: ModelSettings | None = None) -> str:
     """Providers echo keys in their errors, in shapes that no pattern knows."""
-    if not text:
-        return text
+    return text and scrubber(settings)(text)
+
+
+def scrubber(settings: ModelSettings | None = None) -> Callable[[str], str]:
+    """`without_secrets` for many texts. It looks through the environment once."""
     named = settings.definition.variables if settings and settings.definition else []
     variables = (name for name in os.environ if name in named or _SECRET_VARIABLE.search(name))
     keys = (os.environ[name].strip().removeprefix("Bearer ") for name in variables)
+    spellings: list[str] = []
     for key in sorted(filter(_could_be_secret, keys), key=len, reverse=True):
         escaped = json.dumps(key)[1:-1]
-        for spelling in (key, escaped, escaped.replace("/", r"\/"), quote(os.fsencode(key), "")):
+        spellings += key, escaped, escaped.replace("/", r"\/"), quote(os.fsencode(key), "")
+
+    def scrub(text: str) -> str:
+        for spelling in spellings:
             text = text.replace(spelling, MASK)
-    return text
+        return text
+
+    return scrub
 
 
 def _could_be_secret(value: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from papermill.iorw import papermill_io
 
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import write_atomically
-from dreamlab.models.keys import without_secrets
+from dreamlab.models.keys import scrubber, without_secrets
 from dreamlab.schedule.process import MOST_OUTPUT, TOO_MUCH_OUTPUT
 
 _SCHEME = "dreamlab-run://"
@@ -33,7 +33,7 @@ class _Files:
     def write(self, content: str, _path: str) -> None:
         if len(content) > MOST_OUTPUT:
             raise RefusedError(TOO_MUCH_OUTPUT)
-        write_atomically(self._output, json.dumps(_scrubbed(json.loads(content)), indent=1))
+        write_atomically(self._output, json.dumps(_scrubbed(json.loads(content), scrubber())))
 
     def pretty_path(self, path: str) -> str:
         return path
@@ -66,13 +66,13 @@ def execute(notebook: Path, output: Path, parameters: Mapping[str, object]) -> s
     return ""
 
 
-def _scrubbed(value: Any) -> Any:
+def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {without_secrets(key): _scrubbed(each) for key, each in value.items()}
+        return {scrub(key): _scrubbed(each, scrub) for key, each in value.items()}
     # Text is saved as a list of its lines, and a private key has many.
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         whole = "".join(value)
-        return value if (clean := without_secrets(whole)) == whole else [clean]
+        return value if (clean := scrub(whole)) == whole else [clean]
     if isinstance(value, list):
-        return list(map(_scrubbed, value))
-    return without_secrets(value) if isinstance(value, str) else value
+        return [_scrubbed(each, scrub) for each in value]
+    return scrub(value) if isinstance(value, str) else value

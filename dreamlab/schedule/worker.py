@@ -1,5 +1,6 @@
 """A run's process, seen from inside. It reports how it ended as JSON on standard output."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -28,6 +29,13 @@ from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
 from dreamlab.views import run_index, terminal
+
+# papermill and jsonschema import these if they can, which takes seconds. No run needs them, and
+# the kernel is another process.
+_UNNEEDED = (
+    *("papermill.s3", "papermill.adl", "papermill.abs", "pyarrow.fs", "gcsfs", "github", "black"),
+    *("rfc3987_syntax", "rfc3986_validator", "isoduration"),
+)
 
 
 def _work(runtime: Runtime, run_id: int) -> Ending:
@@ -113,6 +121,7 @@ def _job(runtime: Runtime, run: Run, bot: Owner) -> Ending:
 
 
 def _notebook(runtime: Runtime, run: Run, path: Path, parameters: Mapping[str, object]) -> Ending:
+    sys.modules.update(dict.fromkeys(_UNNEEDED))  # type: ignore[arg-type]
     from dreamlab.schedule.notebooks import execute
 
     error = execute(path, run_index.file_of(runtime, run, ".ipynb"), parameters)
@@ -143,6 +152,8 @@ def _main() -> None:
         ending = Ending("failed", str(error))
     told = (_short(text) for text in (ending.detail, ending.unimported))
     os.write(verdict, msgspec.json.encode(Ending(ending.status, *told)))
+    # Spares the exit a walk over every object.
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -44,8 +44,9 @@ class ProposalsPanel(Panel):
     def _static(self) -> str:
         if isinstance(self.bench.owner, Room):
             return ""
-        still_open = self.value[self.value["status"].isin(_OPEN)]
-        return self._table(page_of(still_open, 0, 50)) if len(still_open) else ""
+        if all(each.status not in _OPEN for each in self.bench._bot.proposals()):
+            return ""
+        return self._table(page_of(self.value[self.value["status"].isin(_OPEN)], 0, 50))
 
     def _table(self, page: Page) -> str:
         digest, now = self._digest(), self._runtime.now()

@@ -10,6 +10,7 @@ import ipywidgets as w
 from dreamlab.api.arguments import dream_options
 from dreamlab.dreaming.inspection import speech_times, window_of
 from dreamlab.errors import InputError
+from dreamlab.store import dreams
 from dreamlab.times import BEGINNING, When
 from dreamlab.views import charts, phrases
 from dreamlab.widgets.controls import View, field, row, set_class
@@ -111,9 +112,12 @@ class WindowPanel(Panel):
         return marks
 
     def _past_dreams(self) -> list[tuple[int, datetime]]:
+        owner_id = self.bench.owner.id
+
         def listed() -> list[tuple[int, datetime]]:
-            done = self.bench._frame("dreams").query("status == 'complete'")
-            return list(zip(done["id"].tolist(), done["window_end"].tolist(), strict=True))
+            with self._runtime.store.read() as db:
+                ends = dreams.window_ends(db, owner_id)
+            return [(number, self._runtime.local(end)) for number, end in ends]
 
         return self.bench._cached("past dreams", listed)
 

@@ -114,7 +114,7 @@ def test_a_failed_dream_shows_without_its_key_and_a_held_one_exits_with_3(
     lab._runtime.workspace.change_settings(schedule={"retry_minutes": 0})
     done = run(lab.home, "schedule", "tick", code=1)
     assert "Bad request for" in done.stdout and key not in done.stdout + done.stderr
-    assert "Bad request for" in bot.status().last_error
+    assert "Bad request for" in lab.bot().status().last_error
     assert "Bad request for" in (lab.home / "runs/1/1.html").read_text()
     assert files_with(key, lab.home) == []
 
@@ -192,3 +192,14 @@ def test_an_export_that_fails_fails_the_run_and_leaves_the_dream(before, lab, tm
     (ended,) = tick(lab)
     assert (ended.status, bot.dreams()[0].status) == ("failed", "complete")
     assert "not exported" in ended.detail
+
+
+def test_a_scheduled_dream_does_not_wait_for_pandas(before, lab):
+    tell(before.add_bot("ada"), "I prefer uv to pip.")
+    file = lab.home / "notebooks" / "dream.ipynb"
+    whole = json.loads(file.read_bytes())
+    check = notebook("import sys; assert 'pandas' not in sys.modules")
+    whole["cells"] += json.loads(check)["cells"]
+    file.write_text(json.dumps(whole))
+    (ran,) = tick(lab)
+    assert (ran.status, ran.detail.partition("After that")[2]) == ("complete", "")
