@@ -4,11 +4,14 @@ import os
 import threading
 import time
 from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from dreamlab.binding import RUN_VARIABLE
 from dreamlab.bots import notes
+from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.digest.contents import Digest
 from dreamlab.dreaming import guard, judged_guard, notify
 from dreamlab.dreaming.commit import commit
@@ -22,7 +25,7 @@ from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.keys import printable, without_secrets
 from dreamlab.recipe import ModelSettings
-from dreamlab.records import Progress, silent
+from dreamlab.records import Profile, Progress, silent
 from dreamlab.store import calls, dreams, erasure, owners, runs
 from dreamlab.store.dream_locks import dream_lock, mark_interrupted
 from dreamlab.store.dreams import Basis, DreamRecord, Status, Trigger
@@ -30,6 +33,14 @@ from dreamlab.store.owners import Owner
 from dreamlab.store.runs import Run
 from dreamlab.store.runtime import Runtime
 from dreamlab.store.session import Session
+
+
+class _Begun(NamedTuple):
+    dream: DreamRecord
+    plan: Plan
+    baseline: guard.Baseline
+    owner: Owner
+    dreamer: Profile
 
 
 def run_dream(
@@ -41,10 +52,8 @@ def run_dream(
     cancel: threading.Event | None = None,
 ) -> DreamRecord:
     """Dream, or with the trigger `preview` stop before the commit. A failure is logged first."""
-    if trigger != "preview":
-        take_in_edits(runtime, owner_id)
     with ExitStack() as held:
-        dream, plan, baseline = _begin(runtime, owner_id, options, trigger, held)
+        dream, plan, baseline, owner, dreamer = _begin(runtime, owner_id, options, trigger, held)
         gateways: list[Gateway] = []
 
         def connect(model: ModelSettings) -> Gateway:
@@ -58,7 +67,7 @@ def run_dream(
             progress("Reading the window")
             digests = read_store(runtime, owner_id, plan)
             outcome = guard.review(plan.work(digests)(gateway), baseline, plan.recipe.reply)
-            outcome = judged_guard.review(runtime, owner_id, outcome, digests, plan, connect)
+            outcome = judged_guard.review(runtime, owner, dreamer, outcome, digests, plan, connect)
             gateway.stop_if_cancelled()
             dream = replace(dream, outcome=outcome, status=_status(trigger, outcome))
             dream = replace(dream, warning=full_memory(outcome, plan.cap))
@@ -88,43 +97,60 @@ def _notify(runtime: Runtime, dream: DreamRecord) -> None:
 
 def _begin(
     runtime: Runtime, owner_id: int, options: DreamOptions, trigger: Trigger, held: ExitStack
-) -> tuple[DreamRecord, Plan, guard.Baseline]:
-    """The window is fixed inside a transaction, so no append can fall between two windows."""
+) -> _Begun:
+    """A memory without files, which is the usual one, takes a single transaction."""
     with runtime.store.write() as db:
         owner = owners.get(db, owner_id)
-        if trigger != "preview":
-            mark_interrupted(runtime, db)
-        run = _scheduled_run(db, owner_id) if trigger == "manual" else None
-        if run:
-            trigger = "schedule" if run.slot else "activity"
-        # Asked again here, since another process may have dreamt since the caller looked.
-        if trigger == "activity" and (gate := DueState.of(runtime, db, owner_id).closed_gate()):
-            raise RefusedError(f"No dream is due: {gate}.")
-        plan, version = make_plan(runtime, db, owner, options)
-        if options.api_base and not options.model and not plan.recipe.model.is_named:
-            raise InputError(
-                f"A server is given, but {owner.name} has no model. Name the one that it serves, "
-                "as in openai/NAME or ollama_chat/NAME."
-            )
-        dream = DreamRecord(
-            db.take_ids("dreams"),
-            owner_id,
-            "running",
-            trigger,
-            runtime.now(),
-            plan.recipe.model.name or "",
-            plan.recipe.name,
-            plan.recipe.hash,
-            version.number,
-            Basis(plan.window, owner.cursor, plan.cap),
+        if trigger == "preview" or not (files := owner.profile.export_to):
+            return _begin_in(runtime, db, owner, options, trigger, held)
+    take_in_edits(runtime, owner_id, Path(files))
+    with runtime.store.write() as db:
+        return _begin_in(runtime, db, owners.get(db, owner_id), options, trigger, held)
+
+
+def _begin_in(
+    runtime: Runtime,
+    db: Session,
+    owner: Owner,
+    options: DreamOptions,
+    trigger: Trigger,
+    held: ExitStack,
+) -> _Begun:
+    """The window is fixed inside a transaction, so no append can fall between two windows."""
+    if trigger != "preview":
+        mark_interrupted(runtime, db)
+    run = _scheduled_run(db, owner.id) if trigger == "manual" else None
+    if run:
+        trigger = "schedule" if run.slot else "activity"
+    # Asked again here, since another process may have dreamt since the caller looked.
+    if trigger == "activity" and (gate := DueState.of(runtime, db, owner.id).closed_gate()):
+        raise RefusedError(f"No dream is due: {gate}.")
+    plan, version = make_plan(runtime, db, owner, options)
+    if options.api_base and not options.model and not plan.recipe.model.is_named:
+        raise InputError(
+            f"A server is given, but {owner.name} has no model. Name the one that it serves, "
+            "as in openai/NAME or ollama_chat/NAME."
         )
-        if trigger != "preview":
-            held.enter_context(dream_lock(runtime, owner))
-            notes.expire(runtime, db, owner_id)
-            dreams.add(db, dream, plan.recipe)
-        if run:
-            runs.link_dream(db, run.id, dream.id)
-        return dream, plan, guard.stored_baseline(db, owner_id, version.number)
+    dream = DreamRecord(
+        db.take_ids("dreams"),
+        owner.id,
+        "running",
+        trigger,
+        runtime.now(),
+        plan.recipe.model.name or "",
+        plan.recipe.name,
+        plan.recipe.hash,
+        version.number,
+        Basis(plan.window, owner.cursor, plan.cap),
+    )
+    if trigger != "preview":
+        held.enter_context(dream_lock(runtime, owner))
+        notes.expire(runtime, db, owner.id)
+        dreams.add(db, dream, plan.recipe)
+    if run:
+        runs.link_dream(db, run.id, dream.id)
+    baseline = guard.stored_baseline(db, owner.id, version.number)
+    return _Begun(dream, plan, baseline, owner, dreaming_profile(db, owner))
 
 
 def _status(trigger: Trigger, outcome: Outcome) -> Status:

@@ -20,7 +20,7 @@ from dreamlab.probes.probe import Probe
 from dreamlab.probes.truth import Said, Truth
 from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.records import Persona, Profile
-from dreamlab.store import owners
+from dreamlab.store.owners import Owner
 from dreamlab.store.runtime import Runtime
 
 _PROBES_A_CALL = 40
@@ -33,16 +33,14 @@ _UNSUPPORTED = {
 
 def review(
     runtime: Runtime,
-    owner_id: int,
+    owner: Owner,
+    dreamer: Profile,
     outcome: Outcome,
     digests: Sequence[Digest],
     plan: Plan,
     connect: Callable[[ModelSettings], Gateway],
 ) -> Outcome:
     """With the holds of the owner's judge, if it has one. A judge that fails holds the dream."""
-    with runtime.store.read() as db:
-        owner = owners.get(db, owner_id)
-        dreamer = owners.get(db, owner.main_bot_id or owner.id).profile
     name = owner.profile.judge or dreamer.judge
     if not name or _texts(outcome.before) == _texts(outcome.after):
         return outcome

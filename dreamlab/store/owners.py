@@ -33,7 +33,7 @@ def add(db: Session, kind: OwnerKind, name: str, profile: Profile, now: datetime
 
 
 def every(db: Session, kind: OwnerKind) -> list[Owner]:
-    return _select(db, "kind = ?", kind)
+    return _select(db, "kind = ? order by lower(name)", kind)
 
 
 def unused_imported(db: Session) -> list[int]:
@@ -61,7 +61,7 @@ def named(db: Session, kind: OwnerKind, name: str) -> Owner:
 
 
 def get(db: Session, owner_id: int) -> Owner:
-    for owner in _select(db, "id = ?", owner_id):
+    for owner in _select(db, f"id = {owner_id:d}"):
         return owner
     raise NotFoundError("This bot or room has been deleted.")
 
@@ -86,7 +86,7 @@ def set_about_you(db: Session, text: str) -> None:
 def _select(db: Session, where: str, *parameters: object) -> list[Owner]:
     rows = db.rows(
         "select id, kind, name, created_at, profile, cursor, main_bot_id "
-        f"from store.owners where {where} order by lower(name)",
+        f"from store.owners where {where}",
         *parameters,
     )
     return [
