@@ -65,7 +65,7 @@ def test_two_ticks_at_once_import_and_dream_once_and_odd_names_stay_text(tmp_pat
     assert given == dict.fromkeys(("room", "since", "until")) | {
         "home": str(before.home),
         "bot": ODD_NAME,
-        "recipe": "hexbot",
+        "recipe": "standard",
         "model": "builtin",
         "action": "dream",
     }
@@ -100,7 +100,8 @@ def test_a_broken_recipe_stops_neither_a_room_nor_the_tick_and_deleting_removes_
     room.delete()
     broken.delete()
     assert list(lab.frames.runs().bot) == ["ada"]
-    assert [file for file in (lab.home / "runs").rglob("*") if file.is_file()] == []
+    (index,) = (file for file in (lab.home / "runs").rglob("*") if file.is_file())
+    assert "<td>ada" in index.read_text() and not re.search("<td>(broken|crew)", index.read_text())
 
 
 def test_a_failed_dream_shows_without_its_key_and_a_held_one_exits_with_3(
@@ -136,15 +137,16 @@ def test_an_activity_bot_dreams_once_its_logs_open_the_gates(before, lab, tmp_pa
     (ran,) = tick(lab)
     assert list(lab.frames.dreams().trigger) == ["activity"] and len(lines(bot)) == 2
     assert ran.status == "failed" and "The dream went ahead: 2 added" in ran.detail
-    assert str(missing) in bot.status().last_error
+    assert str(missing) in lab.bot().status().last_error
     assert len(lab.frames.runs()) == 1 and tick(lab) == []
 
 
 def test_a_log_folder_that_is_gone_fails_the_run_though_nothing_is_unread(before, lab, tmp_path):
-    bot = before.add_bot("ada", sources=[gone := tmp_path / "gone"])
+    before.add_bot("ada", sources=[gone := tmp_path / "gone"])
     (ran,) = tick(lab)
     assert ran.status == "failed"
-    assert f"Cannot open {gone}" in report_of(lab, ran) and str(gone) in bot.status().last_error
+    assert f"Cannot open {gone}" in report_of(lab, ran)
+    assert str(gone) in lab.bot().status().last_error
 
 
 def test_it_is_the_workspaces_own_notebook_that_runs_and_it_must_dream(before, lab):
