@@ -14,6 +14,9 @@ from dreamlab.store.session import Session
 
 _HEADER_BYTES = 3 * 4096
 
+# By table.
+Layout = dict[str, list[RowGroup]]
+
 
 class Change(NamedTuple):
     """A table is copied again from its first changed row group on, which keeps its order."""
@@ -37,27 +40,29 @@ def equal_blocks(one: Path, other: Path) -> set[int]:
     return equal
 
 
-def everything(db: Session) -> list[Change]:
-    return [
-        Change(name, 0, row_groups.of_table(db, f"now.{name}")) for name in migrations.tables(db)
-    ]
+def layout(db: Session) -> Layout:
+    return {name: row_groups.of_table(db, f"now.{name}") for name in migrations.tables(db)}
 
 
-def changes(db: Session, equal: Set[int]) -> list[Change]:
+def changes(db: Session, was: Layout, now: Layout, equal: Set[int]) -> list[Change]:
     found = []
-    for table, start, groups in everything(db):
-        for old, new in zip(row_groups.of_table(db, f"was.{table}"), groups, strict=False):
+    for table, groups in now.items():
+        start = 0
+        for old, new in zip(was.get(table, ()), groups, strict=False):
             if old != new or not new.blocks <= equal:
                 break
             start = new.stop
-        # Deleting a row changes no block.
-        start = db.value(
-            f"select coalesce(min(rowid), $1) from (select rowid from was.{table} where rowid < $1 "
-            f"except all select rowid from now.{table})",
-            start,
-        )
+        start = start and _first_deleted(db, table, start)
         found.append(Change(table, start, [each for each in groups if each.stop > start]))
     return found
+
+
+def _first_deleted(db: Session, table: str, stop: int) -> int:
+    """Else `stop`. Deleting a row changes no block, and counting is faster than finding which."""
+    was, now = (f"from {name}.{table} where rowid < {stop}" for name in ("was", "now"))
+    if db.value(f"select (select count(*) {was}) = (select count(*) {now})"):
+        return stop
+    return int(db.value(f"select min(rowid) from (select rowid {was} except select rowid {now})"))
 
 
 def size(found: list[Change]) -> int:

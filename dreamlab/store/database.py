@@ -124,10 +124,11 @@ class Store:
             db.run(f"attach {quoted(draft)} as lab ({_ATTACHED}, {_NEW}); use lab")
             db.run("set enable_progress_bar = false")
             migrations.migrate(db, self.file)
+            layout: copying.Layout = {}
             for snapshots in count():
                 with self.detached():
                     self._settle()
-                    changes = self._changes(db, snapshot)
+                    changes, layout = self._changes(db, snapshot, layout)
                     if copying.size(changes) <= _COPIED_UNDER_LOCK or snapshots == _MOST_SNAPSHOTS:
                         copying.apply(db, changes)
                         engine.close()
@@ -139,16 +140,18 @@ class Store:
                 copying.apply(db, changes)
                 db.run("detach now")
 
-    def _changes(self, db: Session, snapshot: Path) -> list[copying.Change]:
+    def _changes(
+        self, db: Session, snapshot: Path, was: copying.Layout
+    ) -> tuple[list[copying.Change], copying.Layout]:
         """Since the snapshot, if there is one. It leaves the store attached as `now`."""
-        equal = copying.equal_blocks(self.file, snapshot) if snapshot.exists() else None
+        equal = copying.equal_blocks(self.file, snapshot) if was else set()
         self.once_free(lambda: db.run(f"attach {quoted(self.file)} as now (read_only)"))
-        if equal is None:
-            return copying.everything(db)
-        db.run(f"attach {quoted(snapshot)} as was (read_only)")
-        changes = copying.changes(db, equal)
-        db.run("detach was")
-        return changes
+        now = copying.layout(db)
+        if was:
+            db.run(f"attach {quoted(snapshot)} as was (read_only)")
+        changes = copying.changes(db, was, now, equal)
+        db.run("detach database if exists was")
+        return changes, now
 
     @contextmanager
     def read(self) -> Iterator[Session]:

@@ -5,8 +5,6 @@ rows at every checkpoint, and so compresses them anew however long they are. Tha
 and `merge_small` does it instead: now and then, and never to a group that is large in bytes.
 """
 
-from itertools import chain, compress, groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 from dreamlab.store.session import Session
@@ -34,15 +32,14 @@ class RowGroup(NamedTuple):
 
 def of_table(db: Session, table: str) -> list[RowGroup]:
     query = f"""
-        select row_group_id, column_path = '[0]', count, block_id, additional_block_ids,
-            hash(column_path, start, count, compression, stats::text, block_id, block_offset)
-        from pragma_storage_info('{table}')"""
+        select sum(count) filter (column_path = '[0]'),
+            list_distinct(list(block_id) || flatten(list(additional_block_ids))),
+            sum(hash(column_path, start, count, compression, stats::text, block_id, block_offset))
+        from pragma_storage_info('{table}') group by row_group_id order by row_group_id"""
     groups: list[RowGroup] = []
-    for _, group in groupby(sorted(db.rows(query)), itemgetter(0)):
-        _, firsts, counts, blocks, more_blocks, layouts = zip(*group, strict=True)
+    for rows, blocks, layout in db.rows(query):
         start = groups[-1].stop if groups else 0
-        used = frozenset(chain(blocks, *more_blocks)) - {-1}
-        groups.append(RowGroup(start, start + sum(compress(counts, firsts)), used, hash(layouts)))
+        groups.append(RowGroup(start, start + rows, frozenset(blocks) - {-1}, layout))
     return groups
 
 
