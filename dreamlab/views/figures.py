@@ -101,7 +101,7 @@ def _by_cost(board: DataFrame, styles: Styles) -> Figure:
 
 
 def _by_cause(causes: DataFrame, recipes: Sequence[str]) -> Figure:
-    counts = causes.set_index("recipe").reindex(recipes, fill_value=0)
+    counts = causes.set_index("recipe").reindex(list(recipes), fill_value=0)
     figure, axes = _blank(height=1.7 + 0.35 * len(counts))
     places, colours = range(len(counts)), dict(zip(CAUSES, _COLOURS, strict=False))
     starts = counts.cumsum(axis=1) - counts

@@ -283,13 +283,18 @@ class Bench:
         return next((each for each in self._known() if b"%d" % each.id == picked), None)
 
     def _pick(self, owner: MemoryOwner) -> None:
+        self._write_pick(owner)
+        self.owner = owner
+
+    def _write_pick(self, owner: MemoryOwner) -> None:
         self._pick_file.parent.mkdir(exist_ok=True)
         self._seen_pick = b"%d" % owner.id
         write_atomically(self._pick_file, self._seen_pick)
-        self.owner = owner
 
     def _come_back(self) -> None:
         """To a notebook that was out of sight, while a bot may have been picked in another."""
+        if self._owner and not self._read_pick():
+            self._write_pick(self._owner)  # The next notebook might guess another.
         if self._follows_picks and self._seen_pick != (picked := self._read_pick()):
             self._seen_pick = picked
             self._stop_query()

@@ -19,6 +19,7 @@ class SettlingPanel(Panel):
                 "held",
                 dream=self.bench._logged(dream_id),
                 apply_label=self._apply_label(dream_id),
+                left_out=self._left_out(dream_id),
                 stale=self.bench._dream(dream_id).stale,
             )
             for dream_id in held

@@ -163,6 +163,8 @@ def test_one_button_writes_probes_replays_judges_and_gives_the_verdict(lab, bot,
         for name in ("Replay", "Facts", "FalseEntries", "Probes")
     )
     replay.fill("Prompt", "Keep 1 . Invent")
+    replay.pick("Start from", "standard")
+    replay.click("hexbot-edited")
     probes.fill("What matters to you", "Ropes and lockers")
     replay.press("Compare")
 

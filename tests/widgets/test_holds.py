@@ -33,8 +33,8 @@ def test_a_hold_is_settled_wherever_it_shows(bot, use, name, button, left):
 
 def test_changes_that_are_unticked_stay_out_whichever_apply_is_pressed(bot, use):
     dream, owner = use("Dream"), use("Owner")
-    for number in (1, 2, 1):
-        dream.click(f"Apply change {number}")
+    for panel, number in ((dream, 1), (dream, 2), (owner, 1)):
+        panel.click(f"Apply change {number}")
     assert not dream.control("Apply 2 of 3").disabled
     owner.click("Apply 2 of 3: dream 1")
     assert lines(bot) == ["Cats"]

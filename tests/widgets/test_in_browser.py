@@ -116,7 +116,6 @@ def test_a_prompt_is_tuned_applied_and_undone_without_running_a_cell(jupyter, la
 
     jupyter.notebook.get_by_role("link", name="history").click()
     jupyter.await_panels("history")
-    jupyter.pick("ada")
     expect(jupyter.panel("Log")).to_contain_text("for volunteers")
     jupyter.button("Restore the memory from before").click()
     expect(jupyter.panel("Log")).to_contain_text("is back: 1 removed")

@@ -7,6 +7,7 @@ import ipywidgets as w
 
 from dreamlab.api.experiment import Experiment
 from dreamlab.api.room import Room
+from dreamlab.errors import DreamlabError
 from dreamlab.recipe import ModelSettings
 from dreamlab.widgets.bench import NothingToShowError
 from dreamlab.widgets.compare.base import StudyPanel
@@ -62,12 +63,21 @@ class ReplayPanel(StudyPanel):
         self._set(self._prompt, value=(study._typed[table] if table else study._typed)["prompt"])
 
     def _chips(self) -> str:
-        chosen = list(map(self.bench._name_of, self.bench.recipes))
-        known = sorted(self.bench._recipes)
-        return self._render("recipes", known=known, chosen=chosen, draft=self.bench._draft_name)
+        study = self.bench
+        chosen, known = list(map(study._name_of, study.recipes)), study._recipes
+        aside = [name for name, each in known.items() if study._draft_key(each) in study._drafts]
+        return self._render(
+            "recipes", known=sorted(known), chosen=chosen, draft=study._draft_name, aside=aside
+        )
 
     def _used(self) -> list[ModelSettings]:
         return self.bench._models(list(self.bench._contenders().values()))
+
+    def _has_model(self) -> bool:
+        try:
+            return any(model.is_named for model in self._used())
+        except DreamlabError:  # The destination says what is wrong.
+            return True
 
     def _table(self) -> str | None:
         """The recipe's table that has the prompt which is compared."""
@@ -81,6 +91,7 @@ class ReplayPanel(StudyPanel):
         return self._render(
             "replay",
             estimate=self.bench.estimate,
+            mute=not self._has_model(),
             run=run,
             title=run and self.bench._described(run.bots),
             verdict=verdict,
@@ -102,6 +113,9 @@ class ReplayPanel(StudyPanel):
         study = self.bench
         study.recipes = [each for each in study.recipes if study._name_of(each) != name]
         study._set_options()
+
+    def _on_resume(self, name: str) -> None:
+        self.bench.choose(recipe=self.bench._recipes[name])
 
     def _on_undo(self, _name: str) -> object:
         return self._undo_edits()
