@@ -135,8 +135,7 @@ def list_(bot: str | None, room: str | None, as_json: bool) -> None:
     """Show each dream and job, with its last run and its next."""
     from dreamlab.dreaming.listing import schedule_of
 
-    runtime = open_runtime()
-    rows = [each for owner in open_owners(bot, room) for each in schedule_of(runtime, owner.id)]
+    rows = schedule_of(open_runtime(), *(owner.id for owner in open_owners(bot, room)))
     if as_json:
         print_json(rows)
     else:
