@@ -7,18 +7,22 @@ import time
 import timeit
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 
 from benchmarks.table import Row, print_table
 from dreamlab.digest.contents import Digest, Transcript
 from dreamlab.digest.window import Cursor, choose_window
 from dreamlab.dreamers import builtin
 from dreamlab.dreamers.task import Task
+from dreamlab.formats.memory_files import locate
 from dreamlab.memory.credentials import mask_credentials
-from dreamlab.memory.entries import Memory
+from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.injection import scan
 from dreamlab.records import Message, Persona
 
 SHORT = 5_000
+ENTRIES = 9_360
 MOST_GROWTH = 20
 NOW = datetime(2026, 6, 15, tzinfo=UTC)
 
@@ -36,7 +40,26 @@ def rows() -> list[Row]:
         _worst("mask_credentials", mask_credentials),
         _worst("scan", scan),
         _worst("the builtin dreamer", _dream),
+        _markdown(),
     ]
+
+
+def _markdown() -> Row:
+    """Each entry belongs under another heading than the one before it."""
+
+    def seconds(count: int) -> float:
+        paths = [("# Notes", f"## Topic {n}") for n in range(count // 40)]
+        entries = [Entry(n + 1, f"Fact {n}", section=paths[n % len(paths)]) for n in range(count)]
+        write = partial(locate(Path("new.md"), None, {}).write, {}, entries)
+        return min(timeit.repeat(write, timer=time.process_time, repeat=3, number=1))
+
+    short, long = seconds(ENTRIES // 10), seconds(ENTRIES)
+    return Row(
+        f"A new Markdown file of {ENTRIES:,} entries, against a tenth of them",
+        f"{long / short:.1f}x the time ({long:.2f} s)",
+        f"under {MOST_GROWTH}x",
+        long / short < MOST_GROWTH,
+    )
 
 
 def _dream(text: str) -> object:

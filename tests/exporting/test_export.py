@@ -196,6 +196,23 @@ def test_only_what_is_written_inside_a_bots_own_block_is_merged(lab, bot, tmp_pa
         bot.export(file)
 
 
+def test_a_new_file_gathers_the_entries_of_a_heading_that_comes_twice(bot, tmp_path):
+    (file := tmp_path / "MEMORY.md").write_text(
+        "## Boats\n- Canoe\n\n## Pets\n- Hens\n\n## Boats\n- Yawl\n  - Leaks\n"
+    )
+    bot.import_logs(file)
+    written = bot.export(tmp_path / "new.md").read_text()
+    assert written == "## Boats\n- Canoe\n- Yawl\n  - Leaks\n\n## Pets\n- Hens"
+
+
+def test_a_nested_item_joins_its_parent_under_the_first_of_two_equal_headings(bot, tmp_path):
+    (file := tmp_path / "MEMORY.md").write_text("## Boats\n- Canoe\n\n## Boats\n- Yawl\n")
+    (other := tmp_path / "CLAUDE.md").write_text("## Boats\n- Canoe\n  - Red\n")
+    bot.import_logs(file)
+    bot.import_logs(other)
+    assert bot.export(file).read_text() == "## Boats\n- Canoe\n  - Red\n\n## Boats\n- Yawl\n"
+
+
 def test_a_block_has_the_headings_and_the_code_of_the_file_that_was_imported(lab, bot, sections):
     file = bot.export(sections.with_name("CLAUDE.md"))
     assert "## Harbour\n- Database: Postgres 16\n" in file.read_text()

@@ -18,6 +18,9 @@ from dreamlab.formats.memory_files.pieces import (
 )
 from dreamlab.memory.entries import OTHER_NOTES, Entry, Section, headings, label, with_stamp
 
+# The pieces from one heading up to the next.
+_Block = list[Piece]
+
 
 def write(
     document: Document,
@@ -46,53 +49,52 @@ def code_blocks(documents: Iterable[Document]) -> dict[str, str]:
 
 
 class Outline:
-    """Pieces, and where a new one belongs among them."""
+    """Pieces, and where a new one belongs among them. It looks only under that one's heading."""
 
     def __init__(self, pieces: Sequence[Piece], line_end: str, bullets: bool) -> None:
-        self._pieces = list(pieces)
         self._end = line_end
         self._bullets = bullets or any(piece.section for piece in pieces)
-        self._headings = [piece.section for piece in pieces if _is_heading(piece)]
+        self._blocks: list[_Block] = [[]]
+        self._by_heading: dict[Section, list[_Block]] = {}
+        self._other_notes: Section = ()
+        for piece in pieces:
+            self._add_last(piece)
 
     def insert(self, entry: Entry, code: str | None, neighbour: Entry | None, before: bool) -> None:
         """Beside its neighbour in the memory if they share a section, else last in its own."""
-        beside = neighbour.id if neighbour and neighbour.section == entry.section else None
-        shown = (at for at, piece in enumerate(self._pieces) if piece.shows_entry)
-        at = next((at for at in shown if self._pieces[at].id == beside), None) if beside else None
-        if at is None:
-            section = self._section_for(entry.section)
-            while not (_is_table(section) or self._has_item(section)):
-                section = section[:-1]
-            at = self._end_of(section)
+        if neighbour and neighbour.section == entry.section and (found := self._find(neighbour)):
+            block, at = found
+            section = block[at].section
+            at = at if before else _past_nested(block, at)
         else:
-            section = self._pieces[at].section
-            at = at if before else self._past_nested(at)
+            block, section = self._block_for(self._section_for(entry.section))
+            at = self._end_of(block, section)
         piece = new_piece("", entry, Piece("", section=section))
         if code:
-            self._put(at, replace(piece, shape="code"), code)
+            self._put(block, at, replace(piece, shape="code"), code)
         elif _is_table(section):
-            self._put(at, replace(piece, shape="table row"), _table_row(entry.text))
+            self._put(block, at, replace(piece, shape="table row"), _table_row(entry.text))
         else:
             # An item that it is nested in, but that this file lacks, goes before its own words.
             lacking = _items(entry.section)[len(_items(section)) :]
             text = _escaped(": ".join((*lacking, entry.text)))
-            self._put(at, piece, with_stamp(text, entry.stamp))
+            self._put(block, at, piece, with_stamp(text, entry.stamp))
 
     def append(self, piece: Piece) -> None:
         """A list item that belongs under none of the headings."""
-        section = self._section_for(())
-        self._put(self._end_of(section), replace(piece, section=section), piece.raw)
+        block, section = self._block_for(self._section_for(()))
+        self._put(block, self._end_of(block, section), replace(piece, section=section), piece.raw)
 
     def _section_for(self, section: Section) -> Section:
-        if headings(section) or not self._headings:
+        if headings(section) or not self._by_heading:
             return section
-        if other := next(filter(is_other_notes, self._headings), None):
-            return (*other, *section)
-        first, *rest = self._headings
+        if self._other_notes:
+            return (*self._other_notes, *section)
+        first, *rest = paths = [block[0].section for block in self._blocks[1:]]
         is_title = all(path[:1] == first for path in rest)
         if is_title and not rest and first[0].startswith("# "):
             return (*first, *section)
-        level = min(path[-1].index(" ") for path in (rest if is_title and rest else self._headings))
+        level = min(path[-1].index(" ") for path in (rest if is_title and rest else paths))
         return (f"{'#' * level} {OTHER_NOTES}", *section)
 
     def finished(self, ids: set[int]) -> list[Piece]:
@@ -103,7 +105,7 @@ class Outline:
         kept, dropped = [], False
         # What the next piece that is shown stands under.
         below: Section = ()
-        for piece in reversed(self._pieces):
+        for piece in reversed([piece for block in self._blocks for piece in block]):
             path = _path(piece)
             is_needed = (
                 len(below) >= len(path)
@@ -122,75 +124,79 @@ class Outline:
             kept.append(piece)
         return kept[::-1]
 
-    def _has_item(self, section: Section) -> bool:
-        """Whether the list item that the section ends in, if any, is in the file."""
-        shown = (piece for piece in reversed(self._pieces) if piece.shows_entry)
-        return not _items(section) or any(_path(piece) == section for piece in shown)
+    def _add_last(self, piece: Piece) -> None:
+        if _is_heading(piece):
+            self._blocks.append([])
+            self._by_heading.setdefault(piece.section, []).append(self._blocks[-1])
+            if not self._other_notes and is_other_notes(piece.section):
+                self._other_notes = piece.section
+        self._blocks[-1].append(piece)
 
-    def _end_of(self, section: Section) -> int:
-        """Where the section ends. The headings that the file lacks are added first."""
+    def _find(self, entry: Entry) -> tuple[_Block, int] | None:
+        for block in self._blocks:
+            for at, piece in enumerate(block):
+                if piece.id == entry.id and piece.shows_entry:
+                    return block, at
+        return None
+
+    def _block_for(self, section: Section) -> tuple[_Block, Section]:
+        """With the section less the list items that the file lacks. Missing headings are added."""
         own = headings(section)
-        is_there = not own or own in self._headings
-        for at in range(len(self._pieces) - 1, -1, -1) if is_there else ():
-            piece = self._pieces[at]
-            if piece.hidden or not (piece.line or piece.link or piece.shape == "heading"):
-                continue
-            if _path(piece)[: len(section)] == section and headings(piece.section) == own:
-                return at + 1
-            if piece.shape == "heading" and piece.section == own:
-                break
-        if not section:
-            return len(self._pieces)
-        if section != own:
-            at = self._end_of(section[:-1])
-            if not _is_table(section):
-                return at
-            rows = [section[-1], "|" + " --- |" * max(section[-1].strip("|").count("|") + 1, 1)]
-        else:
-            last = self._headings[-1] if self._headings else ()
-            if last[: len(section) - 1] != section[:-1] and section[:-1] not in self._headings:
-                self._end_of(section[:-1])
-            at, rows = len(self._pieces), [section[-1]]
-            self._headings.append(section)
+        if own and own not in self._by_heading:
+            self._add_heading(own)
+        blocks = self._by_heading[own] if own else self._blocks
+        while section != own and not _is_table(section):
+            for block in reversed(blocks):
+                if any(piece.shows_entry and _path(piece) == section for piece in reversed(block)):
+                    return block, section
+            section = section[:-1]
+        return blocks[-1], section
+
+    def _add_heading(self, path: Section) -> None:
+        parent, last = path[:-1], self._blocks[-1][0].section if self._by_heading else ()
+        if last[: len(parent)] != parent and parent not in self._by_heading:
+            self._add_heading(parent)
+        block = self._blocks[-1]
+        for piece in self._heading(path, [path[-1]], _above(block, len(block))):
+            self._add_last(piece)
+
+    def _heading(self, section: Section, rows: Sequence[str], above: Piece | None) -> list[Piece]:
         raw = "".join(row + self._end for row in rows)
-        new = [Piece(raw, shape="heading", section=section, generated=True)]
-        if (above := self._above(at)) and above.raw.strip():
-            new.insert(0, Piece(self._end, generated=True))
-        self._pieces[at:at] = new
-        return at + len(new)
+        gap = [Piece(self._end, generated=True)] if above and above.raw.strip() else []
+        return [*gap, Piece(raw, shape="heading", section=section, generated=True)]
 
-    def _past_nested(self, at: int) -> int:
-        depth = len(self._pieces[at].section)
-        end = at + 1
-        for later in range(end, len(self._pieces)):
-            piece = self._pieces[later]
-            if piece.shape == "heading" or (piece.shows_entry and len(piece.section) <= depth):
-                break
-            end = later + 1 if piece.shows_entry else end
-        return end
+    def _end_of(self, block: _Block, section: Section) -> int:
+        """Where the section ends. The head of a table that the file lacks is added first."""
+        for at in range(len(block) - 1, -1, -1):
+            piece = block[at]
+            is_shown = not piece.hidden and (piece.line or piece.link or piece.shape == "heading")
+            if is_shown and _path(piece)[: len(section)] == section:
+                return at + 1
+        if not section:
+            return len(block)
+        at = self._end_of(block, section[:-1])
+        if not _is_table(section):
+            return at
+        rows = [section[-1], "|" + " --- |" * max(section[-1].strip("|").count("|") + 1, 1)]
+        block[at:at] = head = self._heading(section, rows, _above(block, at))
+        return at + len(head)
 
-    def _above(self, at: int) -> Piece | None:
-        earlier = (self._pieces[each] for each in range(at - 1, -1, -1))
-        return next((piece for piece in earlier if not piece.hidden), None)
-
-    def _put(self, at: int, piece: Piece, text: str) -> None:
-        marker = self._marker(at, piece.section)
+    def _put(self, block: _Block, at: int, piece: Piece, text: str) -> None:
+        marker = self._marker(block, at, piece.section)
         if piece.shape == "code":
             indent = " " * (len(marker) - len(marker.lstrip()))
             rows = [indent + row if row else row for row in text.split("\n")]
         else:
             rows = [text if piece.shape == "table row" else marker + text]
-        above = self._above(at)
+        above = _above(block, at)
         if above and _is_table(above.section) and piece.shape != "table row":
             rows.insert(0, "")
-        self._pieces.insert(at, replace(piece, raw="".join(row + self._end for row in rows)))
+        block.insert(at, replace(piece, raw="".join(row + self._end for row in rows)))
 
-    def _marker(self, at: int, section: Section) -> str:
+    def _marker(self, block: _Block, at: int, section: Section) -> str:
         """That of the item before it, or one that is indented to its parent's text."""
         for earlier in range(at - 1, -1, -1):
-            piece = self._pieces[earlier]
-            if _is_heading(piece):
-                break
+            piece = block[earlier]
             if piece.hidden or not (piece.line or piece.link) or piece.shape != "text":
                 continue
             prefix = prefix_of(piece.raw.lstrip("\r\n"))
@@ -201,6 +207,22 @@ class Outline:
                     return re.sub(r"\d+", lambda number: str(int(number[0]) + 1), prefix)
                 break
         return "- " if self._bullets else ""
+
+
+def _past_nested(block: _Block, at: int) -> int:
+    depth = len(block[at].section)
+    end = at + 1
+    for later in range(end, len(block)):
+        piece = block[later]
+        if piece.shape == "heading" or (piece.shows_entry and len(piece.section) <= depth):
+            break
+        end = later + 1 if piece.shows_entry else end
+    return end
+
+
+def _above(block: _Block, at: int) -> Piece | None:
+    earlier = (block[each] for each in range(at - 1, -1, -1))
+    return next((piece for piece in earlier if not piece.hidden), None)
 
 
 def _respelt(piece: Piece, entry: Entry, line_end: str) -> str:
