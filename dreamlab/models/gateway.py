@@ -171,7 +171,7 @@ class Gateway:
             if not failure:
                 return reply
             # A server that only takes fewer at once uses up no retry. The traffic slows to suit it.
-            if turn.rate_limited and turn.crowded and (failure.retry_after or 0) <= LONGEST_WAIT:
+            if turn.rate_limited and turn.others and (failure.retry_after or 0) <= LONGEST_WAIT:
                 self._cancel.wait(jittered(failure.retry_after or 0))
                 continue
             pause = failure.retry_after

@@ -33,8 +33,8 @@ class Turn:
     """One request's place in the traffic. Whoever sends it fills in how it went."""
 
     paid: Amount
-    # Whether other requests were with the server when this one went out.
-    crowded: bool
+    # How many others were with the server as it went out or as it came back, whichever is more.
+    others: int
     rate_limited: bool = False
 
 
@@ -61,7 +61,7 @@ class Traffic:
             server = self._servers[address]
             while not (self._affordable(most) and self._has_room(server)):
                 self._changed.wait(0.05)
-            turn = Turn(Amount(), crowded=server.busy > 0)
+            turn = Turn(Amount(), others=server.busy)
             server.busy += 1
             self._set_aside.append(most)
         try:
@@ -71,7 +71,7 @@ class Traffic:
                 server.busy -= 1
                 self._set_aside.remove(most)
                 self.spent += turn.paid
-                turn.crowded |= server.busy > 0
+                turn.others = max(turn.others, server.busy)
                 self._adapt(server, turn)
                 self._changed.notify_all()
 
@@ -99,7 +99,7 @@ class Traffic:
 
     def _adapt(self, server: _Server, turn: Turn) -> None:
         if turn.rate_limited:
-            server.limit, server.replies = max(1, min(server.limit, server.busy)), 0
+            server.limit, server.replies = max(1, min(server.limit, turn.others)), 0
             return
         server.replies += 1
         if server.replies >= _REPLIES_BEFORE_MORE * server.limit:

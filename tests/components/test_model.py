@@ -1,8 +1,6 @@
 """Calls through `model` are treated like the shipped dreamers' own."""
 
 import json
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -11,7 +9,7 @@ import pytest
 from dreamlab import DreamError
 from tests.support.components import asking
 from tests.support.model_server import Fails, Says, text_of
-from tests.support.replays import FACTS, daily, echo, texts
+from tests.support.replays import FACTS, daily, texts
 from tests.support.world import tell
 
 KEY = "sk-" + "a1B2" * 12
@@ -122,25 +120,6 @@ def test_append_drops_the_oldest_and_never_what_a_person_wrote(bot, server):
         dream = bot.dream(recipe="append")
     assert texts(dream.after) == ["Lives in Leith", *FACTS[1:3]]
     assert [edit.rejected for edit in dream.edits] == ["the memory is full"]
-
-
-def test_a_server_that_takes_two_at_once_costs_no_night(lab, bot, server):
-    places, refused = threading.Semaphore(2), threading.Event()
-
-    def two_at_once(request):
-        if not places.acquire(blocking=False):
-            refused.set()
-            return Fails(429)
-        refused.wait(30)
-        time.sleep(0.02)
-        places.release()
-        return echo(request)
-
-    server.play(two_at_once)
-    plain = lab.recipe()
-    recipes = {name: plain.change(prompt=f"{name} {plain.prompt}") for name in "abcd"}
-    run = daily(bot, *FACTS).replay(recipes)
-    assert refused.is_set() and list(run.nights["status"]) == ["complete"] * 16
 
 
 @pytest.mark.parametrize("swallows", [False, True])

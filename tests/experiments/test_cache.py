@@ -120,6 +120,17 @@ def test_a_cancelled_replay_keeps_its_nights_and_resumes(lab, bot, server):
     assert list(bot.replay().nights["paid_calls"]) == [0, 0, 1, 1]
 
 
+def test_a_kill_loses_only_the_replies_that_were_under_way(lab, bot, server):
+    server.play(*[echo] * 40, last := Waits(), echo)
+    script = "import sys, dreamlab; dreamlab.Lab(sys.argv[1]).bot()"
+    with python(f"{script}.replay(repeats=20, concurrency=4)", lab.home) as process:
+        try:
+            assert last.arrived.wait(120)
+        finally:
+            process.kill()
+    assert 1 <= len(server.requests) - bot.estimate_replay(repeats=20).cached_calls <= 4
+
+
 def test_a_killed_replay_resumes_in_the_middle_of_a_dream(lab, bot, server, tools):
     tools.save(lab.home / "recipes" / "tools.toml")
     server.play(*[add_then_end] * 3, stuck := Waits(), add_then_end)

@@ -1,9 +1,11 @@
 """Any executor gives the same nights, and its workers need no store."""
 
 import multiprocessing
+import os
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
+import psutil
 import pytest
 
 from dreamlab.store import database
@@ -45,22 +47,15 @@ def test_processes_give_the_same_nights_as_threads(assert_same_on):
         assert_same_on(pool)
 
 
-def test_a_dask_cluster_gives_the_same_nights_as_threads(assert_same_on, tmp_path, monkeypatch):
-    """Its workers are in this process, to spare an import of litellm, but behind real sockets."""
+def test_dask_gives_the_same_nights_as_threads_though_a_worker_is_killed(
+    assert_same_on, server, tmp_path
+):
     from distributed import Client, LocalCluster
 
-    session = database.Store._session
-
-    def only_for_the_caller(store, writable):
-        assert threading.current_thread() is threading.main_thread()
-        return session(store, writable)
-
-    monkeypatch.setattr(database.Store, "_session", only_for_the_caller)
     cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=2,
-        processes=False,
-        protocol="tcp",
+        n_workers=1,
+        threads_per_worker=1,
+        processes=True,
         host="127.0.0.1",
         local_directory=tmp_path,
         # Without a dashboard, the scheduler would still serve HTTP on every interface.
@@ -68,7 +63,18 @@ def test_a_dask_cluster_gives_the_same_nights_as_threads(assert_same_on, tmp_pat
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     )
     with cluster, Client(cluster) as client:
+        (first,) = client.run(os.getpid).values()
+
+        def kill_the_worker(request):
+            psutil.Process(first).kill()
+            return echo(request)
+
+        # The run on threads makes the first 18 requests. The worker is then started anew.
+        server.play(*[echo] * 20, kill_the_worker, echo)
         assert_same_on(client)
+        assert first not in client.run(os.getpid).values()
+    # Dask sent that request again, and neither run counted more than 18.
+    assert len(server.requests) == 2 * 18 + 1
 
 
 def test_arms_ask_at_the_same_time(bot, server):
