@@ -185,6 +185,8 @@ class Scores:
             0 if record.of_compaction else len(own - counted),
             bool(record.id)
             and any(not (r.model.is_named or r.dreamer) for r in recipes_of(record.setups)),
+            int(self.nights["tokens"].sum()),
+            self.tokens,
         )
 
     def plot(self) -> "Figures":

@@ -53,7 +53,14 @@ def cells(row: Mapping[str, Any]) -> dict[str, str]:
 
 
 def remarks(
-    status: str, method: Method, histories: int, left_out: int, unfair: int, uses_builtin: bool
+    status: str,
+    method: Method,
+    histories: int,
+    left_out: int,
+    unfair: int,
+    uses_builtin: bool,
+    replay_tokens: int,
+    judge_tokens: int,
 ) -> list[str]:
     said = []
     if status not in ("complete", "applied"):
@@ -72,6 +79,11 @@ def remarks(
             "tell whom an entry is about. Use a judge, add phrasings, or overrule matches.",
         }
         said.append(by_matcher.get(method.matcher, f"Matched by {label(method.matcher)}."))
+    if replay_tokens or judge_tokens:
+        said.append(
+            f"Tokens, with cached replies: {replay_tokens:,} for the replay and {judge_tokens:,} "
+            "for the judge."
+        )
     if uses_builtin:
         said.append(phrases.BUILTIN_NOTICE)
     return said

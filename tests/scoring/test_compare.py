@@ -33,6 +33,8 @@ def test_the_better_recipe_wins_with_no_labels_and_nothing_is_paid_for_twice(
     assert verdict.startswith("keep6 is better than keep2, by 67 points") and "rough" not in verdict
     assert kinds(server) == {"probes": 1, "dream": 8, "match": 1, "truth": 1}
     assert guess.calls == len(server.requests)
+    assert "keep6 takes 120 tokens a night" in verdict
+    assert "960 for the replay and 240 for the judge" in repr(scores)
     assert bot.compare(keeping(2, 6), max_calls=0).verdict == verdict
     assert lab.experiment(scores.experiment_id).scores.verdict == verdict
     assert rows(lab.frames.verdicts("ada"), "winner", "text")[0] == ("keep6", verdict)
