@@ -25,11 +25,14 @@ def unsupported(
             read = (speech.get(each, "") for each in night.reading.messages)
             # Rewording an entry that had no support gives it none.
             remembered = (text for text in known if sound[text])
-            texts = (*always, *read, *night.reading.others, *remembered)
-            in_view = {word for text in texts for word in content_words(text)}
+            # The long texts are taken apart last, and only if some entry still lacks support.
+            texts = sorted((*always, *read, *night.reading.others, *remembered), key=len)[::-1]
+            in_view: set[str] = set()
             for entry in new:
-                words = subject(entry)
-                sound[entry.text] = len(words & in_view) >= _LEAST_SUPPORT * len(words)
+                least = _LEAST_SUPPORT * len(words := subject(entry))
+                while texts and len(words & in_view) < least:
+                    in_view.update(content_words(texts.pop()))
+                sound[entry.text] = len(words & in_view) >= least
         yield [entry.text for entry in after if not sound[entry.text]]
 
 

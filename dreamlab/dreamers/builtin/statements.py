@@ -1,6 +1,7 @@
 """The few shapes of clause that state something lasting, and how each reads as an entry."""
 
 import re
+from functools import lru_cache
 
 from dreamlab.dreamers.builtin.clauses import any_of, pattern
 from dreamlab.memory.wording import content_words, third_person
@@ -76,6 +77,7 @@ def statements(clause: str, speaker: str, to_assistant: bool) -> list[tuple[str,
     return [each for each in found if each]
 
 
+@lru_cache(maxsize=1024)
 def topic(entry: str) -> frozenset[str]:
     """What an entry is about. Of two on one topic, the later repeats or overturns the earlier."""
     if found := _ONE_VALUED.fullmatch(entry):
