@@ -123,7 +123,7 @@ def test_one_sentence_may_hold_two_facts():
 
 def test_a_repeated_fact_is_confirmed():
     after, answer = dreamt("I really prefer uv over pip", memory=memory_of("Prefers uv to pip"))
-    assert [edit.op for edit in answer.edits] == ["confirm"]
+    assert [edit.op for edit in answer.changes] == ["confirm"]
     assert str(after) == "Prefers uv to pip [2026-12]"
 
 
@@ -197,7 +197,7 @@ def test_a_proposal_cannot_trade_an_entry_for_an_unrelated_fact():
 def test_a_fact_that_a_full_memory_keeps_out_is_a_rejected_edit():
     memory = memory_of("Likes jazz")
     after, answer = dreamt("I'm allergic to nuts", memory=memory, cap=memory.size)
-    (edit,) = answer.edits
+    (edit,) = answer.changes
     assert (after, edit.op, edit.text, edit.sources) == (memory, "add", "Is allergic to nuts", (1,))
     assert edit.rejected and "no room" in answer.summary
 
