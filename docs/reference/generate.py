@@ -55,7 +55,7 @@ CLASSES = (
     ("Their model", Model, "model"),
 )
 # dreamlab's own packages call these across modules, so they have no underscore.
-INTERNAL = {"verdict.of", "task.rule", "task.months", "model.reject", "model.gave_up"}
+INTERNAL = {"verdict.of", "task.rule", "model.reject", "model.gave_up"}
 
 
 def paragraphs(value: object) -> list[str]:

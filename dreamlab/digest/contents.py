@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
+from functools import cached_property
 from itertools import count
 from typing import Literal, NamedTuple
 
@@ -88,7 +89,7 @@ class Transcript(Struct, frozen=True):
         return data | {"messages": lines}
 
 
-class Digest(Struct, frozen=True):
+class Digest(Struct, frozen=True, dict=True):
     """What one prompt holds of a window. Transcripts are oldest first, proposals newest first."""
 
     window: Window
@@ -105,7 +106,7 @@ class Digest(Struct, frozen=True):
         """All speech. A model knows the first as m1, the second as m2, and so on."""
         return [message for transcript in self.transcripts for message in transcript.messages]
 
-    @property
+    @cached_property
     def sources(self) -> dict[str, Source]:
         """What an edit can cite, by the name that a model knows it by: m1, s1 or n1."""
         summaries = [each for transcript in self.transcripts for each in transcript.summaries]

@@ -64,11 +64,6 @@ class Task(Struct, frozen=True):
         """For `Edit.sources`, by the names that the digest's JSON uses, such as m1."""
         return {name: source.id for name, source in self.digest.sources.items()}
 
-    @property
-    def months(self) -> dict[int, str]:
-        """Of everything that an edit may cite."""
-        return {each.id: month_of(each.day) for each in self.digest.sources.values()}
-
     def apply(self, changes: Changes) -> Memory:
         """The memory that this answer would leave."""
         return self.rule(changes)[0]
@@ -86,7 +81,10 @@ class Task(Struct, frozen=True):
             raise ComponentError(_TOO_MANY)
         if self.recipe.reply.typed:
             edits = _typed(edits, self.memory)
-        months: dict[int, str | None] = {**self.months}
+        cited = {source for edit in edits for source in edit.sources}
+        months: dict[int, str | None] = {
+            each.id: month_of(each.day) for each in self.digest.sources.values() if each.id in cited
+        }
         this_month: str | None = month_of(self.digest.clock)
         if self.persona.room:  # A room's memory is a summary, without stamps.
             months, this_month = dict.fromkeys(months), None

@@ -108,7 +108,8 @@ def forked(
 
 
 def load_inputs(runtime: Runtime, setups: Mapping[int, Setup]) -> dict[int, ReplayInput]:
-    inputs, listed = {}, list(setups.items())
+    inputs: dict[int, ReplayInput] = {}
+    listed = list(setups.items())
     for first in range(0, len(listed), _HISTORIES_A_TRANSACTION):
         some = listed[first : first + _HISTORIES_A_TRANSACTION]
         with runtime.store.read() as db:
