@@ -64,12 +64,16 @@ def dreamt(lab: Lab, name: str) -> Recipe:
 @click.argument("home", type=click.Path(path_type=Path))
 @click.argument("model")
 @click.option("--api-base")
-@click.option("--history", multiple=True, default=HISTORIES, help="Of LoCoMo, or `coding`.")
+@click.option(
+    "--history", multiple=True, default=HISTORIES, help="Of LoCoMo or the sample, or `coding`."
+)
 @click.pass_context
 def main(
     context: click.Context, home: Path, model: str, api_base: str | None, history: Sequence[str]
 ) -> None:
     lab = open_lab(home)
+    if {"ada", "juniper"} & set(history):
+        lab.load_sample()
     if "coding" in history:
         lab.import_logs(*sorted(CODING.iterdir()), bot="coding")
     context.obj = lab, history, {"model": model, "api_base": api_base}
@@ -95,14 +99,18 @@ def probes(given: Given) -> None:
 
 @main.command()
 @click.argument("names", nargs=-1)
+@click.option("--record", type=Path, help="Export the experiment to this file.")
+@click.option("--note", default="", help="How the replies were made.")
 @click.pass_obj
-def verdict(given: Given, names: tuple[str, ...]) -> None:
-    """By the suggested probes. The recipe `swapped` reuses the replies to `hexbot`."""
+def verdict(given: Given, names: tuple[str, ...], record: Path | None, note: str) -> None:
+    """By the bots' probes. The recipe `swapped` reuses the replies to `hexbot`."""
     lab, histories, model = given
     recipes = {name: dreamt(lab, name) for name in names}
     judge = lab.recipe().change(model={"name": model["model"], "api_base": model["api_base"]})
     scores = lab.compare(recipes, histories, judge=judge, memory_cap=CAP)
     print(scores, scores.nights.groupby(ARM).tail(1)[["bot", "recipe", "recall"]], sep="\n")
+    if record:
+        lab.experiment(scores.experiment_id).export(record, note=note)
     swapped = scores.truth.query("recipe == 'swapped'")
     found = Counter(swapped[swapped["entry"].str.contains(_NAME)]["finding"])
     print(f"Entries with a swapped name: {dict(found)}")
