@@ -183,6 +183,7 @@ class Scores:
             len({card.arm.owner_id for card in self._cards if card.facts}),
             max(0, self._method.probes - len(own)),
             0 if record.of_compaction else len(own - counted),
+            len({probe.weight for probe in counted}) > 1,
             bool(record.id)
             and any(not (r.model.is_named or r.dreamer) for r in recipes_of(record.setups)),
             int(self.nights["tokens"].sum()),

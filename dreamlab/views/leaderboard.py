@@ -58,6 +58,7 @@ def remarks(
     histories: int,
     left_out: int,
     unfair: int,
+    is_weighted: bool,
     uses_builtin: bool,
     replay_tokens: int,
     judge_tokens: int,
@@ -69,6 +70,8 @@ def remarks(
         said.append(f"Left out: {phrases.count(left_out, 'probe')} of other bots or conversations.")
     if unfair:
         said.append(f"Left out: {phrases.count(unfair, 'probe')} that no dream could have read.")
+    if is_weighted:
+        said.append("Recall goes by the probes' weights, so it differs from the count beside it.")
     if histories:
         unit = "histories, then probes" if histories > 1 else "probes"
         said.append(f"In brackets: a 95% interval from a paired bootstrap over {unit}.")

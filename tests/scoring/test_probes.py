@@ -61,7 +61,10 @@ def test_probes_grow_with_the_history_and_keep_your_edits(bot, server, clock):
 
 def test_a_weight_counts_in_recall(bot):
     probes = [{"text": "Locker 10", "weight": 3}, {"text": "Locker 11"}]
-    assert rows(bot.score(["Locker 10"], probes).leaderboard, "recall", "held") == [(0.75, 1)]
+    scores = bot.score(["Locker 10"], probes)
+    assert rows(scores.leaderboard, "recall", "held") == [(0.75, 1)]
+    assert "weights" in str(scores)
+    assert "weights" not in str(bot.score(["Locker 10"], probes[1:]))
 
 
 def test_a_probe_counts_from_its_source_whatever_its_words(bot, server, keeping):
