@@ -2,7 +2,8 @@
 
     python -m benchmarks.quality HOME MODEL [--api-base URL] [--history NAME]... STAGE
 
-The stages are `dream RECIPE...`, `probes`, `verdict RECIPE...`, `table RECIPE...` and `judge`.
+The stages are `dream RECIPE...`, `probes`, `verdict RECIPE...`, `table RECIPE...`,
+`judge` and `record FILE NOTE`.
 
 HOME is a workspace that keeps the replies, so no stage is paid for twice. Each stage may have
 another model.
@@ -99,18 +100,14 @@ def probes(given: Given) -> None:
 
 @main.command()
 @click.argument("names", nargs=-1)
-@click.option("--record", type=Path, help="Export the experiment to this file.")
-@click.option("--note", default="", help="How the replies were made.")
 @click.pass_obj
-def verdict(given: Given, names: tuple[str, ...], record: Path | None, note: str) -> None:
+def verdict(given: Given, names: tuple[str, ...]) -> None:
     """By the bots' probes. The recipe `swapped` reuses the replies to `hexbot`."""
     lab, histories, model = given
     recipes = {name: dreamt(lab, name) for name in names}
     judge = lab.recipe().change(model={"name": model["model"], "api_base": model["api_base"]})
     scores = lab.compare(recipes, histories, judge=judge, memory_cap=CAP)
     print(scores, scores.nights.groupby(ARM).tail(1)[["bot", "recipe", "recall"]], sep="\n")
-    if record:
-        lab.experiment(scores.experiment_id).export(record, note=note)
     swapped = scores.truth.query("recipe == 'swapped'")
     found = Counter(swapped[swapped["entry"].str.contains(_NAME)]["finding"])
     print(f"Entries with a swapped name: {dict(found)}")
@@ -142,6 +139,16 @@ def table(given: Given, names: tuple[str, ...]) -> None:
     nights = run.nights.groupby("recipe")
     print(totals.assign(recall=totals["held"] / totals["facts"], tokens=nights["tokens"].mean()))
     print(run.overview)
+
+
+@main.command()
+@click.argument("file", type=Path)
+@click.argument("note")
+@click.pass_obj
+def record(given: Given, file: Path, note: str) -> None:
+    """Export the last verdict, with a note on how its replies were made."""
+    lab, *_ = given
+    lab.experiment(int(lab.frames.experiments()["id"].max())).export(file, note=note)
 
 
 @main.command()
