@@ -246,6 +246,9 @@ class CompactionSettings(Struct, frozen=True):
         if self.keep_messages > self.max_messages:
             raise InputError("keep_messages cannot be more than max_messages.")
 
+    def __hash__(self) -> int:
+        return hash(self.policy)
+
 
 class Recipe(Struct, frozen=True):
     """All that decides a dream, as one immutable value. `change` derives others from it.
@@ -335,6 +338,9 @@ class Recipe(Struct, frozen=True):
 
     def _components(self) -> dict[components.Kind, str]:
         return {"dreamer": self.dreamer or self.reply.protocol, "policy": self.compaction.policy}
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.prompt))
 
     def __repr__(self) -> str:
         return f"<Recipe {self.name} {self.hash}>"

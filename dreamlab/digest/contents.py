@@ -60,6 +60,9 @@ class Transcript(Struct, frozen=True):
     gaps: dict[int, int] = {}
     shortened: dict[int, int] = {}
 
+    def __hash__(self) -> int:
+        return self.conversation_id
+
     @property
     def marker(self) -> str:
         return conversation_marker(self.conversation_id)

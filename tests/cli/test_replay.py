@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from dreamlab.cli import cli
-from tests.support.model_server import Fails, Says, text_of
+from tests.support.judge import all_in_one
+from tests.support.model_server import Fails
 from tests.support.replays import FACTS, daily, echo, texts
 from tests.support.world import run
 
@@ -61,7 +62,7 @@ def test_a_failed_night_is_a_warning_and_nothing_but_failures_an_error(replay, s
 
 
 def test_the_judge_shares_the_budget_and_the_server(replay, server):
-    server.play(lambda r: Says('{"pairs": []}') if '"pairs"' in text_of(r) else echo(r))
+    server.play(all_in_one(dream=echo))
     judged = ("--probes", "probes.csv", "--judge", "openai/scripted")
     with pytest.raises(Exception, match="higher max_calls"):
         replay(*judged, "--max-calls", 4)

@@ -131,5 +131,5 @@ def test_a_bad_key_stops_a_replay_within_a_few_calls(bot, server, swallows, capl
 
     server.play(Fails(401, "Incorrect API key"))
     run = daily(bot, *FACTS * 6).replay(dreamer)
-    assert set(run.nights["status"]) == {"failed"} and "work was stopped" in caplog.text
+    assert set(run.nights["status"]) == {"failed"} and "stopped early" in caplog.text
     assert len(server.requests) <= 10

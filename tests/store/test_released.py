@@ -56,5 +56,12 @@ def test_its_log_is_readable_and_its_work_goes_on(released):
     assert [bot.name for bot in lab.bots()] == ["idle", "juniper"]
 
 
+def test_values_can_still_be_keys(released):
+    lab, _ = released
+    first, second = (lab.bot("ada").dreams()[-1] for _ in range(2))
+    assert {first.recipe, first.recipe.compaction} == {second.recipe, second.recipe.compaction}
+    assert first.digests[0].transcripts and {*first.digests} == {*second.digests}
+
+
 def test_a_program_written_against_the_first_release_runs(tmp_path):
     program_001.main(tmp_path)
