@@ -18,6 +18,7 @@ import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
+import dreamlab
 from dreamlab.cli import cli
 from dreamlab.models.provider import load_litellm
 from tests.support.model_server import Says, calls, edits, text_of
@@ -85,6 +86,12 @@ def test_the_tutorial_shows_what_its_commands_print(tmp_path):
             assert done.exit_code == 0, done.output
             shown, printed = without_estimates(shown), without_estimates(done.stdout)
             assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
+
+
+def test_the_tutorial_shows_the_recorded_verdict():
+    (shown,) = blocks(TUTORIAL, "text")
+    verdict = dreamlab.Lab("lab").sample_experiment().scores.verdict
+    assert shown.content.split() == str(verdict).splitlines()[0].split()
 
 
 def test_only_python_blocks_run_and_a_broken_one_fails_at_its_line(tmp_path):
