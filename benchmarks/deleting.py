@@ -1,11 +1,17 @@
-"""How long other processes wait while one conversation is deleted from a large store."""
+"""How long other processes wait while one conversation is deleted from a large store.
+
+Each wait is also taken in the deletion's processor time, which a busy machine stretches less.
+"""
 
 import multiprocessing
+import os
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
 from pathlib import Path
+
+import psutil
 
 import dreamlab
 from benchmarks.histories import add_conversations, add_nights
@@ -25,19 +31,22 @@ def rows() -> list[Row]:
 
 
 def _row(lab: dreamlab.Lab, name: str, writes: bool) -> Row:
-    bot, waits = lab.bot(), []
+    bot, waits, works = lab.bot(), [], []
     megabytes = (lab.home / "dreamlab.duckdb").stat().st_size / 1e6
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        deleter = psutil.Process(process.submit(os.getpid).result())
         deleting = process.submit(_delete, lab.home, name)
         while not deleting.done():
-            started = time.perf_counter()
+            started, worked = time.perf_counter(), sum(deleter.cpu_times()[:2])
             bot.conversation("chat").append("user", "Hello") if writes else len(bot.memory)
             waits.append(time.perf_counter() - started)
+            works.append(sum(deleter.cpu_times()[:2]) - worked)
             time.sleep(_PAUSE_SECONDS)
     return Row(
         f"Longest wait of a {'writer' if writes else 'reader'}, while a conversation is deleted "
         f"from {megabytes:.0f} MB",
-        f"{max(waits):.1f} s, of the deletion's {deleting.result():.0f} s",
+        f"{max(waits):.1f} s ({max(works):.1f} s of processor time), "
+        f"of the deletion's {deleting.result():.0f} s",
         "under 2 s",
         max(waits) < 2,
     )
