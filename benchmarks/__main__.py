@@ -13,7 +13,6 @@ USUAL = (
     "replay",
     "append",
     "aging",
-    "scheduling",
     "window",
     "importing",
     "digest",
@@ -22,13 +21,13 @@ USUAL = (
     "guard",
     "growth",
 )
-LONGEST = ("research", "traffic", "deleting", "faults")
+LONGEST = ("scheduling", "research", "traffic", "deleting", "faults")
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(USUAL + LONGEST))
 def main(names: tuple[str, ...]) -> None:
-    """Run the named benchmarks: by default all but the last four, which take longest."""
+    """Run the named benchmarks: by default all but the last five, which take longest."""
     rows = []
     for name in names or USUAL:
         print(f"Measuring {name}…", file=sys.stderr)
