@@ -66,7 +66,7 @@ def rows() -> list[Row]:
         server.stop()
     what = f"{HISTORIES} histories of 10 nights"
     return [
-        _row(f"Estimate {what}", few[0], many[0], Cost(17, 700)),
+        _row(f"Estimate {what}", few[0], many[0], Cost(17.3, 700)),
         _row(f"Replay {what}", few[1], many[1], Cost(61, 700)),
         Row(
             "A tenth of that replay, against its calls made straight through litellm",

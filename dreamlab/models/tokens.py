@@ -2,7 +2,8 @@
 
 import re
 
-_PIECE = re.compile(r"[A-Z]?[a-z]{1,5}|\S|\s{2,8}|\n")
+# Taking a word's space along, and never backtracking, only makes it faster.
+_PIECE = re.compile(r" ?+[A-Z]?+[a-z]{1,5}+|\S|\s{2,8}|\n")
 
 
 def estimate_tokens(text: str) -> int:
