@@ -76,7 +76,7 @@ def test_a_bad_cap_is_explained_and_stays_to_be_mended(bot, use):
     tell(bot, "Hello")
     digest, proposals = use("Digest"), use("Proposals")
     digest.fill("Digest, bytes", 5)
-    assert "total_bytes" in digest.errors and "300" in digest.errors and not proposals.errors
+    assert "total bytes: Give a whole number, 300" in digest.errors and not proposals.errors
     assert digest.control("Digest, bytes").value == 5
     digest.fill("Digest, bytes", 5000)
     assert not digest.errors and digest.value.budget == 5000
