@@ -27,11 +27,12 @@ from dreamlab.models.catalogue import is_listed
 from dreamlab.models.dispatch import Dispatcher
 from dreamlab.models.estimate import Estimate
 from dreamlab.models.steps import Job, Step, Steps
+from dreamlab.named_model import BUILTIN
 from dreamlab.probes import stored
 from dreamlab.probes.files import SAMPLE, read_probes
 from dreamlab.probes.matching import JUDGE, WORDS, Match, match
 from dreamlab.probes.probe import Probe
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.recipe import Recipe
 from dreamlab.records import Message, Profile
 from dreamlab.replay import running
 from dreamlab.replay.setup import load_inputs, recipes_of

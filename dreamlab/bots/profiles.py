@@ -11,14 +11,8 @@ from dreamlab.bots.names import LONGEST_NAME, is_name
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.exporting.state import claim
 from dreamlab.files import to_settings
-from dreamlab.recipe import (
-    BUILTIN,
-    NEW_BOTS_RECIPE,
-    Recipe,
-    check_api_base,
-    recipe_files,
-    require_importable,
-)
+from dreamlab.named_model import BUILTIN, check_api_base
+from dreamlab.recipe import NEW_BOTS_RECIPE, Recipe, recipe_files, require_importable
 from dreamlab.records import Profile
 from dreamlab.store import dreams, owners
 from dreamlab.store.owners import Owner, OwnerKind

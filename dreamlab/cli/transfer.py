@@ -54,7 +54,7 @@ def import_(
             "A reader of your own must be installed, and have a `recognises` function."
         )
     from dreamlab.importing.run import existing
-    from dreamlab.recipe import BUILTIN
+    from dreamlab.named_model import BUILTIN
     from dreamlab.views.phrases import BUILTIN_NOTICE
 
     # Before a workspace is made for it.

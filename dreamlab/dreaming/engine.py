@@ -19,7 +19,7 @@ from dreamlab.memory.entries import Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.gateway import Gateway, request_tokens
 from dreamlab.models.model import Model
-from dreamlab.recipe import BUILTIN
+from dreamlab.named_model import BUILTIN
 from dreamlab.records import Action, Proposal, Verdict
 
 _LONGEST_QUOTE = 80

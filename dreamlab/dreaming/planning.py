@@ -13,7 +13,8 @@ from dreamlab.dreaming.reading import Plan, read
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.models.catalogue import look_up
 from dreamlab.models.naming import resolve_model
-from dreamlab.recipe import BUILTIN, AnyRecipe, Recipe
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import AnyRecipe, Recipe
 from dreamlab.records import Persona, Profile
 from dreamlab.store import dreams, owners, versions
 from dreamlab.store.history import StoredHistory

@@ -13,7 +13,8 @@ from msgspec import Struct
 from dreamlab.errors import ModelError
 from dreamlab.models.keys import credentials
 from dreamlab.models.schemas import SchemaStyle
-from dreamlab.recipe import BUILTIN, ModelSettings
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import ModelSettings
 
 # Ollama reserves memory for the whole context, so a model's full length is too much to ask for.
 _OLLAMA_CONTEXT = 32_768

@@ -10,7 +10,7 @@ from dreamlab.memory.credentials import mask_credentials
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.provider import Json, Reply
 from dreamlab.models.replies import UnusableReplyError, read_by_schema
-from dreamlab.recipe import BUILTIN
+from dreamlab.named_model import BUILTIN
 
 TRUNCATED = "it was truncated at the token limit, so it must be shorter"
 # Room for sending a bad reply back with its reason.

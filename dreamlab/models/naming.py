@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from dreamlab.errors import InputError, NotFoundError, suggest
 from dreamlab.files import to_settings
 from dreamlab.models.catalogue import is_listed
-from dreamlab.recipe import BUILTIN, ModelSettings, NamedModel, Recipe
+from dreamlab.named_model import BUILTIN, NamedModel
+from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.workspace import SETTINGS_FILE, Workspace
 
 # Messages and panels take their examples from here. A test holds these, and the ones in the docs,

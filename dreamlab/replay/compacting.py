@@ -14,7 +14,8 @@ from dreamlab.compaction.compact import compact
 from dreamlab.compaction.context import Context, is_reply, messages_to_compact, turn_ends
 from dreamlab.models.gateway import Gateway
 from dreamlab.models.steps import Step, StepResult, Steps
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import Recipe
 from dreamlab.records import Compaction, Message
 from dreamlab.replay.history import ReplayedHistory
 from dreamlab.store.past import StoredMessage

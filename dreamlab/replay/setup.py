@@ -16,7 +16,8 @@ from dreamlab.bots.rooms import dreaming_profile
 from dreamlab.dreaming.planning import DreamOptions, persona_of, settle_recipe
 from dreamlab.errors import InputError
 from dreamlab.memory.entries import Memory
-from dreamlab.recipe import BUILTIN, AnyRecipe, Recipe
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import AnyRecipe, Recipe
 from dreamlab.records import Profile
 from dreamlab.replay.backfill import kept_entries, pinned
 from dreamlab.replay.history import is_excluded

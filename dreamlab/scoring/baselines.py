@@ -11,7 +11,8 @@ from dreamlab.memory.entries import Entry, Memory
 from dreamlab.memory.outcome import Outcome
 from dreamlab.models.dispatch import take_without_model
 from dreamlab.models.steps import Job
-from dreamlab.recipe import BUILTIN, Recipe
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import Recipe
 from dreamlab.replay.history import between, is_excluded, is_open
 from dreamlab.replay.nights import ReplayInput, dream_through
 from dreamlab.store.experiments import BASELINES, Arm, Night, Reading, Stage

@@ -12,7 +12,7 @@ from click import style
 
 from dreamlab.digest.contents import OMITTED, Digest
 from dreamlab.memory.entries import Entry, with_stamp
-from dreamlab.recipe import BUILTIN
+from dreamlab.named_model import BUILTIN
 from dreamlab.records import ModelCall
 from dreamlab.views import phrases
 

@@ -7,7 +7,7 @@ import ipywidgets as w
 
 from dreamlab.api.conversation import Conversation
 from dreamlab.errors import InputError
-from dreamlab.recipe import BUILTIN
+from dreamlab.named_model import BUILTIN
 from dreamlab.records import Message, Progress
 from dreamlab.widgets.controls import field, row
 from dreamlab.widgets.forms import Form

@@ -12,7 +12,7 @@ from dreamlab.api.results import Trial
 from dreamlab.compaction.policies import SHIPPED_POLICIES
 from dreamlab.components import label
 from dreamlab.errors import InputError, ModelError
-from dreamlab.recipe import BUILTIN
+from dreamlab.named_model import BUILTIN
 from dreamlab.records import Progress
 from dreamlab.views import charts
 from dreamlab.widgets.controls import field, row

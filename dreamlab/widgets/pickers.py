@@ -8,7 +8,8 @@ import ipywidgets as w
 from dreamlab.errors import DreamlabError
 from dreamlab.models.keys import without_secrets
 from dreamlab.models.naming import suggested_models
-from dreamlab.recipe import BUILTIN, ModelSettings
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import ModelSettings
 from dreamlab.views.screen_words import in_screen_words
 from dreamlab.widgets.controls import View, field, notice
 from dreamlab.widgets.panel import Panel

@@ -10,7 +10,8 @@ from dreamlab.api.room import Room
 from dreamlab.components import is_code, label
 from dreamlab.errors import InputError, RefusedError
 from dreamlab.files import read_toml
-from dreamlab.recipe import BUILTIN, VARIABLES, Recipe, recipe_file, recipe_files
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import VARIABLES, Recipe, recipe_file, recipe_files
 from dreamlab.widgets.controls import editor, field, fold, row
 from dreamlab.widgets.forms import Form
 from dreamlab.widgets.panel import Offer, Panel

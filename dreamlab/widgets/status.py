@@ -6,7 +6,7 @@ import ipywidgets as w
 
 from dreamlab.api.results import Status
 from dreamlab.api.room import Room
-from dreamlab.recipe import BUILTIN
+from dreamlab.named_model import BUILTIN
 from dreamlab.widgets.controls import checkbox, row, show
 from dreamlab.widgets.pickers import ModelAndServer, destination, model_picker
 from dreamlab.widgets.settling import SettlingPanel

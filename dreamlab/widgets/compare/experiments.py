@@ -9,7 +9,8 @@ import ipywidgets as w
 from pandas import DataFrame
 
 from dreamlab.api.experiment import Experiment
-from dreamlab.recipe import BUILTIN, ModelSettings, Recipe
+from dreamlab.named_model import BUILTIN
+from dreamlab.recipe import ModelSettings, Recipe
 from dreamlab.records import Profile, Progress
 from dreamlab.views import paging, phrases
 from dreamlab.widgets.bench import NothingToShowError
