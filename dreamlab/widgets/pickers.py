@@ -48,7 +48,7 @@ def model_picker(
 
     An emptied model gives None for both, which leaves them to the recipe or the bot.
     """
-    known = [BUILTIN, *suggested_models(panel._runtime.workspace)]
+    known = [BUILTIN, *suggested_models(panel.bench._runtime.workspace)]
     fields = [
         field(w.Combobox, labels[0], options=known, placeholder=placeholder).add_class("dl-model"),
         field(w.Text, labels[1], placeholder="the provider's").add_class("dl-model"),
