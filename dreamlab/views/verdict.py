@@ -38,12 +38,13 @@ def _compared(found: Comparison) -> Iterator[str]:
     best, second, *rest = found.ranking
     points, low, high = (round(100 * (n or 0)) for n in (found.difference, found.low, found.high))
     by = f"{phrases.count(points, 'point')} (95% interval {low} to {high})"
+    lead = f"leads {second.recipe} by" if points else f"and {second.recipe} differ by"
     if found.winner:
         yield f"{best.recipe} is better than {second.recipe}, by {by}."
     else:
         more = phrases.count(found.more_probes or 0, "more probe")
         histories = phrases.count(found.more_histories or 0, "more history")
-        yield f"No clear winner: {best.recipe} leads {second.recipe} by {by}, within noise."
+        yield f"No clear winner: {best.recipe} {lead} {by}, within noise."
         yield f"About {more}, or {histories} like these, might settle it."
     yield f"{best.recipe} holds {_holds(best)}; {second.recipe} holds {_holds(second)}."
     if best.tokens_a_night or second.tokens_a_night:
