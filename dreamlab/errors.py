@@ -60,6 +60,11 @@ class StoreError(DreamlabError):
     """The DuckDB file could not be read or written."""
 
 
+def without_traceback(error: str) -> str:
+    """For a list or a notice. A component's error ends with its traceback."""
+    return error.partition("\n\nTraceback (most recent call last)")[0]
+
+
 def closest(typed: str, known: Iterable[str]) -> str | None:
     """The name that was probably meant, whatever its letter case."""
     spellings = {name.lower(): name for name in known}

@@ -17,6 +17,7 @@ from dreamlab.api.results import Diff, shown
 from dreamlab.components import Component, is_code
 from dreamlab.dreaming.planning import DreamOptions
 from dreamlab.errors import CallError, InputError, NotFoundError, RefusedError, suggest
+from dreamlab.exporting.syncing import take_in_edits
 from dreamlab.memory.diff import diff
 from dreamlab.memory.entries import Memory, split_stamp
 from dreamlab.models import estimate as estimating
@@ -522,6 +523,8 @@ def _one_of(what: str, given: T | None, known: Sequence[T]) -> T:
 
 
 def run_replay(runtime: Runtime, owner_ids: Sequence[int], arguments: dict[str, Any]) -> Experiment:
+    for owner_id in owner_ids if arguments["apply"] else ():
+        take_in_edits(runtime, owner_id)
     setups = replaying.setups_of(runtime, owner_ids, arguments)
     run = Experiment(runtime, replaying.start(runtime, setups, arguments))
     if arguments["apply"] and not run.error:

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -101,9 +100,9 @@ def _begin(
     """A memory without files, which is the usual one, takes a single transaction."""
     with runtime.store.write() as db:
         owner = owners.get(db, owner_id)
-        if trigger == "preview" or not (files := owner.profile.export_to):
+        if trigger == "preview" or not owner.profile.export_to:
             return _begin_in(runtime, db, owner, options, trigger, held)
-    take_in_edits(runtime, owner_id, Path(files))
+    take_in_edits(runtime, owner_id)
     with runtime.store.write() as db:
         return _begin_in(runtime, db, owners.get(db, owner_id), options, trigger, held)
 

@@ -94,7 +94,21 @@ def take_in_edits(
         ):
             files, _ = read_place(place)
             if not _all_blank(files):
-                take_in(db, workspace, owner_id, place, files, now)
+                _warn_of_loss(place, *take_in(db, workspace, owner_id, place, files, now))
+
+
+def _warn_of_loss(place: Place, before: Version, after: Version) -> None:
+    """An older copy of the file, as a checkout leaves it, looks like a wish to forget."""
+    had, has = len(before.memory.entries), len(after.memory.entries)
+    if had - has > max(has, 2):
+        log.warning(
+            "%s has lost entries since the last export, so the memory went from %d to %d. "
+            "To undo this, restore with --version %d.",
+            place.path,
+            had,
+            has,
+            before.number,
+        )
 
 
 def export(
@@ -206,7 +220,7 @@ def _take_in_first(
             )
         state.save(db, owner.id, place, {})
     elif _holds_memory(place, present) and not _all_blank(present):
-        take_in(db, workspace, owner.id, place, present, now)
+        _warn_of_loss(place, *take_in(db, workspace, owner.id, place, present, now))
     elif not all(mark.document for mark in synced.values()):
         state.save(db, owner.id, place, {})
     state.claim(db, owner.id, place.path, workspace)

@@ -34,8 +34,10 @@ def take_in(
         return sync.take_in(db, runtime.workspace, owner_id, place, files, runtime.now())
 
 
-def take_in_edits(runtime: Runtime, owner_id: int, target: Path) -> None:
+def take_in_edits(runtime: Runtime, owner_id: int) -> None:
     """Before a dream, so that it sees what the agent wrote, and undoing it keeps that."""
+    if not (target := _export_to(runtime, owner_id)):
+        return
     # The export after the dream meets the same fault, and reports it.
     with suppress(InputError, RefusedError, OSError):
         sync.take_in_edits(runtime.store, runtime.workspace, owner_id, target, runtime.now())

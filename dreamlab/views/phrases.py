@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
+from dreamlab.errors import without_traceback
 from dreamlab.named_model import BUILTIN
 from dreamlab.times import BEGINNING
 
@@ -57,7 +58,7 @@ def changes(diff: Diff) -> str:
 def result(dream: DreamRecord) -> str:
     """How it went, in a few words. Rejected edits never read as "no change"."""
     if not dream.outcome or dream.error:
-        return dream.error or "still running"
+        return without_traceback(dream.error or "still running")
     diff = dream.outcome.diff
     if not (rejected := len(dream.outcome.rejected)):
         return changes(diff)
@@ -91,6 +92,8 @@ def total_cost(calls: Sequence[ModelCall]) -> float | None:
 
 
 def spending(dream: DreamRecord, calls: Sequence[ModelCall]) -> str:
+    if dream.trigger == "replay" and dream.model != BUILTIN:
+        return "its calls and their cost are in the experiment"
     # The model's own time, since a first dream also waits for litellm to load.
     took = f"{sum(call.seconds for call in calls) or dream.seconds or 0:.1f} s"
     if dream.model == BUILTIN:
@@ -113,6 +116,8 @@ def gap(messages: int) -> str:
 def imported(report: ImportReport) -> list[str]:
     lines = ["A dry run: nothing was stored."] if report.dry_run else []
     formats = ", ".join(f"{number:,} {name}" for name, number in report.formats.items())
+    # The key keeps its released name, though any Markdown file has this format.
+    formats = formats.replace("hexbot memory", "markdown memory")
     lines.append(f"Read {count(report.files, 'file')}" + (f" ({formats})." if formats else "."))
     if report.unchanged:
         lines.append(f"Unchanged since the last import: {count(report.unchanged, 'file')}.")

@@ -310,3 +310,32 @@ def test_a_file_that_the_first_release_synced_is_edited_in_place(lab, bot, tmp_p
     assert bot.export(file).read_text() == "# Notes\n\n- Likes tea\n- Rows\nHas a cat\n"
     bot.import_logs(file, format="markdown")
     assert [entry.under for entry in bot.memory] == ["Notes"] * 3
+
+
+def test_undoing_a_backfill_keeps_what_the_agent_wrote_before_it(bot, server, sections):
+    sections.write_text(written := sections.read_text() + "- Sails on Sundays\n")
+    tell(bot, "I keep bees.")
+    server.play(edits("Keeps bees"))
+    bot.replay(apply=True)
+    (backfill,) = bot.dreams()
+    assert "Keeps bees" in sections.read_text() and "0 calls" not in str(backfill)
+    bot.restore(backfill)
+    assert sections.read_text() == written
+
+
+@pytest.mark.parametrize("sync", [lambda bot: bot.dream(), lambda bot: bot.export(bot.export_to)])
+def test_an_older_copy_of_the_file_does_not_shrink_the_memory_silently(bot, tmp_path, caplog, sync):
+    bot.memory.set("Tea")
+    bot.export_to = file = bot.export(tmp_path / "AGENTS.md")
+    older = file.read_text()
+    bot.memory.set("Tea\nCats\nLeeds\nBees")
+    file.write_text(older)
+    sync(bot)
+    assert "from 4 to 1. To undo this, restore with --version 2." in caplog.text
+    bot.restore(version=2)
+    assert "Bees" in file.read_text()
+
+
+def test_an_import_calls_a_markdown_file_by_that_name(lab, tmp_path):
+    (file := tmp_path / "CLAUDE.md").write_text("- Tea\n")
+    assert "(1 markdown memory)" in str(lab.import_logs(file, bot="ada"))
