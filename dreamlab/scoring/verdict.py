@@ -84,8 +84,10 @@ def compare(
     )
     if found.winner:
         return found
-    # An interval narrows with the square root of the sample.
-    spread = (pair["high"] - pair["low"]) / 2 / max(pair["difference"], _WORTH_SETTLING)
+    # An interval narrows with the square root of the sample. A short history's is lopsided, and
+    # it is the lower end that has to clear zero.
+    reach = max((pair["high"] - pair["low"]) / 2, pair["difference"] - pair["low"])
+    spread = reach / max(pair["difference"], _WORTH_SETTLING)
     more = max(spread**2 - 1, 0.25)
     histories = len({card.arm.owner_id for card in losers if card.held})
     probes = more * own[0]["facts"]

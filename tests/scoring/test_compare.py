@@ -244,3 +244,15 @@ def test_of_a_long_history_the_judge_sees_the_short_message_that_supports_an_ent
     judge = {"judge": "openai/scripted", "api_base": server.url}
     assert list(bot.score(["Code blocks teal"], [], **judge).truth["finding"]) == ["supported"]
     assert len(server.heard) < 20_000
+
+
+def test_one_more_probe_is_not_said_to_settle_a_wide_interval(lab, server, keeping):
+    facts = ["I keep bees", "Sam likes rye", "We sail often", "Rent is due"]
+    bot = daily(lab.add_bot("few", **server.model), *facts)
+
+    def forgetful(request):
+        return edits() if "Keep 1" in text_of(request) and day_read(request) > 2 else dream(request)
+
+    server.play(all_in_one(dream=forgetful))
+    verdict = bot.compare(keeping(1, 2)).verdict
+    assert verdict.low < -0.2 and verdict.more_probes >= len(facts)
