@@ -133,7 +133,13 @@ def find(kind: Kind, name: str) -> Function:
     with blamed(kind, name):
         path = _short(kind, name) or name
         _reload_if_outdated(*path.partition(":")[::2])
-        function: Function = resolve_name(path)
+        try:
+            function: Function = resolve_name(path)
+        except (AttributeError, ModuleNotFoundError) as error:
+            # Any other name is one that the module's own code lacks.
+            if error.name not in (path.partition(":")[0], path.partition(":")[2]):
+                raise
+            raise ComponentError(f"The {kind} {name} was not found: {error}.") from None
     return function
 
 

@@ -13,6 +13,7 @@ from typing import Literal
 import psutil
 from msgspec import Struct, json
 
+from dreamlab.errors import without_traceback
 from dreamlab.exporting.syncing import tells_of_failed_export
 from dreamlab.models.keys import without_secrets
 from dreamlab.store import dreams, owners, runs
@@ -94,7 +95,7 @@ def _send(
     notice = _Notice(
         event,
         _TITLES[event].format(owner.name),
-        message,
+        without_traceback(message),
         str(runtime.workspace.home),
         owner.name if owner.kind == "bot" else None,
         owner.name if owner.kind == "room" else None,

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from dreamlab.dreaming.due import DueState
+from dreamlab.errors import without_traceback
 from dreamlab.exporting.syncing import tells_of_failed_export
 from dreamlab.memory.entries import Memory
 from dreamlab.store import dreams, owners, runs, versions
@@ -91,7 +92,7 @@ def _status(
         cutoff=owner.cursor.cutoff and runtime.local(owner.cursor.cutoff),
         last_run=tally.last_run and runtime.local(tally.last_run),
         next_run=due.next_run,
-        last_error=due.last_error,
+        last_error=due.last_error and without_traceback(due.last_error),
         last_warning=tally.last_warning,
         total_dreams=tally.complete,
         conversations_reviewed=tally.conversations,

@@ -132,7 +132,7 @@ def tallies(db: Session, owner_ids: Collection[int]) -> dict[int, Tally]:
     rows = db.rows(f"""
         select owner_id,
             count(*) filter (status = 'complete'), count(*) filter (status = 'running') > 0,
-            min(id) filter (status = 'held'), arg_max(started_at, id),
+            max(id) filter (status = 'held'), arg_max(started_at, id),
             arg_max_null(error, id) filter (status != 'running'),
             arg_max(coalesce(finished_at, started_at), id),
             max(started_at) filter (status = 'complete'),

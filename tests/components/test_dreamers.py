@@ -199,3 +199,10 @@ def test_a_live_failure_is_logged_without_the_credential_that_it_quotes(offline)
         offline.dream(recipe=lambda task, model: {}[key])
     (dream,) = offline.dreams()
     assert dream.status == "failed" and "Traceback" in dream.error and key not in dream.error
+
+
+@pytest.mark.parametrize("name", ["json:dreem", "jsno:dream"])
+def test_a_misspelt_function_is_named_without_a_traceback(offline, name):
+    with pytest.raises(DreamError, match=f"{name} was not found") as caught:
+        offline.dream(recipe=name)
+    assert "Traceback" not in str(caught.value)

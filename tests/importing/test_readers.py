@@ -117,5 +117,5 @@ def test_an_installed_reader_serves_watched_sources_beside_a_broken_one(lab, log
         bot = dreamlab.Lab().bot()
         print(import_sources(bot._runtime, bot.id).skipped)
     """
-    assert "reader broken failed with ModuleNotFoundError" in run(lab, script, site)
+    assert "reader broken was not found: No module named" in run(lab, script, site)
     assert sorted(said(lab)) == ["Hello", "I live in Porto.", "Noted."]

@@ -112,3 +112,19 @@ def test_the_check_fails_when_no_scheduler_has_run_lately(lab):
     tick(dreamlab.Lab(lab.home, clock=lambda: utc_now() - timedelta(hours=3)))
     assert "No scheduler has run since" in run(lab.home, "status", "--check", code=1).stdout
     assert run(lab.home, "status", "--check", "--within", 240).stdout == ""
+
+
+def test_only_the_dream_itself_shows_its_traceback(lab, bot):
+    bot.notify = COMMAND
+    with pytest.raises(dreamlab.DreamError, match="Traceback"):
+        bot.dream(recipe=lambda task, model: 1 / 0)
+    for told in (heard(lab)[0]["message"], bot.status().last_error, run(lab.home, "log").stdout):
+        assert "ZeroDivisionError" in told and "Traceback" not in told
+
+
+def test_the_status_names_the_hold_that_can_still_be_applied(bot, server):
+    server.play(WIPE)
+    for memory in ("Tea\nCats\nLeeds", "Tea\nCats\nYork"):
+        bot.memory.set(memory)
+        latest = bot.dream()
+    assert bot.status().held == latest.id
