@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import dreamlab
+from dreamlab.store.database import Store
+from dreamlab.workspace import Workspace
 from tests.support.model_server import ModelServer
 from tests.support.world import Clock
 
@@ -53,7 +55,10 @@ def empty_workspace(tmp_path_factory):
 
 @pytest.fixture
 def lab(empty_workspace, tmp_path, clock):
-    return dreamlab.Lab(shutil.copytree(empty_workspace, tmp_path / "lab"), clock=clock)
+    home = shutil.copytree(empty_workspace, tmp_path / "lab")
+    # The copy is sound, and reading it through for damage takes a tenth of a usual test.
+    Store(Workspace(home))._set_seal()
+    return dreamlab.Lab(home, clock=clock)
 
 
 @pytest.fixture
