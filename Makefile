@@ -12,7 +12,7 @@ lab: .venv/installed
 	$(BIN)/dreamlab lab
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 --dist loadgroup
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
